@@ -18,12 +18,8 @@ struct NotesOptions {
 session::Bookmark bookmarkFor(const session::Session& session, const NotesOptions& options) {
     const session::Scope scope(session, options.selector);
     session::Bookmark bookmark{.note = *options.note, .launch = scope.launch()};
-    if (bookmark.launch) {
-        bookmark.kernel = session.launches.setupOf(*bookmark.launch).kernel;
-    } else if (options.selector.kernel) {
-        for (std::uint32_t id = 0; id < session.kernels.size() && !bookmark.kernel; ++id) {
-            bookmark.kernel = scope.covers(KernelId{id}) ? std::optional(KernelId{id}) : std::nullopt;
-        }
+    if (bookmark.launch || options.selector.kernel) {
+        bookmark.kernel = scope.firstKernel();
     }
     return bookmark;
 }

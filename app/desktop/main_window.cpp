@@ -37,9 +37,7 @@ struct MainWindow::Opened {
         : session(std::make_shared<session::Session>(importer::open(request.inputs, request.options, progress))) {
         const session::Scope scope(*session, request.selector);
         launch = analysis::mostTellingLaunch(*session, scope);
-        for (std::uint32_t id = 0; id < session->kernels.size() && !kernel; ++id) {
-            kernel = scope.covers(KernelId{id}) ? std::optional(KernelId{id}) : std::nullopt;
-        }
+        kernel = scope.firstKernel();
         const std::filesystem::path& path = request.inputs.front();
         isOwnSessionFile = request.inputs.size() == 1 && is_regular_file(path) && !isBundled(path) &&
                            session::looksLikeSessionFile(readFile(path).view());

@@ -3,6 +3,7 @@
 #include "core/analysis/kernel_resources.h"
 #include "core/analysis/schedules.h"
 #include "core/base/error.h"
+#include "core/base/properties.h"
 #include "core/base/units.h"
 #include "core/tensor/properties.h"
 
@@ -53,8 +54,8 @@ private:
     bool wasChosen(std::optional<KernelId> kernel) const { return !kernel || !m_trialsOnly[indexOf(*kernel)]; }
 
     std::string nanVerdict() const {
-        const auto verdict = m_session.properties.find("nan_check");
-        return verdict == m_session.properties.end() ? "This launch was the first to write NaNs." : verdict->second;
+        const std::string_view verdict = propertyOf(m_session.properties, "nan_check");
+        return std::string(verdict.empty() ? "This launch was the first to write NaNs." : verdict);
     }
 
     void addFirstNan() {

@@ -1,5 +1,6 @@
 #include "core/analysis/launch_names.h"
 
+#include "core/base/properties.h"
 #include "core/base/units.h"
 #include "core/import/spool_limits.h"
 #include "core/timeline/marks.h"
@@ -20,11 +21,6 @@ using timeline::Setup;
 
 constexpr auto kChosenProperties = std::to_array<std::pair<std::string_view, std::string_view>>(
     {{"num_stages", "stage"}, {"num_warps", "warp"}, {"num_ctas", "CTA"}});
-
-std::string_view propertyOf(const Properties& properties, std::string_view name) {
-    const auto found = properties.find(name);
-    return found == properties.end() ? std::string_view() : std::string_view(found->second);
-}
 
 /// "BLOCK=64" and the like, as the compiler was given them.
 std::vector<std::string> optionsOf(const session::Kernel& kernel) {

@@ -2,38 +2,31 @@
 
 #include "collectors/spool/kernel_names.h"
 #include "core/base/command_line.h"
+#include "core/base/properties.h"
 #include "core/base/text.h"
 
 #include <algorithm>
 
 namespace kdbg::importer {
-namespace {
-
-std::string_view textIn(const Properties& properties, const char* name) {
-    const auto found = properties.find(name);
-    return found == properties.end() ? std::string_view() : std::string_view(found->second);
-}
-
-} // namespace
 
 std::string describeLimits(const Properties& properties) {
     std::vector<std::string> words;
     for (const auto& [option, name] : {std::pair("--kernel", kOnlyKernelsProperty),
                                        {"--range", kOnlyRangesProperty},
                                        {"--count", kMostLaunchesProperty}}) {
-        for (std::string_view lines = textIn(properties, name); !lines.empty();) {
+        for (std::string_view lines = propertyOf(properties, name); !lines.empty();) {
             words.insert(words.end(), {option, std::string(takeLine(lines))});
         }
     }
-    std::string launches(textIn(properties, kFirstLaunchProperty));
-    if (launches.append(":").append(textIn(properties, kEndLaunchProperty)) != ":") {
+    std::string launches(propertyOf(properties, kFirstLaunchProperty));
+    if (launches.append(":").append(propertyOf(properties, kEndLaunchProperty)) != ":") {
         words.insert(words.end(), {"--launches", launches});
     }
     return joinCommandLine(words);
 }
 
 void LaunchLimits::read(const Properties& properties) {
-    const auto textOf = [&](const char* name) { return textIn(properties, name); };
+    const auto textOf = [&](const char* name) { return propertyOf(properties, name); };
     m_patterns.clear();
     for (std::string_view lines = textOf(kOnlyKernelsProperty); !lines.empty();) {
         m_patterns.emplace_back(takeLine(lines));

@@ -51,6 +51,11 @@ Scope::Scope(const Session& session, const Selector& selector) {
             (*m_kernels)[indexOf(*kernel)] = true;
         }
     }
+    for (std::uint32_t id = 0; id < session.kernels.size() && !m_firstKernel; ++id) {
+        if (covers(KernelId{id})) {
+            m_firstKernel = KernelId{id};
+        }
+    }
 }
 
 bool Scope::covers(std::optional<KernelId> kernel) const {

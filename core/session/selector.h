@@ -24,12 +24,15 @@ public:
     Scope(const Session& session, const Selector& selector);
 
     std::optional<LaunchId> launch() const { return m_launch; }
+    /// The first of the session's kernels that it covers.
+    std::optional<KernelId> firstKernel() const { return m_firstKernel; }
     /// What belongs to no kernel is covered only when nothing narrows the scope.
     bool covers(std::optional<KernelId> kernel) const;
     bool covers(const tensor::Origin& origin) const;
 
 private:
     std::optional<LaunchId> m_launch;
+    std::optional<KernelId> m_firstKernel;
     std::optional<std::vector<bool>> m_kernels;
 };
 

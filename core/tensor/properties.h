@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/properties.h"
 #include "core/tensor/tensor.h"
 
 #include <string_view>
@@ -59,8 +60,7 @@ inline void setFlag(Tensor& tensor, std::string_view flag) {
 
 /// Empty if the tensor does not have it.
 inline std::string_view propertyOf(const Tensor& tensor, std::string_view key) {
-    const auto found = tensor.properties.find(key);
-    return found == tensor.properties.end() ? std::string_view() : found->second;
+    return kdbg::propertyOf(tensor.properties, key);
 }
 
 } // namespace kdbg::tensor

@@ -359,6 +359,9 @@ TEST_CASE("a selector narrows, or says why it cannot") {
     const Scope scope(session, {.kernel = "mat*"});
     CHECK(scope.covers(KernelId{1}));
     CHECK_FALSE(scope.covers(KernelId{2}));
+    CHECK(Scope(session, {.kernel = "softmax"}).firstKernel() == KernelId{2});
+    CHECK(Scope(session, {}).firstKernel() == KernelId{0});
+    CHECK_FALSE(Scope(Session(), {}).firstKernel());
     CHECK_FALSE(scope.covers(std::optional<KernelId>()));
     CHECK_THROWS_WITH(Scope(session, {.kernel = "softmx"}), ContainsSubstring("nearest are softmax"));
     CHECK_THROWS_WITH(Scope(session, {.launch = 50}), ContainsSubstring("numbered 0 to"));
