@@ -1,4 +1,4 @@
-add_library(fuzz_targets STATIC exercise.cpp mutator.cpp seeds.cpp session_cells.cpp targets.cpp)
+add_library(fuzz_targets STATIC exercise.cpp folder_input.cpp mutator.cpp seeds.cpp session_cells.cpp targets.cpp)
 kdbg_use_flavour(fuzz_targets test)
 target_link_libraries(fuzz_targets PUBLIC kdbg_analysis test_support)
 

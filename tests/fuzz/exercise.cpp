@@ -1,21 +1,27 @@
 #include "tests/fuzz/exercise.h"
 
 #include "core/analysis/findings.h"
+#include "core/analysis/ir_index.h"
 #include "core/analysis/kernel_resources.h"
 #include "core/analysis/launch_names.h"
 #include "core/analysis/launch_summary.h"
 #include "core/analysis/stalls.h"
 #include "core/analysis/tensor_choice.h"
 #include "core/base/error.h"
+#include "core/export/chrome_trace.h"
+#include "core/import/print_table.h"
 #include "core/instrument/measured.h"
 #include "core/instrument/readings.h"
 #include "core/ir/diff.h"
+#include "core/ir/iree/reductions.h"
+#include "core/ir/iree/tracing.h"
 #include "core/ir/navigation.h"
 #include "core/ir/pass_log.h"
 #include "core/ir/types.h"
 #include "core/tensor/cells.h"
 #include "core/tensor/compare.h"
 #include "core/tensor/statistics.h"
+#include "core/timeline/idle.h"
 #include "core/timeline/timeline_index.h"
 
 #include <functional>
@@ -25,6 +31,8 @@ namespace {
 
 constexpr std::uint64_t kSamples = 24;
 constexpr std::uint64_t kMostCellsRead = 1 << 14;
+constexpr std::uint64_t kMostRowsWritten = 1 << 10;
+constexpr std::uint64_t kLargestDocumentRead = 32 << 10;
 
 /// Evenly spread, and always with the last. One sample's refusal does not keep the others from being tried.
 void sample(std::uint64_t count, const std::function<void(std::uint32_t)>& use, std::uint64_t samples = kSamples) {
@@ -49,6 +57,16 @@ void exerciseOps(const ir::Module& module) {
             ir::constantInteger(module, result);
         }
     }
+}
+
+void exerciseIree(const ir::Module& module) {
+    for (const ir::iree::Executable& executable : ir::iree::executablesOf(module)) {
+        ir::iree::excerptOf(module, executable.op);
+    }
+    for (const ir::iree::Reduction& reduction : ir::iree::reductionsOf(module)) {
+        describe(reduction);
+    }
+    ir::iree::withTraces(module, [](const ir::iree::DispatchCall&) { return true; }, true);
 }
 
 void exerciseTensor(const tensor::Tensor& tensor) {
@@ -87,6 +105,40 @@ void exerciseLaunches(const session::Session& session) {
         analysis::describeLaunch(session, LaunchId{launch});
         index.burstAround(LaunchId{launch});
     });
+    for (const timeline::DeviceLanes& device : timeline::lanesByDevice(session.launches, index)) {
+        timeline::usageOf(index, device, std::nullopt, 3);
+    }
+    if (session.launches.size() + session.ranges.size() <= kMostRowsWritten) {
+        exporter::writeChromeTrace(session, everything, "/dev/null");
+    }
+}
+
+/// Follows ops from each of a kernel's stages to the next.
+void exerciseDocuments(const session::Session& session) {
+    const analysis::IrIndex index(session::SessionPtr(session::SessionPtr(), &session));
+    const auto follow = [&](std::uint32_t number) {
+        const DocumentId from{number};
+        const DocumentId to{number > 0 ? number - 1 : 0};
+        if (std::max(session[from].content->size(), session[to].content->size()) > kLargestDocumentRead) {
+            return;
+        }
+        sample(
+            index.listing(from)->itemCount(),
+            [&](std::uint32_t item) {
+                index.fullStack(from, ir::ItemId{item});
+                index.counterparts(from, ir::ItemId{item}, to);
+            },
+            4);
+    };
+    sample(session.documents.size(), follow, 6);
+}
+
+void exerciseOutputs(const session::Session& session) {
+    if (std::ranges::all_of(session.outputs,
+                            [](const auto& one) { return one.text->size() <= kLargestDocumentRead; })) {
+        const importer::PrintTable table(session);
+        sample(table.size(), [&](std::uint32_t row) { table.row(row); });
+    }
 }
 
 } // namespace
@@ -108,6 +160,7 @@ void exercise(const ir::ListingPtr& listing) {
     });
     if (listing->module()) {
         exerciseOps(*listing->module());
+        exerciseIree(*listing->module());
     }
     if (listing->stage() == ir::Stage::PassLog) {
         const ir::PassLog log(listing);
@@ -125,6 +178,8 @@ void exercise(const session::Session& session) {
     sample(
         session.kernels.size(),
         [&](std::uint32_t kernel) { analysis::describe(analysis::resourcesOf(session, KernelId{kernel})); }, 4);
+    exerciseDocuments(session);
+    exerciseOutputs(session);
     sample(session.documents.size(), [&](std::uint32_t document) { session.documents[document].content->read(0, 64); });
     const analysis::LaunchNumbers numbers(session);
     sample(session.tensors.size(), [&](std::uint32_t tensor) {

@@ -42,7 +42,11 @@ TEST_CASE("mutated inputs are read or refused") {
     DYNAMIC_SECTION(name) {
         const std::vector<std::string> seeds = seedsOf(name);
         REQUIRE_FALSE(seeds.empty());
-        CHECK_NOTHROW(target.read(seeds.front()));
+        // A seed that is refused at the door would leave the reader untried.
+        for (std::size_t seed = 0; seed < std::min<std::size_t>(seeds.size(), 16); ++seed) {
+            CAPTURE(seed);
+            CHECK_NOTHROW(target.read(seeds[seed]));
+        }
         // It is left behind, so that even a crash can be repeated.
         const std::filesystem::path latest = test::buildPath("tests/fuzz/latest-" + name);
         CAPTURE(latest);

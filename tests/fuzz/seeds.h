@@ -6,7 +6,7 @@
 
 namespace kdbg::fuzz {
 
-/// Sound inputs to start from: the files in seeds/TARGET, and the smaller recordings in tests/data.
+/// Sound inputs to start from: the files and folders in seeds/TARGET, and the smaller recordings in tests/data.
 std::vector<std::string> seedsOf(std::string_view target);
 
 } // namespace kdbg::fuzz

@@ -10,10 +10,13 @@
 #include "core/instrument/proposals.h"
 #include "core/ir/cubin.h"
 #include "core/ir/detect.h"
+#include "core/ir/spirv.h"
 #include "core/schedule/text.h"
 #include "core/session/session_file.h"
 #include "tests/fuzz/exercise.h"
+#include "tests/fuzz/folder_input.h"
 #include "tests/fuzz/session_cells.h"
+#include "tests/support/paths.h"
 
 #include <array>
 #include <fstream>
@@ -61,6 +64,12 @@ void readBinary(std::string_view input) {
     }
 }
 
+void readSpirv(std::string_view input) {
+    if (ir::looksLikeSpirv(input)) {
+        exercise(std::make_shared<const ir::Listing>(copyOf(input), ir::Stage::Other));
+    }
+}
+
 /// Through all the importers, as `kdbg import` would.
 void readFileOfAnyKind(std::string_view input) {
     // The limit on unpacking is far above the fuzzer's on memory.
@@ -68,6 +77,28 @@ void readFileOfAnyKind(std::string_view input) {
         unpack(input, 1 << 24);
     }
     exercise(importer::open(scratchFile("input", input)));
+}
+
+/// The first line is the user's `--as`.
+void readRetyped(std::string_view input) {
+    const importer::Options options{.as = std::string(takeLine(input))};
+    exercise(importer::open(scratchFile("input", input), options));
+}
+
+void readFolderAfter(std::vector<std::filesystem::path> inputs, std::string_view input) {
+    const TemporaryDirectory folder;
+    unpackFolder(input, folder.path());
+    inputs.push_back(folder.path());
+    exercise(importer::open(inputs));
+}
+
+void readFolder(std::string_view input) {
+    readFolderAfter({}, input);
+}
+
+/// A dump's kernels are joined to the launches of a capture.
+void readXlaDump(std::string_view input) {
+    readFolderAfter({test::dataPath("xla/libraries/run.kdbgsession")}, input);
 }
 
 /// The input is the spools of one capture, end to end.
@@ -97,12 +128,18 @@ constexpr auto kTargets = std::to_array<Target>({
     {"mlir", readText},
     {"assembly", readText},
     {"cubin", readBinary},
+    {"spirv", readSpirv},
     {"schedule", readSchedule},
     {"instrument", readForEditing},
     {"prints", readFileOfAnyKind},
     {"tensors", readFileOfAnyKind},
     {"traces", readFileOfAnyKind},
     {"profiles", readFileOfAnyKind},
+    {"ir-files", readFileOfAnyKind},
+    {"compressed", readFileOfAnyKind},
+    {"retyped", readRetyped},
+    {"folders", readFolder},
+    {"xla", readXlaDump},
     {"spool", readSpools},
     {"session", readSession},
     {"session-cells", readSessionWithChangedCells},
