@@ -55,4 +55,8 @@ std::string Code::asI64(const std::string& name, std::string_view type) {
     return type == "i64" ? name : value("arith.extsi {} : {} to i64", name, type);
 }
 
+std::string Code::awaitDots(std::string_view accumulator, std::string_view type) {
+    return value("ttng.warp_group_dot_wait {} {{pendings = 0 : i32}} : {}", accumulator, type);
+}
+
 } // namespace kdbg::instrument

@@ -3,6 +3,7 @@
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
+#include "core/instrument/loop_exits.h"
 #include "core/instrument/probes.h"
 #include "core/instrument/structure.h"
 #include "core/instrument/watches.h"
@@ -107,6 +108,9 @@ Instrumented instrument(const KernelIr& kernel, const Request& request) {
     writeWatches(recorder, kernel, iterations, watches);
     for (const Probe& probe : probes) {
         writeProbe(recorder, probe);
+    }
+    if (!watches.empty()) {
+        retireDotsAtLoopExits(recorder.editor(), recorder.counters());
     }
     result.text = recorder.finish(request.registers);
     return result;

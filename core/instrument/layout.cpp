@@ -51,10 +51,14 @@ Site siteOf(const Json& json) {
               .fields = json.at("fields"),
               .type = *type,
               .shape = json.at("shape"),
+              .order = json.at("order"),
               .notes = json.at("notes"),
               .properties = json.at("properties"),
               .segments = segmentsOf(json.at("segments")),
               .warps = json.at("warps")};
+    if (!fitsShape(site.order, site.shape)) {
+        fail("a layout has an order of cells that does not fit its tile");
+    }
     if (!json.at("counter").is_null()) {
         site.counter = json.at("counter").get<std::uint32_t>();
     }
@@ -106,6 +110,7 @@ std::string toJson(const Layout& layout) {
                          {"fields", site.fields},
                          {"dtype", nameOf(site.type)},
                          {"shape", site.shape},
+                         {"order", site.order},
                          {"iteration", site.iteration ? Json(*site.iteration) : Json()},
                          {"notes", site.notes},
                          {"properties", site.properties},

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/base/ids.h"
+#include "core/instrument/cell_order.h"
 #include "core/tensor/tensor.h"
 
 #include <string>
@@ -35,6 +36,7 @@ struct Site {
     std::vector<std::string> fields;
     tensor::ElementType type = tensor::ElementType::F32;
     tensor::Shape shape;
+    CellOrder order;
     /// Of one copy of an unrolled statement outside any loop.
     std::optional<std::int64_t> iteration;
     std::vector<std::string> notes;

@@ -4,6 +4,7 @@
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/instrument/readings.h"
+#include "core/instrument/window.h"
 #include "core/tensor/properties.h"
 
 #include <algorithm>

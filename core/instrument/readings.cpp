@@ -3,9 +3,8 @@
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
-#include "core/instrument/tile_store.h"
+#include "core/instrument/window.h"
 #include "core/instrument/window_fields.h"
-#include "core/tensor/properties.h"
 
 #include <fmt/ranges.h>
 
@@ -23,14 +22,6 @@ Word wordAt(const Bytes& bytes, std::uint64_t index) {
     Word word = 0;
     std::memcpy(&word, bytes.data() + index * sizeof word, sizeof word);
     return word;
-}
-
-std::string listOf(const Numbers& numbers, std::string_view separator) {
-    std::vector<std::string> items;
-    for (const Number& number : numbers) {
-        items.push_back(number ? fmt::to_string(*number) : "?");
-    }
-    return fmt::to_string(fmt::join(items, separator));
 }
 
 Numbers fieldsNamed(const Site& site, const Bytes& record, std::string_view name) {
@@ -72,9 +63,9 @@ void addWindow(const Site& site, const Bytes& record, tensor::Tensor& tile) {
     if (isComplete && static_cast<std::int64_t>(address) != field("first")) {
         offsets = unknown;
     }
-    tile.properties.emplace(kWindowShape, listOf(list("shape"), ","));
-    tile.properties.emplace(kWindowStrides, listOf(strides, ","));
-    tile.properties.emplace(kWindowOffsets, listOf(offsets, ","));
+    tile.properties.emplace(kWindowShape, joinNumbers(list("shape"), ","));
+    tile.properties.emplace(kWindowStrides, joinNumbers(strides, ","));
+    tile.properties.emplace(kWindowOffsets, joinNumbers(offsets, ","));
     if (base) {
         tile.properties.emplace(kWindowBase, fmt::to_string(*base));
     }
@@ -84,23 +75,6 @@ void addWindow(const Site& site, const Bytes& record, tensor::Tensor& tile) {
         tile.properties.emplace(kWindowOrigin, fmt::to_string(bytes / unit));
     }
     tile.notes.push_back(fmt::format("Through {}.", describe(*windowOf(tile))));
-}
-
-std::string inRows(const Site& site, std::string_view squares) {
-    if (site.shape.size() != 2 || site.shape[0] % kSquare != 0 || site.shape[1] % kSquare != 0) {
-        fail("the records of {} are not whole squares", printable(site.name));
-    }
-    const auto run = static_cast<std::size_t>(kSquare * ((tensor::bitsOf(site.type) + 7) / 8));
-    const std::int64_t across = site.shape[1] / kSquare;
-    std::string rows;
-    rows.reserve(squares.size());
-    for (std::int64_t row = 0; row < site.shape[0]; ++row) {
-        for (std::int64_t square = 0; square < across; ++square) {
-            const std::int64_t position = (row / kSquare * across + square) * kSquare + row % kSquare;
-            rows += squares.substr(static_cast<std::size_t>(position) * run, run);
-        }
-    }
-    return rows;
 }
 
 class Decoder {
@@ -181,10 +155,9 @@ private:
             tensor::Tensor& tile = add(site, program);
             tile.origin.iteration = site.counter ? std::optional(static_cast<std::int64_t>(row)) : site.iteration;
             const std::string_view data = record.view().substr(site.dataOffset(), size);
-            const bool isInSquares = tile.properties.erase(std::string(kInSquares)) > 0;
-            tile.data = makeBlob(isInSquares ? inRows(site, data) : std::string(data));
+            tile.data = makeBlob(toRowMajor(site.order, data));
             if (const Numbers indices = fieldsNamed(site, record, "index"); !indices.empty()) {
-                tile.properties.emplace(kLoopIndices, listOf(indices, ","));
+                tile.properties.emplace(kLoopIndices, joinNumbers(indices, ","));
             }
             if (std::ranges::count(site.fields, "located") > 0) {
                 addWindow(site, record, tile);
@@ -237,68 +210,6 @@ private:
 
 Readings decode(const Layout& layout, const Bytes& buffer) {
     return Decoder(layout, buffer).decode();
-}
-
-Numbers parseNumbers(std::string_view list) {
-    Numbers numbers;
-    while (!list.empty()) {
-        const std::size_t comma = std::min(list.find(','), list.size());
-        numbers.push_back(parseNumber<std::int64_t>(list.substr(0, comma)));
-        list.remove_prefix(std::min(comma + 1, list.size()));
-    }
-    return numbers;
-}
-
-std::optional<Window> windowOf(const tensor::Tensor& tile) {
-    if (!hasFlag(tile, kWindowOffsets)) {
-        return std::nullopt;
-    }
-    const auto list = [&](std::string_view key) {
-        Numbers numbers = parseNumbers(propertyOf(tile, key));
-        numbers.resize(tile.shape.size());
-        return numbers;
-    };
-    return Window{.argument = std::string(propertyOf(tile, kWindowArgument)),
-                  .base = parseNumber<std::uint64_t>(propertyOf(tile, kWindowBase)),
-                  .origin = parseNumber<std::int64_t>(propertyOf(tile, kWindowOrigin)),
-                  .shape = list(kWindowShape),
-                  .strides = list(kWindowStrides),
-                  .offsets = list(kWindowOffsets)};
-}
-
-std::optional<std::int64_t> cellsOutside(const Window& window, std::span<const std::int64_t> block) {
-    std::int64_t all = 1;
-    std::int64_t inside = 1;
-    for (std::size_t axis = 0; axis < block.size(); ++axis) {
-        if (!window.offsets.at(axis) || !window.shape.at(axis)) {
-            return std::nullopt;
-        }
-        const auto offset = static_cast<long double>(*window.offsets[axis]);
-        const long double length =
-            std::min<long double>(offset + block[axis], *window.shape[axis]) - std::max(offset, 0.0L);
-        inside *= static_cast<std::int64_t>(std::max(length, 0.0L));
-        all *= block[axis];
-    }
-    return all - inside;
-}
-
-std::string listText(const Numbers& numbers) {
-    return fmt::format("[{}]", listOf(numbers, ", "));
-}
-
-std::string baseText(const Window& window) {
-    if (!window.argument.empty() && window.origin) {
-        return *window.origin == 0 ? window.argument : fmt::format("{}{:+}", window.argument, *window.origin);
-    }
-    if (window.base) {
-        return fmt::format("{:#x}", *window.base);
-    }
-    return window.argument.empty() ? "?" : window.argument + "+?";
-}
-
-std::string describe(const Window& window) {
-    return fmt::format("base {}, shape {}, strides {}, offsets {}", baseText(window), listText(window.shape),
-                       listText(window.strides), listText(window.offsets));
 }
 
 } // namespace kdbg::instrument

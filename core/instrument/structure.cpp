@@ -12,9 +12,6 @@ using ir::ValueId;
 
 namespace {
 
-/// The bounds and the step come before the initial values of an `scf.for`.
-constexpr std::size_t kBoundOperands = 3;
-
 ValueId at(std::span<const ValueId> values, std::size_t index) {
     return index < values.size() ? values[index] : ValueId::None;
 }
@@ -79,6 +76,10 @@ bool isCopy(const ir::Module& module, OpId op) {
 
 bool isWarpSpecialize(const ir::Module& module, OpId op) {
     return op != OpId::None && module.name(op).ends_with(".warp_specialize");
+}
+
+bool waitsForAllDots(const ir::Module& module, OpId op) {
+    return roleOf(module, op) == ir::Role::DotWait && ir::integerAttribute(module, op, "pendings") == 0;
 }
 
 OpId loopAround(const ir::Module& module, OpId op) {

@@ -8,6 +8,9 @@
 // Questions about the shape of Triton's IR that watches and probes have in common.
 namespace kdbg::instrument {
 
+/// The bounds and the step come before the initial values of an `scf.for`.
+constexpr std::size_t kBoundOperands = 3;
+
 /// A public function with a body.
 bool isKernel(const ir::Module& module, ir::OpId op);
 /// The first. Throws Error if there is none.
@@ -20,6 +23,7 @@ bool isLoop(const ir::Module& module, ir::OpId op);
 /// From global to shared memory.
 bool isCopy(const ir::Module& module, ir::OpId op);
 bool isWarpSpecialize(const ir::Module& module, ir::OpId op);
+bool waitsForAllDots(const ir::Module& module, ir::OpId op);
 
 /// The innermost loop around the op, or None.
 ir::OpId loopAround(const ir::Module& module, ir::OpId op);

@@ -2,6 +2,7 @@
 
 #include "core/instrument/recorder.h"
 #include "core/instrument/structure.h"
+#include "core/ir/encodings.h"
 
 #include <fmt/ranges.h>
 
@@ -13,31 +14,48 @@ namespace {
 
 using Shape = std::vector<std::int64_t>;
 
-constexpr std::int64_t kWidestAccessBits = 128;
+int cellBytes(const ir::Type& type) {
+    return std::clamp(ir::bitWidth(storedElement(type)).value_or(32) / 8, 1, kWidestAccessBytes);
+}
 
 std::string tensorOf(const Shape& shape, std::string_view element, std::string_view encoding) {
     return shape.empty() ? std::string(element)
                          : fmt::format("tensor<{}x{}, {}>", fmt::join(shape, "x"), element, encoding);
 }
 
-/// A row-major layout in which to read shared memory.
-std::string blockedLayout(const ir::Module& module, const ir::Type& type, ir::BlockId block) {
-    const std::size_t rank = type.shape.size();
-    Shape perThread(rank, 1);
-    Shape threads(rank, 1);
-    Shape warps(rank, 1);
-    Shape order(rank);
-    perThread.back() =
-        std::min(type.shape.back(), kWidestAccessBits / std::max(ir::bitWidth(type.element).value_or(32), 8));
-    std::int64_t threadsLeft = moduleNumber(module, "ttg.threads-per-warp", 32);
-    for (std::size_t axis = rank; axis-- > 0;) {
-        threads[axis] = axis == 0 ? threadsLeft : std::min(threadsLeft, type.shape[axis] / perThread[axis]);
-        threadsLeft /= std::max<std::int64_t>(threads[axis], 1);
-        order[rank - 1 - axis] = static_cast<std::int64_t>(axis);
+/// The axes of a tile in shared memory, from the one along which its cells are neighbours.
+std::vector<std::size_t> axesOfSlot(const ir::Type& type) {
+    std::vector<std::size_t> axes(type.shape.size());
+    std::iota(axes.rbegin(), axes.rend(), 0);
+    const Shape given = ir::encodingList(type.resolvedEncoding, "order");
+    if (const std::vector<std::size_t> order(given.begin(), given.end()); std::ranges::is_permutation(order, axes)) {
+        return order;
     }
-    warps.front() = warpsOf(module, block);
+    if (axes.size() == 2 && ir::encodingField(type.resolvedEncoding, "transposed") == "true") {
+        std::ranges::reverse(axes);
+    }
+    return axes;
+}
+
+/// A layout in which to read shared memory with the widest loads.
+std::string blockedLayout(const ir::Module& module, const ir::Type& type, ir::BlockId block) {
+    const std::vector<std::size_t> axes = axesOfSlot(type);
+    if (axes.empty()) {
+        return {};
+    }
+    Shape perThread(axes.size(), 1);
+    Shape threads(axes.size(), 1);
+    Shape warps(axes.size(), 1);
+    perThread[axes.front()] =
+        std::clamp<std::int64_t>(type.shape[axes.front()], 1, kWidestAccessBytes / cellBytes(type));
+    std::int64_t threadsLeft = moduleNumber(module, "ttg.threads-per-warp", 32);
+    for (const std::size_t axis : axes) {
+        threads[axis] = axis == axes.back() ? threadsLeft : std::min(threadsLeft, type.shape[axis] / perThread[axis]);
+        threadsLeft /= std::max<std::int64_t>(threads[axis], 1);
+    }
+    warps[axes.back()] = warpsOf(module, block);
     return fmt::format("#ttg.blocked<{{sizePerThread = {}, threadsPerWarp = {}, warpsPerCTA = {}, order = {}}}>",
-                       perThread, threads, warps, order);
+                       perThread, threads, warps, axes);
 }
 
 /// Each cell's index along one axis, in the shape and layout of the whole.
@@ -64,6 +82,28 @@ std::string indicesAlong(Code& code, const Shape& shape, const std::string& enco
                             : code.value("tt.broadcast {} : {} -> {}", indices, type, tensorOf(shape, "i32", encoding));
 }
 
+/// The places of all cells, as far as their indices along one axis decide them: tensors that are to be added up.
+std::vector<std::string> offsetsAlong(Code& code, const Shape& shape, const std::string& encoding,
+                                      const CellOrder& order, std::size_t axis) {
+    const std::string type = tensorOf(shape, "i32", encoding);
+    const auto apply = [&](std::string_view op, const std::string& left, std::int64_t right) {
+        return right == 1 ? left
+                          : code.binary(op, left, code.value("arith.constant dense<{}> : {}", right, type), type);
+    };
+    const std::string indices = indicesAlong(code, shape, encoding, axis);
+    if (order.empty()) {
+        const auto inner = std::span(shape).subspan(axis + 1);
+        return {apply("muli", indices, std::reduce(inner.begin(), inner.end(), std::int64_t{1}, std::multiplies()))};
+    }
+    // Not shifts and masks, through which Triton does not see that a thread's cells are neighbours.
+    std::vector<std::string> offsets;
+    for (const BitRun& run : runsAlong(order, shape, axis)) {
+        const std::string bits = apply("remsi", apply("divsi", indices, 1 << run.firstIndexBit), 1 << run.length);
+        offsets.push_back(apply("muli", bits, 1 << run.firstPlaceBit));
+    }
+    return offsets;
+}
+
 } // namespace
 
 std::string storedElement(const ir::Type& type) {
@@ -73,12 +113,13 @@ std::string storedElement(const ir::Type& type) {
     return type.element == "i1" ? "i8" : type.element;
 }
 
-bool isStoredInSquares(const ir::Type& type) {
-    return type.kind == ir::Type::Kind::Tensor && type.resolvedEncoding.starts_with("#ttg.nvidia_mma") &&
-           type.shape.size() == 2 && type.shape[0] % kSquare == 0 && type.shape[1] % kSquare == 0;
+CellOrder storedOrder(const ir::Module& module, const ir::Type& type, ir::BlockId block) {
+    const bool isSlot = type.kind == ir::Type::Kind::MemDesc;
+    return coalescedOrder(type.shape, isSlot ? blockedLayout(module, type, block) : type.resolvedEncoding,
+                          cellBytes(type));
 }
 
-void storeData(Code& code, Data data, const std::string& pointer, ir::BlockId block) {
+void storeData(Code& code, Data data, const CellOrder& order, const std::string& pointer, ir::BlockId block) {
     const Shape& shape = data.type.shape;
     const std::string element = storedElement(data.type);
     std::string encoding = data.type.encoding;
@@ -99,23 +140,10 @@ void storeData(Code& code, Data data, const std::string& pointer, ir::BlockId bl
     const std::string indexType = tensorOf(shape, "i32", encoding);
     std::string pointers =
         shape.empty() ? pointer : code.value("tt.splat {} : {} -> {}", pointer, pointerType, pointersType);
-    std::int64_t stride = std::reduce(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies());
     for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-        stride /= std::max<std::int64_t>(shape[axis], 1);
-        const std::string indices = indicesAlong(code, shape, encoding, axis);
-        const auto apply = [&](std::string_view op, const std::string& left, std::int64_t right) {
-            return code.binary(op, left, code.value("arith.constant dense<{}> : {}", right, indexType), indexType);
-        };
-        std::string offsets;
-        if (isStoredInSquares(data.type)) {
-            const std::string squares =
-                apply("muli", apply("divsi", indices, kSquare), kSquare * std::max(stride, kSquare));
-            const std::string within = apply("remsi", indices, kSquare);
-            offsets = code.binary("addi", squares, axis == 0 ? apply("muli", within, kSquare) : within, indexType);
-        } else {
-            offsets = stride == 1 ? indices : apply("muli", indices, stride);
+        for (const std::string& offsets : offsetsAlong(code, shape, encoding, order, axis)) {
+            pointers = code.value("tt.addptr {}, {} : {}, {}", pointers, offsets, pointersType, indexType);
         }
-        pointers = code.value("tt.addptr {}, {} : {}, {}", pointers, offsets, pointersType, indexType);
     }
     code.line("tt.store {}, {} : {}", pointers, data.name, pointersType);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/instrument/cell_order.h"
 #include "core/instrument/editor.h"
 #include "core/ir/types.h"
 
@@ -14,14 +15,11 @@ struct Data {
 /// How a record holds an element of that type: a truth value as a byte, an address as a number.
 std::string storedElement(const ir::Type& type);
 
-/// A warp of the matrix unit holds squares of this side. Writing each square in one piece fills whole cache lines.
-constexpr std::int64_t kSquare = 8;
-/// A flag among Site::properties: the record has such squares in row-major order, and so has each square its cells.
-constexpr std::string_view kInSquares = "in_squares";
-bool isStoredInSquares(const ir::Type& type);
+/// The order in which a value of that type is quickest to store. `block` says which warps run the code.
+CellOrder storedOrder(const ir::Module& module, const ir::Type& type, ir::BlockId block);
 
-/// Adds code that writes the data from `pointer` on, a pointer to storedElement(), in row-major order or in squares.
-/// Each thread stores what it holds, so that no value changes its layout. `block` says which warps run the code.
-void storeData(Code& code, Data data, const std::string& pointer, ir::BlockId block);
+/// Adds code that writes the data from `pointer` on, a pointer to storedElement().
+/// Each thread stores what it holds, so that no value changes its layout.
+void storeData(Code& code, Data data, const CellOrder& order, const std::string& pointer, ir::BlockId block);
 
 } // namespace kdbg::instrument

@@ -91,6 +91,11 @@ const TripCounters::Counter& TripCounters::of(OpId loop) {
     return m_counters[loop] = std::move(counter);
 }
 
+std::span<const TripCounters::Carried> TripCounters::carriedThrough(OpId op) const {
+    const auto found = m_carried.find(op);
+    return found == m_carried.end() ? std::span<const Carried>() : found->second;
+}
+
 void TripCounters::extendYield(BlockId block, const std::string& values, const std::string& types) {
     const ir::Module& module = m_editor.module();
     const OpId last = terminatorOf(module, block);

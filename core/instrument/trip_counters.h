@@ -18,17 +18,6 @@ public:
         ir::OpId outermost = ir::OpId::None;
     };
 
-    explicit TripCounters(Editor& editor) : m_editor(editor) {}
-
-    /// Throws Error unless a count can be carried to the loop.
-    static void check(const ir::Module& module, ir::OpId loop);
-
-    const Counter& of(ir::OpId loop);
-    const std::map<ir::OpId, Counter>& all() const { return m_counters; }
-    /// Edits the loops. Call it once, after every other edit, since it adds their missing terminators.
-    void finish();
-
-private:
     /// One more value through a loop or an `if`.
     struct Carried {
         std::string initial;
@@ -38,6 +27,18 @@ private:
         std::string result;
     };
 
+    explicit TripCounters(Editor& editor) : m_editor(editor) {}
+
+    /// Throws Error unless a count can be carried to the loop.
+    static void check(const ir::Module& module, ir::OpId loop);
+
+    const Counter& of(ir::OpId loop);
+    const std::map<ir::OpId, Counter>& all() const { return m_counters; }
+    std::span<const Carried> carriedThrough(ir::OpId op) const;
+    /// Edits the loops. Call it once, after every other edit, since it adds their missing terminators.
+    void finish();
+
+private:
     void extendYield(ir::BlockId block, const std::string& values, const std::string& types);
     void extendHead(ir::OpId op, const std::vector<Carried>& carried, const std::string& types);
     void extendWhileHead(ir::OpId op, const std::vector<Carried>& carried, const std::string& types);

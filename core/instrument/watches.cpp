@@ -3,10 +3,10 @@
 #include "core/base/error.h"
 #include "core/base/units.h"
 #include "core/instrument/effects.h"
-#include "core/instrument/readings.h"
 #include "core/instrument/slots.h"
 #include "core/instrument/structure.h"
 #include "core/instrument/tile_store.h"
+#include "core/instrument/window.h"
 #include "core/instrument/window_fields.h"
 #include "core/tensor/properties.h"
 
@@ -26,10 +26,6 @@ constexpr std::uint64_t kFieldBytes = 8;
 
 bool isAsyncDot(const ir::Module& module, OpId op) {
     return roleOf(module, op) == Role::WarpGroupDot && ir::flagAttribute(module, op, "isAsync");
-}
-
-bool waitsForAllDots(const ir::Module& module, OpId op) {
-    return roleOf(module, op) == Role::DotWait && ir::integerAttribute(module, op, "pendings") == 0;
 }
 
 /// Whether the matrix unit may still be writing the registers.
@@ -165,9 +161,7 @@ Watch planWatch(const ir::Module& module, const Iterations& iterations, const Ta
     site.line = module[anchor].line;
     site.type = isAddress(type) ? tensor::ElementType::U64 : *tensor::elementTypeNamed(type.element);
     site.shape = type.shape;
-    if (isStoredInSquares(type)) {
-        site.properties.emplace(kInSquares, "1");
-    }
+    site.order = storedOrder(module, type, watch.spot.block);
     site.fields.assign(indexedLoops(module, watch.spot.loop).size(), "index");
     if (target.access != OpId::None) {
         if (const OpId loop = loopAround(module, target.access); loop != OpId::None) {
@@ -201,8 +195,7 @@ public:
             return;
         }
         Code code(m_recorder.editor());
-        const std::string& ready = m_awaited[watch.value] = code.value(
-            "ttng.warp_group_dot_wait {} {{pendings = 0 : i32}} : {}", m_module.name(watch.value), type.text);
+        const std::string& ready = m_awaited[watch.value] = code.awaitDots(m_module.name(watch.value), type.text);
         code.insertAt(spotWhereDefined(m_module, watch.value).offset);
         for (const ir::Use& use : m_module.uses(watch.value)) {
             m_recorder.editor().replace(m_module.operands(use.op)[use.operand].text, ready);
@@ -266,8 +259,8 @@ private:
         } else if (watch.rewound > 0) {
             data.name = rewind(code, value, spot.loop, watch.rewound);
         }
-        storeData(code, data, Recorder::fieldAt(code, record, watch.site.dataOffset(), storedElement(data.type)),
-                  spot.block);
+        const std::string cells = Recorder::fieldAt(code, record, watch.site.dataOffset(), storedElement(data.type));
+        storeData(code, data, watch.site.order, cells, spot.block);
         code.line("}}");
         code.insertAt(spot.offset);
     }

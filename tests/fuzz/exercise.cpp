@@ -11,7 +11,7 @@
 #include "core/export/chrome_trace.h"
 #include "core/import/print_table.h"
 #include "core/instrument/measured.h"
-#include "core/instrument/readings.h"
+#include "core/instrument/window.h"
 #include "core/ir/diff.h"
 #include "core/ir/iree/reductions.h"
 #include "core/ir/iree/tracing.h"

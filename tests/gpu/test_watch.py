@@ -99,11 +99,21 @@ def test_awkward_control_flow(watch):
     assert [step["outside"] for step in windows(session, "block")["steps"]] == [64, 64, 160]
 
 
+def test_a_pipelined_loop_that_is_nested_and_sometimes_skipped(watch):
+    session, expected = watch("nested", "triangle:left")
+    assert_array_equal(series(session, "left"), expected["left"])
+
+
+def test_a_tile_that_is_not_stored_in_rows(watch):
+    session, expected = watch("layouts", "widened:wide")
+    assert_array_equal(session.values(*session.tensors("wide")), expected["wide"])
+
+
 def test_pipelined_values_are_numbered_by_their_own_iteration(watch):
     session, expected = watch("pipelined", "row_argmax:at row_argmax:got row_argmax:best matmul:pa")
     for name in ("at", "got", "best"):
         assert_array_equal(series(session, name), expected[name], name)
-    assert_array_equal(series(session, "pa")[:, 0, 0] % 2**20, expected["pa"])
+    assert_array_equal(series(session, "pa") % 2**20, expected["pa"])
 
 
 def test_a_snapshot_replayed_with_a_watch(capture, tmp_path):

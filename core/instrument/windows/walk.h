@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/base/progress.h"
-#include "core/instrument/readings.h"
+#include "core/instrument/window.h"
 #include "core/ir/module.h"
 
 #include <map>

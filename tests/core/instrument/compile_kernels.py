@@ -4,6 +4,8 @@ compile_kernels.py write FOLDER KERNEL:TARGET:STAGES...
 compile_kernels.py check FILE.ttgir...
 """
 
+import contextlib
+import io
 import json
 import re
 import sys
@@ -33,6 +35,8 @@ CASES = {
     "collatz": (watched_kernels.collatz, "i32 i32", {}, 1),
     "gathered": (watched_kernels.gathered, "fp16 fp16 i32 fp32", {"B": 64}, 4),
     "edges": (watched_kernels.edges, "fp32 fp32", {"B": 16}, 1),
+    "triangle": (watched_kernels.triangle, "fp16 fp16 fp32", {"B": 64}, 4),
+    "widened": (watched_kernels.widened, "fp16 fp16", {}, 4),
     "merged": (watched_kernels.merged, "fp16 fp16 fp32", {"B": 32}, 2),
 }
 
@@ -66,8 +70,10 @@ def write(folder, case):
 
 def check(path):
     target = target_named(re.search(r'ttg.target = "\w+:(\w+)"', path.read_text())[1])
-    compiled = triton.compile(str(path), target=target)
-    return {"shared": compiled.metadata.shared, "binary_bytes": len(compiled.kernel)}
+    triton.knobs.nvidia.dump_ptxas_log = True
+    with contextlib.redirect_stdout(io.StringIO()) as log:
+        compiled = triton.compile(str(path), target=target)
+    return {"shared": compiled.metadata.shared, "binary_bytes": len(compiled.kernel), "ptxas": log.getvalue()}
 
 
 if __name__ == "__main__":

@@ -32,10 +32,12 @@ public:
         return specs;
     }
 
-    /// Fails the test unless Triton makes a binary of it.
-    void compile(const Instrumented& edit) const {
+    /// Fails the test unless Triton makes a binary of it. Returns what ptxas said.
+    std::string compile(const Instrumented& edit) const {
         writeFile(file("edited.ttgir"), edit.text);
-        CHECK(script({"check", file("edited.ttgir")}).json().at(0).at("binary_bytes") > 0);
+        const nlohmann::json result = script({"check", file("edited.ttgir")}).json().at(0);
+        CHECK(result.at("binary_bytes") > 0);
+        return result.at("ptxas");
     }
 
 private:
@@ -72,9 +74,9 @@ std::string opOf(const ir::Module& ttgir, const std::string& spec) {
 } // namespace
 
 TEST_CASE("Triton compiles a watch of every variable, with probes, and the schedule stays safe") {
-    const std::string name =
-        GENERATE("matmul:90:3", "fp8:90:3", "attention:90:3", "tma:90:3", "specialised:90:3", "argmax:90:3",
-                 "ragged:90:1", "collatz:90:1", "gathered:90:3", "edges:90:1", "matmul:80:3");
+    const std::string name = GENERATE("matmul:90:3", "fp8:90:3", "attention:90:3", "tma:90:3", "specialised:90:3",
+                                      "argmax:90:3", "ragged:90:1", "collatz:90:1", "gathered:90:3", "edges:90:1",
+                                      "triangle:90:3", "widened:90:1", "matmul:80:3");
     CAPTURE(name);
     const Compiled kernel(name);
     const Instrumented edit =
@@ -89,6 +91,15 @@ TEST_CASE("Triton compiles a watch of every variable, with probes, and the sched
     for (const schedule::Loop& loop : schedule::analyse(edited, {.advice = false})) {
         CHECK(loop.hazards.empty());
     }
+}
+
+TEST_CASE("A watch in a loop that leaves a dot in flight does not make ptxas serialise the kernel's dots") {
+    const auto [name, value] = GENERATE(
+        table<std::string, std::string>({{"attention:90:3", "new_top"}, {"attention:90:3", "pk"}, {"tma:90:3", "da"}}));
+    CAPTURE(name, value);
+    const Compiled kernel(name);
+    CHECK_THAT(kernel.compile(instrument(kernel.ir(), {.watches = {value}})),
+               ContainsSubstring("registers") && !ContainsSubstring("serialized"));
 }
 
 TEST_CASE("A watch needs nothing of NVIDIA's, and a probe says that it does") {

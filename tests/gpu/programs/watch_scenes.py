@@ -107,6 +107,21 @@ def awkward():
     }
 
 
+def nested():
+    a, b, out = random(256, 256), random(256, 64), empty(4, 64, 64, dtype=torch.float32)
+    watched_kernels.triangle[(1,)](a, b, out, 4, 256, 64, num_stages=3)
+    tiles = a.view(4, 64, 4, 64).transpose(1, 2)
+    sums = [1 + a[row * 64 : row * 64 + 64, : row * 64].float() @ b[: row * 64].float() for row in range(4)]
+    assert torch.allclose(out, torch.stack(sums), atol=0.01)
+    return {"left": torch.stack([tiles[row, k] for row in range(4) for k in range(row)])}
+
+
+def layouts():
+    x = random(4, 8, 64)
+    watched_kernels.widened[(1,)](x, torch.empty_like(x))
+    return {"wide": x.mT}
+
+
 def pipelined():
     """Values that the pipeliner computes ahead of their iteration."""
     x = random(5000)
@@ -114,7 +129,8 @@ def pipelined():
     a, b = random(2, 256, 256)
     kernels.matmul[2, 2](a, b, empty(256, 256), 256, 256, 256, 128, 128, 64, num_stages=3)
     got = torch.nn.functional.pad(x, (0, 120), value=float("-inf")).view(5, 1024)
-    low_bits = a.data_ptr() % 2**20 + 128 * torch.arange(1, 5)
+    tile = torch.arange(128)[:, None] * 256 + torch.arange(64)
+    low_bits = a.data_ptr() % 2**20 + 2 * (tile + 64 * torch.arange(1, 5)[:, None, None])
     return {"at": torch.arange(5120).view(5, 1024), "got": got, "best": got.cummax(0).values, "pa": low_bits % 2**20}
 
 

@@ -73,3 +73,23 @@ def merged(a, b, c, K, B: tl.constexpr):
         product = tl.dot(tl.load(a + k * B * B + at), tl.load(b + k * B * B + at))
         acc += product
     tl.store(c + at, acc)
+
+
+@triton.jit
+def triangle(a, b, out, rows, K, B: tl.constexpr):
+    """A pipelined loop inside another. On the first trip of the outer one, it does not run at all."""
+    at = tl.arange(0, B)
+    for row in range(rows):
+        total = tl.full((B, B), 1, tl.float32)
+        for k in range(0, row * B, B):
+            left = tl.load(a + (row * B + at[:, None]) * K + k + at[None, :])
+            total = tl.dot(left, tl.load(b + (k + at[:, None]) * B + at[None, :]), total)
+        tl.store(out + (row * B + at[:, None]) * B + at[None, :], total)
+
+
+@triton.jit
+def widened(x, out):
+    """Each thread holds more than one store can take, along the middle of three axes."""
+    at = tl.arange(0, 4)[:, None, None] * 512 + tl.arange(0, 64)[None, :, None] + tl.arange(0, 8)[None, None, :] * 64
+    wide = tl.load(x + at).to(tl.float64)
+    tl.store(out + at, (wide * wide).to(tl.float16))
