@@ -12,7 +12,6 @@ _thread = threading.local()
 
 
 def _set_autotuning(autotuning: bool) -> None:
-    _thread.is_autotuning = autotuning
     with _spool.harmless("mark autotune trials"):
         _collector.set_autotuning(autotuning)
 
@@ -22,7 +21,7 @@ def _mark_launches_of(owner: Any, method: str) -> None:
 
     @functools.wraps(benchmark)
     def benchmarking(*args: Any, **kwargs: Any) -> Any:
-        was_autotuning = getattr(_thread, "is_autotuning", False)
+        was_autotuning = _collector.is_autotuning()
         _set_autotuning(True)
         try:
             return benchmark(*args, **kwargs)

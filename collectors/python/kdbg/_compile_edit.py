@@ -6,19 +6,15 @@ the target's.
 
 import json
 from pathlib import Path
-from typing import Any
 
 import triton
 from triton.backends.compiler import GPUTarget
 
-
-def _hashable(value: Any) -> Any:
-    """Triton hashes its options, whose tuples JSON has made lists."""
-    return tuple(map(_hashable, value)) if isinstance(value, list) else value
+from ._artefacts import compiler_options
 
 
 def main() -> None:
-    options = {key: _hashable(value) for key, value in json.loads(Path("original.json").read_text()).items()}
+    options = compiler_options(json.loads(Path("original.json").read_text()))
     target = GPUTarget(**options.pop("target"))
     options.pop("ir_override", None)
     compiled = triton.compile("edited.ttgir", target=target, options=options)

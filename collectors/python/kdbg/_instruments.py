@@ -20,6 +20,7 @@ from typing import Any
 from . import _collector, _cuda, _spool
 from ._edit import Edit, RefusalError, make_edit
 from ._runners import InductorRunner, Loaded, Runner, TritonRunner
+from ._settings import chooses, listed
 from ._spool import Field
 from ._trial import run_trial
 
@@ -32,15 +33,11 @@ _OVER_BUDGET = "--budget has no room for a launch's readings"
 _launch_numbers: dict[str, Iterator[int]] = collections.defaultdict(itertools.count)
 
 
-def _listed(variable: str) -> list[str]:
-    return os.environ.get(variable, "").splitlines()
-
-
 def _request_for(name: str) -> list[str]:
     """The options of `kdbg instrument`; none if the kernel is not chosen."""
-    watches = (watch.partition(":") for watch in _listed("KDBG_WATCH"))
+    watches = (watch.partition(":") for watch in listed("KDBG_WATCH"))
     options = [f"--watch={value}" for pattern, _, value in watches if fnmatch.fnmatchcase(name, pattern)]
-    if any(fnmatch.fnmatchcase(name, pattern) for pattern in _listed("KDBG_PROBE")):
+    if chooses("KDBG_PROBE", name):
         options.append("--probe")
     return options
 
@@ -92,7 +89,7 @@ class _Instrumented(abc.ABC):
     def _prepare(self) -> tuple[Edit, Loaded]:
         options = [
             *self._options,
-            *(f"--programs={program}" for program in _listed("KDBG_PROGRAMS")),
+            *(f"--programs={program}" for program in listed("KDBG_PROGRAMS")),
             f"--buffer={os.environ['KDBG_BUFFER']}",
             f"--registers={self._runner.original.registers}",
         ]

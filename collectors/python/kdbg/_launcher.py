@@ -7,11 +7,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from . import _collector, _spool
+from ._artefacts import LEADING_ARGUMENTS
 from ._spool import Field
 from ._tensors import ELEMENT_TYPES, describe_memory
 
-# The grid, stream, function, two kinds of metadata and two hooks come before the kernel's own arguments.
-_LEADING_ARGUMENTS = 9
 _FLOAT_FORMATS = {"f16": "<e", "f32": "<f", "f64": "<d"}
 
 
@@ -67,7 +66,7 @@ class DescribingLauncher:
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         described = False
         with _spool.harmless(f"describe the arguments of {self._symbol}"):
-            _collector.begin_operation([("kernel", self._symbol), *self._describe(args[_LEADING_ARGUMENTS:])])
+            _collector.begin_operation([("kernel", self._symbol), *self._describe(args[LEADING_ARGUMENTS:])])
             described = True
         try:
             return self._launcher(*args, **kwargs)

@@ -16,6 +16,7 @@ import warnings
 from typing import Any
 
 from . import _spool
+from ._artefacts import compiler_options
 
 _LONGEST_COMPILE_SECONDS = 600
 
@@ -39,15 +40,11 @@ def _compile_with_dumps(kernel: Any, folder: str) -> None:
     compiler = sys.modules["triton.compiler.compiler"]
     compiler.CompiledKernel.__init__ = compiler.CompiledKernel.__init__.__wrapped__
 
-    options = {key: _hashable(value) for key, value in kernel.metadata._asdict().items()}
+    options = compiler_options(kernel.metadata._asdict())
     source = getattr(kernel.src, "path", kernel.src)
     again = compiler.compile(source, target=kernel.metadata.target, options=options)
     with open(os.path.join(folder, "binary"), "wb") as file:
         file.write(again.kernel)
-
-
-def _hashable(value: Any) -> Any:
-    return tuple(_hashable(item) for item in value) if isinstance(value, list) else value
 
 
 def log_of(kernel: Any) -> bytes:

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from . import _cuda
+from ._artefacts import LEADING_ARGUMENTS, stages_beside
 from ._edit import Edit
 
 
@@ -63,9 +64,9 @@ def _cache_in(folder: Path) -> Iterator[None]:
 
 
 class TritonRunner:
-    """A CompiledKernel's launcher: the grid, the stream, the function, two kinds of metadata and two hooks lead."""
+    """A CompiledKernel's launcher."""
 
-    leading_arguments = 9
+    leading_arguments = LEADING_ARGUMENTS
 
     def __init__(self, kernel: Any, launcher: Any) -> None:
         self._kernel = kernel
@@ -113,9 +114,8 @@ class InductorRunner:
         return Loaded(lambda *args: self._run(kernel, *args), kernel.function, kernel.n_regs, kernel.n_spills)
 
     def compiled(self) -> tuple[dict[str, str], dict[str, Any]]:
-        files = {stage: self._cubin.with_suffix(f".{stage}") for stage in ("source", "ttgir", "json")}
-        stages = {stage: file.read_text(encoding="utf-8") for stage, file in files.items() if file.exists()}
-        return (stages, json.loads(stages["json"])) if "json" in stages else ({}, {})
+        metadata = self._cubin.with_suffix(".json")
+        return (stages_beside(self._cubin), json.loads(metadata.read_bytes())) if metadata.exists() else ({}, {})
 
     def load(self, edit: Edit) -> Loaded:
         kernel = copy.copy(self._kernel)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fnmatch
 import functools
 import importlib.util
 import json
@@ -14,18 +13,15 @@ from pathlib import Path
 from typing import Any
 
 from . import _autotune, _spool
+from ._artefacts import STAGES, stages_beside
+from ._settings import chooses
 from ._spool import Field
 
-_STAGES = ("source", "ttir", "ttgir", "llir", "ptx")
 _LOCATED_FILE = re.compile(r'"([^"\n]+)":\d+:\d+')
 _LARGEST_SOURCE = 16 << 20
 
 _recorded_kernels: set[str] = set()
 _recorded_sources: set[str] = set()
-
-
-def _matches(variable: str, name: str) -> bool:
-    return any(fnmatch.fnmatchcase(name, pattern) for pattern in os.environ.get(variable, "").splitlines())
 
 
 def _has_instruments() -> bool:
@@ -78,12 +74,10 @@ def _record_from_cache(cubin: Path) -> None:
     """The other stages lie beside a binary in Triton's cache."""
     if cubin.with_suffix(".json").exists():
         metadata = json.loads(cubin.with_suffix(".json").read_bytes())
-        files = {stage: cubin.with_suffix(f".{stage}") for stage in _STAGES}
-        stages = {stage: file.read_text() for stage, file in files.items() if file.exists()}
         fields: list[Field] = [("name", metadata["name"]), ("binary", cubin.read_bytes())]
         if (constants := _autotune.constants_being_loaded()) is not None:
             fields.append(("property.config", _config(constants, metadata)))
-        _record(fields, stages, metadata)
+        _record(fields, stages_beside(cubin), metadata)
 
 
 def _constants(source: Any) -> dict[str, Any]:
@@ -112,10 +106,10 @@ def _record_kernel(kernel: Any) -> None:
     if metadata["hash"] in _recorded_kernels:
         return
     _recorded_kernels.add(metadata["hash"])
-    stages = {stage: kernel.asm[stage] for stage in _STAGES if stage in kernel.asm}
+    stages = {stage: kernel.asm[stage] for stage in STAGES if stage in kernel.asm}
     _record([*_identity(kernel), ("property.config", _config(_constants(kernel.src), metadata))], stages, metadata)
 
-    if _matches("KDBG_PASSES", kernel.name):
+    if chooses("KDBG_PASSES", kernel.name):
         from . import _passes
 
         with _spool.harmless(f"record the passes of {kernel.name}"):
@@ -131,7 +125,7 @@ def _record_loading(kernel: Any) -> None:
         from ._instruments import instrumented
 
         setattr(kernel, attribute, instrumented(kernel, getattr(kernel, attribute)))
-    if os.environ.get("KDBG_CHECK_NAN") or _matches("KDBG_SNAPSHOT", kernel.name):
+    if os.environ.get("KDBG_CHECK_NAN") or chooses("KDBG_SNAPSHOT", kernel.name):
         from ._launcher import DescribingLauncher
 
         setattr(kernel, attribute, DescribingLauncher(kernel, getattr(kernel, attribute)))
