@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/tensor_diff.h"
+#include "core/analysis/diff/tensor_diff.h"
 #include "core/tensor/argmax.h"
 
 namespace kdbg::cli {

@@ -1,7 +1,7 @@
 #include "app/cli/commands.h"
 #include "app/cli/inputs.h"
 #include "app/cli/tensor_output.h"
-#include "core/analysis/dispatches.h"
+#include "core/analysis/iree/dispatches.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/import/inputs.h"

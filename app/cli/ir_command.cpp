@@ -2,7 +2,7 @@
 #include "app/cli/inputs.h"
 #include "app/cli/ir_questions.h"
 #include "app/cli/watchable_list.h"
-#include "core/analysis/xla_kernels.h"
+#include "core/analysis/code/xla_kernels.h"
 #include "core/base/error.h"
 #include "core/base/names.h"
 #include "core/base/text.h"

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/cli/output.h"
-#include "core/analysis/ir_index.h"
+#include "core/analysis/code/ir_index.h"
 #include "core/session/selector.h"
 
 namespace kdbg::cli {

@@ -1,6 +1,6 @@
 #include "app/cli/ir_questions.h"
 
-#include "core/analysis/xla_kernels.h"
+#include "core/analysis/code/xla_kernels.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/names.h"

@@ -2,7 +2,7 @@
 
 #include "app/cli/output.h"
 #include "app/cli/progress.h"
-#include "core/analysis/tables.h"
+#include "core/analysis/launches/tables.h"
 #include "core/base/error.h"
 #include "core/base/units.h"
 #include "core/export/chrome_trace.h"

@@ -1,7 +1,7 @@
 #include "app/cli/commands.h"
 #include "app/cli/inputs.h"
 #include "app/cli/tensor_output.h"
-#include "core/analysis/attention_parts.h"
+#include "core/analysis/values/attention_parts.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/base/units.h"

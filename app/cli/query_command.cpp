@@ -1,7 +1,7 @@
 #include "app/cli/commands.h"
 #include "app/cli/inputs.h"
 #include "app/cli/output.h"
-#include "core/analysis/query.h"
+#include "core/analysis/launches/query.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/base/units.h"

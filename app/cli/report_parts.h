@@ -1,8 +1,8 @@
 #pragma once
 
 #include "app/cli/output.h"
-#include "core/analysis/autotuning.h"
-#include "core/analysis/idle_time.h"
+#include "core/analysis/launches/autotuning.h"
+#include "core/analysis/launches/idle_time.h"
 
 /// The parts of `kdbg report` that are not about single kernels.
 namespace kdbg::cli {

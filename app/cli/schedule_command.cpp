@@ -1,7 +1,7 @@
 #include "app/cli/commands.h"
 #include "app/cli/inputs.h"
 #include "app/cli/schedule_json.h"
-#include "core/analysis/schedules.h"
+#include "core/analysis/code/schedules.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/text.h"

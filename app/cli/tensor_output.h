@@ -1,8 +1,8 @@
 #pragma once
 
 #include "app/cli/output.h"
-#include "core/analysis/cell_stores.h"
-#include "core/analysis/tensor_choice.h"
+#include "core/analysis/stores/cell_stores.h"
+#include "core/analysis/values/tensor_choice.h"
 #include "core/tensor/cells.h"
 
 namespace kdbg::cli {

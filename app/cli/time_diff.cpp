@@ -3,7 +3,7 @@
 #include "app/cli/commands.h"
 #include "app/cli/output.h"
 #include "app/cli/progress.h"
-#include "core/analysis/time_diff.h"
+#include "core/analysis/diff/time_diff.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/base/units.h"

@@ -1,6 +1,6 @@
 #include "app/cli/watchable_list.h"
 
-#include "core/analysis/watch_choices.h"
+#include "core/analysis/code/watch_choices.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/ir/origins.h"

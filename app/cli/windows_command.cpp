@@ -1,7 +1,7 @@
 #include "app/cli/commands.h"
 #include "app/cli/inputs.h"
 #include "app/cli/ir_output.h"
-#include "core/analysis/tensor_choice.h"
+#include "core/analysis/values/tensor_choice.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/names.h"

@@ -5,7 +5,7 @@
 #include "app/desktop/settings.h"
 #include "app/desktop/status_bar.h"
 #include "app/desktop/workspace.h"
-#include "core/analysis/launch_summary.h"
+#include "core/analysis/launches/launch_summary.h"
 #include "core/base/files.h"
 #include "core/import/inputs.h"
 #include "core/session/session_file.h"

@@ -4,7 +4,7 @@
 #include "app/desktop/main_window.h"
 #include "app/desktop/settings.h"
 #include "app/desktop/workspace.h"
-#include "core/analysis/launch_names.h"
+#include "core/analysis/launches/launch_names.h"
 #include "core/base/installation.h"
 #include "core/base/text.h"
 #include "views/common/style.h"

@@ -1,7 +1,7 @@
 #include "core/analysis/findings.h"
 
-#include "core/analysis/kernel_resources.h"
-#include "core/analysis/schedules.h"
+#include "core/analysis/code/kernel_resources.h"
+#include "core/analysis/code/schedules.h"
 #include "core/base/error.h"
 #include "core/base/properties.h"
 #include "core/base/units.h"

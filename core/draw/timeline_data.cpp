@@ -1,6 +1,6 @@
 #include "core/draw/timeline_data.h"
 
-#include "core/analysis/launch_names.h"
+#include "core/analysis/launches/launch_names.h"
 #include "core/base/text.h"
 
 #include <fmt/format.h>

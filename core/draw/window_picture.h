@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/window_values.h"
+#include "core/analysis/values/window_values.h"
 #include "core/draw/theme.h"
 
 namespace kdbg::draw {

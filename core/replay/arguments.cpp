@@ -1,6 +1,6 @@
 #include "core/replay/arguments.h"
 
-#include "core/analysis/tensor_choice.h"
+#include "core/analysis/values/tensor_choice.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/names.h"

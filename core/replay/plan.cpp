@@ -1,6 +1,6 @@
 #include "core/replay/plan.h"
 
-#include "core/analysis/launch_names.h"
+#include "core/analysis/launches/launch_names.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/text.h"

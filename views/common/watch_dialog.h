@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/watch_choices.h"
+#include "core/analysis/code/watch_choices.h"
 #include "views/common/background_job.h"
 #include "views/common/selection.h"
 

@@ -1,6 +1,6 @@
 #include "views/ir/ir_queries.h"
 
-#include "core/analysis/xla_kernels.h"
+#include "core/analysis/code/xla_kernels.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/ir/navigation.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/ir_index.h"
+#include "core/analysis/code/ir_index.h"
 #include "views/ir/code_view.h"
 #include "views/ir/place.h"
 

@@ -1,6 +1,6 @@
 #include "views/ir/ir_view.h"
 
-#include "core/analysis/launch_names.h"
+#include "core/analysis/launches/launch_names.h"
 #include "views/common/style.h"
 #include "views/common/watch_dialog.h"
 #include "views/ir/entry_list.h"

@@ -1,6 +1,6 @@
 #include "views/ir/stall_gutter.h"
 
-#include "core/analysis/stalls.h"
+#include "core/analysis/code/stalls.h"
 #include "core/base/units.h"
 #include "views/common/style.h"
 

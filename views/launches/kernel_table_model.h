@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/autotuning.h"
+#include "core/analysis/launches/autotuning.h"
 #include "core/draw/theme.h"
 
 #include <QAbstractTableModel>

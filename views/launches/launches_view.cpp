@@ -1,7 +1,7 @@
 #include "views/launches/launches_view.h"
 
-#include "core/analysis/idle_time.h"
-#include "core/analysis/launch_names.h"
+#include "core/analysis/launches/idle_time.h"
+#include "core/analysis/launches/launch_names.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/export/chrome_trace.h"

@@ -1,6 +1,6 @@
 #include "views/launches/timeline_widget.h"
 
-#include "core/analysis/launch_names.h"
+#include "core/analysis/launches/launch_names.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "views/common/painting.h"

@@ -1,6 +1,6 @@
 #include "views/schedule/op_mover.h"
 
-#include "core/analysis/schedule_moves.h"
+#include "core/analysis/code/schedule_moves.h"
 #include "core/replay/edits.h"
 
 #include <fmt/format.h>

@@ -4,7 +4,7 @@
 #include <QObject>
 #undef slots
 
-#include "core/analysis/schedules.h"
+#include "core/analysis/code/schedules.h"
 #include "core/draw/schedule_drop.h"
 #include "core/draw/schedule_measured.h"
 #include "core/draw/schedule_variants.h"

@@ -1,6 +1,6 @@
 #include "views/schedule/schedule_subjects.h"
 
-#include "core/analysis/launch_names.h"
+#include "core/analysis/launches/launch_names.h"
 
 #include <filesystem>
 

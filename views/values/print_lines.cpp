@@ -1,6 +1,6 @@
 #include "views/values/print_lines.h"
 
-#include "core/analysis/printed_cells.h"
+#include "core/analysis/values/printed_cells.h"
 #include "core/base/units.h"
 #include "core/tensor/shape.h"
 #include "views/common/style.h"

@@ -1,6 +1,6 @@
 #include "views/values/store_strip.h"
 
-#include "core/analysis/cell_stores.h"
+#include "core/analysis/stores/cell_stores.h"
 #include "views/common/style.h"
 
 namespace kdbg::views {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/windows.h"
+#include "core/analysis/values/windows.h"
 #include "views/common/background_job.h"
 #include "views/common/selection.h"
 

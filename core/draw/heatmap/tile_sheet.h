@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/tensor_series.h"
+#include "core/analysis/values/tensor_series.h"
 #include "core/draw/heatmap/color_scale.h"
 #include "core/tensor/reinterpret.h"
 

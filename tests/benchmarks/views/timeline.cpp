@@ -1,6 +1,6 @@
 // Saves made-up launches, then opens and draws them in the real view.   Usage: benchmark_timeline [LAUNCHES]
 
-#include "core/analysis/launch_summary.h"
+#include "core/analysis/launches/launch_summary.h"
 #include "core/base/files.h"
 #include "core/base/text.h"
 #include "core/base/units.h"

@@ -1,5 +1,5 @@
-#include "core/analysis/cell_stores.h"
-#include "core/analysis/tensor_choice.h"
+#include "core/analysis/stores/cell_stores.h"
+#include "core/analysis/values/tensor_choice.h"
 #include "core/import/inputs.h"
 #include "tests/support/paths.h"
 #include "tests/support/snapshots.h"

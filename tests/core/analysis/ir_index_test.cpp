@@ -1,5 +1,5 @@
-#include "core/analysis/ir_index.h"
-#include "core/analysis/kernel_resources.h"
+#include "core/analysis/code/ir_index.h"
+#include "core/analysis/code/kernel_resources.h"
 #include "core/import/inputs.h"
 #include "tests/core/ir/helpers.h"
 #include "tests/support/paths.h"

@@ -1,5 +1,5 @@
-#include "core/analysis/tensor_choice.h"
-#include "core/analysis/tensor_diff.h"
+#include "core/analysis/diff/tensor_diff.h"
+#include "core/analysis/values/tensor_choice.h"
 #include "core/base/error.h"
 #include "tests/support/snapshots.h"
 

@@ -1,5 +1,5 @@
-#include "core/analysis/autotuning.h"
-#include "core/analysis/time_diff.h"
+#include "core/analysis/diff/time_diff.h"
+#include "core/analysis/launches/autotuning.h"
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>

@@ -1,5 +1,5 @@
-#include "core/analysis/schedules.h"
-#include "core/analysis/xla_kernels.h"
+#include "core/analysis/code/schedules.h"
+#include "core/analysis/code/xla_kernels.h"
 #include "core/import/inputs.h"
 #include "core/ir/hlo_module.h"
 #include "tests/core/ir/helpers.h"

@@ -1,4 +1,4 @@
-#include "core/analysis/tensor_choice.h"
+#include "core/analysis/values/tensor_choice.h"
 #include "core/base/command_line.h"
 #include "core/base/files.h"
 #include "tests/support/paths.h"

@@ -1,0 +1,173 @@
+#include "core/analysis/code/schedules.h"
+
+#include "core/analysis/launches/launch_summary.h"
+#include "core/base/error.h"
+#include "core/base/names.h"
+#include "core/base/text.h"
+#include "core/ir/listing.h"
+
+#include <algorithm>
+#include <map>
+
+namespace kdbg::analysis {
+namespace {
+
+/// 0 for what is not MLIR.
+int rankOf(ir::Stage stage) {
+    constexpr std::array kStages{ir::Stage::Frontend, ir::Stage::Ttir, ir::Stage::PassLog, ir::Stage::Mlir,
+                                 ir::Stage::Ttgir};
+    const auto* found = std::ranges::find(kStages, stage);
+    return found == kStages.end() ? 0 : static_cast<int>(found - kStages.begin()) + 1;
+}
+
+std::vector<ir::OpId> functionsOfLog(const ir::Module& module) {
+    std::map<std::pair<std::string_view, bool>, ir::OpId> last;
+    for (const ir::OpId op : module.allOps()) {
+        const ir::OpId function = module.name(op) == "scf.for" ? module.functionOf(op) : ir::OpId::None;
+        if (function == ir::OpId::None) {
+            continue;
+        }
+        const std::string_view text = module.text(module[function].text);
+        const bool planned = text.find("loop.stage") != std::string_view::npos;
+        // Once it has async copies, a plan is half expanded.
+        if (!planned || text.find("async_") == std::string_view::npos) {
+            last[{module.symbol(function), planned}] = function;
+        }
+    }
+    std::vector<ir::OpId> functions;
+    std::ranges::transform(last, std::back_inserter(functions), [](const auto& entry) { return entry.second; });
+    std::ranges::sort(functions);
+    return functions;
+}
+
+void addMeasurements(const session::Session& session, DocumentSchedules& schedules) {
+    for (const tensor::Tensor& tensor : session.tensors) {
+        const tensor::Origin& origin = tensor.origin;
+        if (origin.source != tensor::Source::Probe || !origin.op ||
+            (origin.kernel && origin.kernel != session[schedules.document].kernel)) {
+            continue;
+        }
+        auto loop = std::ranges::find(schedules.loops, schedules.module->find(*origin.op), &schedule::Loop::op);
+        if (loop != schedules.loops.end() && loop->sameAs) {
+            loop = std::ranges::find(schedules.loops, *loop->sameAs, &schedule::Loop::line);
+        }
+        if (loop != schedules.loops.end()) {
+            schedules.measurements.push_back({loop->op, *instrument::measuredLoop(tensor)});
+        }
+    }
+}
+
+} // namespace
+
+std::vector<DocumentId> scheduleDocuments(const session::Session& session, const session::Selector& selector) {
+    const session::Scope scope(session, selector);
+    std::map<KernelId, int> best;
+    for (const session::Document& document : session.documents) {
+        if (document.kernel) {
+            best[*document.kernel] = std::max(best[*document.kernel], rankOf(document.stage));
+        }
+    }
+    std::vector<DocumentId> documents;
+    for (std::size_t i = 0; i < session.documents.size(); ++i) {
+        const session::Document& document = session.documents[i];
+        const int rank = rankOf(document.stage);
+        if (rank > 0 && scope.covers(document.kernel) && (!document.kernel || rank == best[*document.kernel])) {
+            documents.push_back(static_cast<DocumentId>(i));
+        }
+    }
+    return documents;
+}
+
+schedule::Options scheduleOptions(const session::Session& session, DocumentId document) {
+    schedule::Options options;
+    if (!session[document].kernel) {
+        return options;
+    }
+    const KernelId kernel = *session[document].kernel;
+    const Properties& properties = session[kernel].properties;
+    // A kernel that was compiled from TTGIR never met the pipeliner, and its metadata holds Triton's default.
+    const bool fromTtgir = session[kernel].binary && !session.documentOf(kernel, ir::Stage::Ttir);
+    if (const auto stages = properties.find("num_stages"); stages != properties.end() && !fromTtgir) {
+        options.stagesAsked = parseNumber<int>(stages->second);
+    }
+    const auto backend = properties.find("target.backend");
+    const auto architecture = properties.find("target.arch");
+    if (backend != properties.end() && architecture != properties.end() && backend->second != "xpu") {
+        options.target = backend->second + ":" + architecture->second;
+    }
+    return options;
+}
+
+DocumentSchedules analyseSchedules(const session::Session& session, DocumentId document) {
+    const session::Document& source = session[document];
+    DocumentSchedules result{.document = document, .label = source.name};
+    if (source.kernel) {
+        const std::string variant = variantLabels(session)[indexOf(*source.kernel)];
+        const bool ambiguous = std::ranges::count(session.documents, source.name, &session::Document::name) > 1;
+        result.label += ambiguous && !variant.empty() ? " (" + variant + ")" : "";
+    }
+    result.module = ir::listingOf(source.content, source.stage)->module();
+    if (!result.module) {
+        return result;
+    }
+    schedule::Options options = scheduleOptions(session, document);
+    for (const ir::OpId function :
+         source.stage == ir::Stage::PassLog ? functionsOfLog(*result.module) : std::vector{ir::OpId::None}) {
+        options.function = function;
+        std::ranges::move(schedule::analyse(*result.module, options), std::back_inserter(result.loops));
+    }
+    addMeasurements(session, result);
+    return result;
+}
+
+std::vector<DocumentSchedules> analyseSchedules(const session::Session& session, const session::Selector& selector) {
+    const session::Scope scope(session, selector);
+    std::vector<DocumentSchedules> results;
+    std::vector<std::string> functions;
+    for (const DocumentId document : scheduleDocuments(session, selector)) {
+        DocumentSchedules result = analyseSchedules(session, document);
+        bool matches = !selector.function;
+        for (const ir::OpId op : !matches && result.module ? result.module->allOps() : std::vector<ir::OpId>()) {
+            if (result.module->isFunction(op)) {
+                matches = matchesGlob(*selector.function, functions.emplace_back(result.module->symbol(op))) || matches;
+            }
+        }
+        std::erase_if(result.loops, [&](const schedule::Loop& loop) {
+            return selector.function && !matchesGlob(*selector.function, loop.function);
+        });
+        std::erase_if(result.measurements,
+                      [&](const Measurement& measurement) { return !scope.covers(measurement.cycles.origin); });
+        if (matches) {
+            results.push_back(std::move(result));
+        }
+    }
+    if (selector.function && results.empty()) {
+        throw Error(describeNoMatch("function", *selector.function, std::move(functions)));
+    }
+    return results;
+}
+
+ComparedSchedules compareSchedules(const session::Session& session, std::span<const DocumentSchedules* const> documents,
+                                   schedule::Baseline baseline) {
+    const std::vector<LaunchGroup> groups = summariseLaunches(session, session::Scope(session, {}));
+    ComparedSchedules compared;
+    std::vector<const schedule::Loop*> loops;
+    for (std::size_t index = 0; index < documents.size(); ++index) {
+        const schedule::Loop* loop = schedule::mainLoop(documents[index]->loops);
+        if (!loop) {
+            continue;
+        }
+        loops.push_back(loop);
+        compared.variants.push_back({index, loop});
+        const session::Document& document = session[documents[index]->document];
+        const auto group = std::ranges::find(groups, document.kernel, &LaunchGroup::kernel);
+        if (document.kernel && group != groups.end() && group->times &&
+            session.documentOf(*document.kernel, document.stage) == documents[index]->document) {
+            compared.variants.back().nanoseconds = group->times->median;
+        }
+    }
+    compared.comparison = schedule::compare(loops, baseline);
+    return compared;
+}
+
+} // namespace kdbg::analysis

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "core/analysis/launches/tables.h"
+
+#include <memory>
+
+namespace kdbg::analysis {
+
+/// One SELECT over the tables of tables.h. It runs in memory on the opened session: no SQL can reach the session's
+/// file, or any other.
+class Query {
+public:
+    /// Throws Error unless `sql` is one statement that only reads. The session must outlive the query.
+    Query(const session::Session& session, const session::Scope& scope, std::string_view sql);
+    ~Query();
+
+    std::vector<std::string> columns() const;
+    /// The next row, or nothing after the last.
+    std::optional<std::vector<exporter::Cell>> next();
+
+private:
+    struct State;
+    std::unique_ptr<State> m_state;
+};
+
+} // namespace kdbg::analysis
