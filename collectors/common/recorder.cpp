@@ -10,6 +10,16 @@ spool::Digest digestOf(std::string_view bytes) {
     return {hash.high64, hash.low64};
 }
 
+std::string hexOf(std::string_view bytes) {
+    constexpr std::string_view kDigits = "0123456789abcdef";
+    std::string text;
+    for (const char byte : bytes) {
+        text += kDigits[static_cast<unsigned char>(byte) >> 4];
+        text += kDigits[static_cast<unsigned char>(byte) & 15];
+    }
+    return text;
+}
+
 void Recorder::warn(const std::string& sentence) {
     const std::scoped_lock lock(m_mutex);
     if (m_warnings.insert(sentence).second) {

@@ -10,6 +10,8 @@ namespace kdbg::collector {
 
 /// The same hash by which sessions know content.
 spool::Digest digestOf(std::string_view bytes);
+/// Two digits for each byte.
+std::string hexOf(std::string_view bytes);
 
 /// What every part of a collector writes through.
 class Recorder {

@@ -12,8 +12,6 @@ constexpr std::size_t kMostPooledBuffers = 8;
 constexpr std::uint64_t kOverdueNanoseconds = 400'000'000;
 // A time that is still on the device's own clock is off by far more.
 constexpr std::uint64_t kClockSlackNanoseconds = 60'000'000'000;
-// Past this the table starts afresh, so that ever-changing sizes cannot make it grow.
-constexpr std::size_t kMostKnownShapes = 1 << 14;
 
 // The loaded CUPTI picks the layout of its records. The fields read here are in the same places from CUDA 12.0 on.
 using KernelRecord = CUpti_ActivityKernel9;
@@ -161,22 +159,9 @@ std::optional<spool::Activity> Activities::describe(const Record& record, spool:
     if (m_ignoredStreams.contains(shape.stream)) {
         return std::nullopt;
     }
-    auto knownName = m_names.find(name);
-    if (knownName == m_names.end()) {
-        knownName = m_names.emplace(name, static_cast<std::uint32_t>(m_names.size())).first;
-        m_recorder.spool.append(spool::RecordType::Name, spool::FieldWriter().add("name", name));
-    }
-    shape.name = knownName->second;
-
-    if (m_shapes.size() >= kMostKnownShapes) {
-        m_shapes.clear();
-    }
-    const auto [knownShape, isNew] = m_shapes.try_emplace(shape, m_shapeCount);
-    if (isNew) {
-        ++m_shapeCount;
-        m_recorder.spool.append(spool::RecordType::Shape, {spool::bytesOf(shape)});
-    }
-    return spool::Activity{record.start, record.end, record.graphNodeId, record.correlationId, knownShape->second};
+    shape.name = m_shapes.numberOf(name);
+    return spool::Activity{record.start, record.end, record.graphNodeId, record.correlationId,
+                           m_shapes.numberOf(shape)};
 }
 
 std::optional<spool::Activity> Activities::convert(const CUpti_Activity& record) {

@@ -1,10 +1,10 @@
 #pragma once
 
+#include "collectors/common/shapes.h"
 #include "collectors/cupti/recorder.h"
 
 #include <atomic>
 #include <optional>
-#include <unordered_map>
 
 namespace kdbg::cupti {
 
@@ -38,14 +38,6 @@ private:
         /// How many of its records have been glimpsed.
         std::size_t seen = 0;
     };
-    struct ShapeHash {
-        std::size_t operator()(const spool::Shape& shape) const {
-            return std::hash<std::string_view>()(spool::bytesOf(shape));
-        }
-    };
-    struct NameHash : std::hash<std::string_view> {
-        using is_transparent = void;
-    };
 
     void change(bool enabled);
     /// Absent for what is not the target's work.
@@ -65,9 +57,7 @@ private:
 
     std::mutex m_mutex;
     std::set<std::uint32_t> m_ignoredStreams;
-    std::unordered_map<std::string, std::uint32_t, NameHash, std::equal_to<>> m_names;
-    std::unordered_map<spool::Shape, std::uint32_t, ShapeHash> m_shapes;
-    std::uint32_t m_shapeCount = 0;
+    collector::Shapes m_shapes{m_recorder.spool};
     spool::ActivityCoder m_coder;
     /// A buffer's records go to the spool together, so that launching threads seldom meet its lock held.
     std::string m_packed;

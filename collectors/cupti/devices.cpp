@@ -5,16 +5,6 @@
 namespace kdbg::cupti {
 namespace {
 
-std::string hexOf(std::string_view bytes) {
-    constexpr std::string_view kDigits = "0123456789abcdef";
-    std::string text;
-    for (const char byte : bytes) {
-        text += kDigits[static_cast<unsigned char>(byte) >> 4];
-        text += kDigits[static_cast<unsigned char>(byte) & 15];
-    }
-    return text;
-}
-
 spool::FieldWriter describeDevice(const Driver& cuda, CUdevice device) {
     const auto attribute = [&](CUdevice_attribute which) {
         int value = 0;
@@ -32,7 +22,7 @@ spool::FieldWriter describeDevice(const Driver& cuda, CUdevice device) {
 
     spool::FieldWriter fields;
     fields.add("name", name.data())
-        .add("uuid", hexOf(spool::bytesOf(uuid)))
+        .add("uuid", collector::hexOf(spool::bytesOf(uuid)))
         .add("compute_capability", attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) + '.' +
                                        attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR))
         .add("shared_memory_limit", attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN))

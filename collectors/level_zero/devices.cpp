@@ -7,11 +7,7 @@ namespace {
 constexpr std::uint64_t kPairLifetime = 10'000'000;
 
 std::string identityOf(const ze_device_properties_t& properties) {
-    constexpr std::string_view kDigits = "0123456789abcdef";
-    std::string text;
-    for (const std::uint8_t byte : properties.uuid.id) {
-        text += {kDigits[byte >> 4], kDigits[byte & 15]};
-    }
+    const std::string text = collector::hexOf(spool::bytesOf(properties.uuid.id));
     // Some drivers give a tile the UUID of its card.
     const bool isTile = (properties.flags & ZE_DEVICE_PROPERTY_FLAG_SUBDEVICE) != 0;
     return isTile ? text + '.' + std::to_string(properties.subdeviceId) : text;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "collectors/common/shapes.h"
 #include "collectors/level_zero/devices.h"
 #include "collectors/level_zero/kernels.h"
 
@@ -26,7 +27,7 @@ public:
     explicit Timeline(Recorder& recorder) : m_recorder(recorder) {}
 
     /// For Shape::name.
-    std::uint32_t nameOf(std::string_view name);
+    std::uint32_t nameOf(std::string_view name) { return m_shapes.numberOf(name); }
     /// Before the driver sees the work, so that a kernel that takes the process down is known.
     Ticket issue(const Work& work, std::uint32_t device, std::uint32_t stream, std::uint32_t flags);
     /// Without a span, the work is marked as having no times.
@@ -35,16 +36,8 @@ public:
     void lose(const std::string& sentence);
 
 private:
-    struct ShapeHash {
-        std::size_t operator()(const spool::Shape& shape) const {
-            return std::hash<std::string_view>()(spool::bytesOf(shape));
-        }
-    };
-
     Recorder& m_recorder;
-    std::map<std::string, std::uint32_t, std::less<>> m_names;
-    std::unordered_map<spool::Shape, std::uint32_t, ShapeHash> m_shapes;
-    std::uint32_t m_shapeCount = 0;
+    collector::Shapes m_shapes{m_recorder.spool};
     std::uint32_t m_correlation = 0;
 };
 
