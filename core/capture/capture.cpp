@@ -14,6 +14,7 @@
 #include "core/capture/relay.h"
 #include "core/capture/remote.h"
 #include "core/capture/signals.h"
+#include "core/capture/spool_folder.h"
 #include "core/capture/spool_follower.h"
 #include "core/capture/xla.h"
 #include "core/import/iree/iree.h"
@@ -21,6 +22,7 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <ctime>
 
 #include <fcntl.h>
@@ -34,45 +36,6 @@ namespace {
 constexpr int kFollowMilliseconds = 100;
 // How long the target's children get to end after it has.
 constexpr int kStragglerMilliseconds = 2000;
-// Enough for the session of some ten million launches.
-constexpr std::uintmax_t kReservedBytes = 64 << 20;
-
-/// Beside the session, where it is easy to find after a crash, and on the disk that the user chose for the data.
-class SpoolFolder {
-public:
-    explicit SpoolFolder(const fs::path& output) {
-        std::string pattern = fs::absolute(output).string() + ".spool-XXXXXX";
-        if (!mkdtemp(pattern.data())) {
-            failWithErrno(pattern, "create");
-        }
-        m_path = pattern;
-        reserveRoom();
-    }
-    SpoolFolder(const SpoolFolder&) = delete;
-    SpoolFolder& operator=(const SpoolFolder&) = delete;
-    ~SpoolFolder() {
-        if (std::error_code ignored; !m_isKept) {
-            fs::remove_all(m_path, ignored);
-        }
-    }
-
-    const fs::path& path() const { return m_path; }
-    void keep(bool kept) { m_isKept = kept; }
-    void releaseRoom() { m_reserve = FileDescriptor(); }
-
-private:
-    /// So that a session can still be saved after the disk has filled. The file has no name, and so goes with us.
-    void reserveRoom() {
-        std::error_code unknown;
-        const std::uintmax_t size = std::min(kReservedBytes, fs::space(m_path, unknown).available / 2);
-        m_reserve = FileDescriptor(open(m_path.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600));
-        fallocate(m_reserve.get(), 0, 0, static_cast<off_t>(size));
-    }
-
-    fs::path m_path;
-    FileDescriptor m_reserve;
-    bool m_isKept = false;
-};
 
 std::string utcNow() {
     const std::time_t now = std::time(nullptr);
@@ -133,7 +96,7 @@ void fillStandardDescriptors() {
 class Recording {
 public:
     Recording(const Options& options, const Listener& listener)
-        : m_options(options), m_listener(listener), m_destination(options), m_folder(options.output),
+        : m_options(options), m_listener(listener), m_folder(options.output), m_destination(options, m_folder.path()),
           m_control(spool::mapControl(m_folder.path().string(), true)), m_spool(m_folder.path().string(), "capture"),
           m_relay(m_folder.path(), options.outputToStandardError ? STDERR_FILENO : STDOUT_FILENO),
           m_wasAlwaysPaused(options.paused) {}
@@ -283,8 +246,8 @@ private:
     const Listener& m_listener;
     SignalQueue m_signals;
     std::optional<RemoteSignals> m_remoteSignals;
-    Destination m_destination;
     SpoolFolder m_folder;
+    Destination m_destination;
     std::shared_ptr<spool::Control> m_control;
     spool::Writer m_spool;
     Relay m_relay;
@@ -306,6 +269,8 @@ Result record(const Options& options, const Listener& listener) {
         fail("no command was given to capture");
     }
     fillStandardDescriptors();
+    std::ranges::for_each(describeUnsavedCaptures(options.output), listener);
+    requireWritablePath(options);
     return Recording(options, listener).run();
 }
 

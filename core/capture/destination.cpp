@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 namespace kdbg::capture {
+namespace fs = std::filesystem;
 namespace {
 
 std::optional<std::pair<std::uint64_t, std::int64_t>> versionOf(const std::string& path) {
@@ -25,6 +26,17 @@ std::optional<std::pair<std::uint64_t, std::int64_t>> versionOf(const std::strin
 
 bool isRank() {
     return std::ranges::any_of(spool::kRankVariables, [](const char* name) { return std::getenv(name) != nullptr; });
+}
+
+/// As FileReplacement does it: through a link, and keeping the permissions of the file that was there.
+void moveInto(const fs::path& from, const fs::path& to) {
+    FileReplacement file(to);
+    std::error_code elsewhere;
+    fs::permissions(from, fs::status(file.temporaryPath(), elsewhere).permissions(), elsewhere);
+    if (fs::rename(from, file.temporaryPath(), elsewhere); elsewhere) {
+        file.write(readFile(from).view());
+    }
+    file.commit();
 }
 
 /// A lock that leaves no file behind, and that works between hosts wherever the file system's locks do.
@@ -61,10 +73,14 @@ void requireFreePath(const Options& options) {
     }
 }
 
-Destination::Destination(const Options& options)
-    : m_options(options), m_original(versionOf(options.output)), m_writer(std::in_place, options.output) {
+void requireWritablePath(const Options& options) {
     requireFreePath(options);
+    const session::Writer trial(options.output);
 }
+
+Destination::Destination(const Options& options, const fs::path& spoolFolder)
+    : m_options(options), m_draft(spoolFolder / ".session"), m_original(versionOf(options.output)),
+      m_writer(std::in_place, m_draft) {}
 
 void Destination::update(const session::Session& session) {
     try {
@@ -78,9 +94,12 @@ void Destination::update(const session::Session& session) {
 
 void Destination::finish(const session::Session& session) {
     if (!m_writer) {
-        m_writer.emplace(m_options.output);
+        session::save(session, m_options.output);
+        return;
     }
     m_writer->finish(session);
+    m_writer.reset();
+    moveInto(m_draft, m_options.output);
 }
 
 void Destination::save(const session::Session& session) {

@@ -10,8 +10,8 @@ namespace kdbg::capture {
 /// The session file of a capture. Another capture may save to the same path while this one runs.
 class Destination {
 public:
-    /// Throws Error if the file cannot be written, or exists and may not be replaced.
-    explicit Destination(const Options& options);
+    /// The session grows in the spool folder, so that a killed capture leaves nothing but that behind.
+    Destination(const Options& options, const std::filesystem::path& spoolFolder);
 
     /// Writes ahead. If that fails, as on a full disk, save() starts afresh.
     void update(const session::Session& session);
@@ -23,6 +23,7 @@ private:
     void finish(const session::Session& session);
 
     const Options& m_options;
+    std::filesystem::path m_draft;
     /// The inode and the time of what was there at the start.
     std::optional<std::pair<std::uint64_t, std::int64_t>> m_original;
     std::optional<session::Writer> m_writer;
@@ -30,5 +31,7 @@ private:
 
 /// Throws Error if the session exists and may not be replaced.
 void requireFreePath(const Options& options);
+/// The same, and also if no session can be written there.
+void requireWritablePath(const Options& options);
 
 } // namespace kdbg::capture

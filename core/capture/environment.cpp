@@ -62,6 +62,19 @@ Environment currentEnvironment() {
     return variables;
 }
 
+void appendToList(Environment& environment, const std::string& variable, const std::string& item) {
+    std::string& list = environment[variable];
+    if ((':' + list + ':').find(':' + item + ':') == std::string::npos) {
+        list += (list.empty() ? "" : ":") + item;
+    }
+}
+
+void addPreload(Environment& environment, const std::string& library) {
+    appendToList(environment, "LD_PRELOAD", library);
+    // The address sanitizer would refuse to start behind any preloaded library. Ours override nothing of its.
+    appendToList(environment, "ASAN_OPTIONS", "verify_asan_link_order=0");
+}
+
 Environment targetEnvironment(Environment user, const Options& options, const std::filesystem::path& spoolFolder) {
     user[spool::kFolderVariable] = spoolFolder.string();
     user[kInjectionVariable] = collectorPath().string();

@@ -15,6 +15,10 @@ std::filesystem::path collectorPath();
 std::filesystem::path hookFolder();
 
 Environment currentEnvironment();
+/// Adds an item to a list such as PATH, unless it is there already.
+void appendToList(Environment& environment, const std::string& variable, const std::string& item);
+/// After the user's own. `library` must hold no space and no colon, at which the loader splits its list.
+void addPreload(Environment& environment, const std::string& library);
 
 /// The user's environment, with what makes the driver and Python load the collectors.
 Environment targetEnvironment(Environment user, const Options& options, const std::filesystem::path& spoolFolder);

@@ -75,7 +75,8 @@ void explainChosenLaunches(session::Session& session, std::string_view option, c
 void explainPasses(session::Session& session, const std::string& pattern) {
     const std::vector<bool> matches = kernelsMatching(session, "--passes", pattern);
     const bool hasLog = std::ranges::any_of(session.documents, [&](const session::Document& document) {
-        return document.stage == ir::Stage::PassLog && !matches.empty() && matches[indexOf(*document.kernel)];
+        return document.stage == ir::Stage::PassLog && document.kernel && !matches.empty() &&
+               matches[indexOf(*document.kernel)];
     });
     if (!matches.empty() && !hasLog) {
         session.warn(fmt::format("--passes {}: no log was recorded; only Triton's kernels can have one.", pattern));
@@ -111,8 +112,8 @@ void explainWhatIsMissing(session::Session& session, const Options& options, boo
             });
             explainChosenLaunches(session, "--snapshot", namesExecutable ? pattern + "*" : pattern, options.launches);
         }
-        for (const std::string& watch : options.watch) {
-            explainChosenLaunches(session, "--watch", watch.substr(0, watch.find(':')), options.launches);
+        for (const std::string& pattern : watchedKernels(options)) {
+            explainChosenLaunches(session, "--watch", pattern, options.launches);
         }
         for (const std::string& pattern : options.probe) {
             explainChosenLaunches(session, "--probe", pattern, options.launches);

@@ -42,6 +42,13 @@ void checkInstruments(const Options& options) {
     }
 }
 
+std::vector<std::string> watchedKernels(const Options& options) {
+    std::vector<std::string> patterns;
+    std::ranges::transform(options.watch, std::back_inserter(patterns),
+                           [](const std::string& watch) { return watch.substr(0, watch.find(':')); });
+    return patterns;
+}
+
 void addInstrumentVariables(Environment& variables, const Options& options) {
     variables["KDBG_WATCH"] = fmt::to_string(fmt::join(options.watch, "\n"));
     variables["KDBG_PROBE"] = fmt::to_string(fmt::join(options.probe, "\n"));
@@ -55,10 +62,8 @@ void addInstrumentVariables(Environment& variables, const Options& options) {
 }
 
 void explainUninstrumented(session::Session& session, const Options& options) {
-    std::vector<std::string> patterns = options.probe;
-    for (const std::string& watch : options.watch) {
-        patterns.push_back(watch.substr(0, watch.find(':')));
-    }
+    std::vector<std::string> patterns = watchedKernels(options);
+    patterns.insert(patterns.end(), options.probe.begin(), options.probe.end());
     for (const std::string& pattern : patterns) {
         bool matches = false;
         bool hasIr = false;

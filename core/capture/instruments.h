@@ -9,6 +9,8 @@ namespace kdbg::capture {
 /// Throws Error, naming the option.
 void checkInstruments(const Options& options);
 
+/// The KERNEL of each `--watch KERNEL:VALUE`.
+std::vector<std::string> watchedKernels(const Options& options);
 void addInstrumentVariables(Environment& variables, const Options& options);
 
 /// Warns of the chosen kernels that Triton did not compile, which have no IR to edit.

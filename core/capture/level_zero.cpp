@@ -33,11 +33,6 @@ bool isThere(const fs::path& path) {
     return fs::exists(path, unreadable);
 }
 
-void appendTo(Environment& environment, const std::string& variable, const std::string& item) {
-    std::string& list = environment[variable];
-    list += (list.empty() ? "" : ":") + item;
-}
-
 std::string survey() {
     void* collector = dlopen((collectorFolder() / kCollectorName).c_str(), RTLD_NOW);
     void* function = collector ? dlsym(collector, "kdbgSurveyLevelZero") : nullptr;
@@ -91,12 +86,10 @@ void addLevelZero(Environment& environment) {
     environment["ZE_ENABLE_TRACING_LAYER"] = "1";
     // LD_PRELOAD is split at spaces too. The folder holds nothing that a program could load by mistake.
     const bool hasSpace = preload.string().find(' ') != std::string::npos;
-    appendTo(environment, "LD_PRELOAD", hasSpace ? kPreloadName : preload.string());
+    addPreload(environment, hasSpace ? kPreloadName : preload.string());
     if (hasSpace) {
-        appendTo(environment, "LD_LIBRARY_PATH", collectorFolder().string());
+        appendToList(environment, "LD_LIBRARY_PATH", collectorFolder().string());
     }
-    // The address sanitizer would refuse to start behind any preloaded library. This one overrides nothing of its.
-    appendTo(environment, "ASAN_OPTIONS", "verify_asan_link_order=0");
 }
 
 void addSourcesOfIntelBinaries(session::Session& session) {

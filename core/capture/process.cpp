@@ -13,7 +13,6 @@
 #include <unistd.h>
 
 namespace kdbg::capture {
-namespace {
 
 std::vector<char*> pointersTo(std::vector<std::string>& words) {
     std::vector<char*> pointers;
@@ -24,8 +23,6 @@ std::vector<char*> pointersTo(std::vector<std::string>& words) {
     pointers.push_back(nullptr);
     return pointers;
 }
-
-} // namespace
 
 Pipe::Pipe() {
     std::array<int, 2> ends{};

@@ -22,6 +22,9 @@ struct Pipe {
 bool writeAll(int descriptor, std::string_view data);
 std::string readAll(int descriptor);
 
+/// As exec() takes them: ending in a null pointer.
+std::vector<char*> pointersTo(std::vector<std::string>& words);
+
 /// Starts a program as a shell would, by default with our standard input. Throws Error if it cannot be run.
 pid_t startProcess(const std::vector<std::string>& command, const Environment& environment, int output, int error,
                    const sigset_t& blockedSignals, int input = 0);

@@ -50,7 +50,7 @@ std::string remoteScript(const Options& options, const Remote& remote, const std
 /// Finds the session in what the host sends, and writes it as it comes.
 class Receiver {
 public:
-    explicit Receiver(const Options& options) : m_options(options), m_file(options.output) {}
+    explicit Receiver(const Options& options) : m_options(options) {}
 
     void take(std::string_view bytes) {
         for (; !m_bytesLeft && !bytes.empty(); bytes.remove_prefix(1)) {
@@ -62,14 +62,14 @@ public:
         }
         if (m_bytesLeft.value_or(0) > 0) {
             bytes = bytes.substr(0, *m_bytesLeft);
-            m_file.write(bytes);
+            m_file->write(bytes);
             *m_bytesLeft -= bytes.size();
         }
     }
 
     void save() {
         requireFreePath(m_options);
-        m_file.commit();
+        m_file->commit();
     }
 
     bool hasStarted() const { return m_hasStarted; }
@@ -80,11 +80,13 @@ private:
         m_hasStarted = m_hasStarted || line == kStartedLine;
         if (m_hasStarted && line.starts_with(kSessionLine)) {
             m_bytesLeft = parseNumber<std::uint64_t>(trim(line.substr(kSessionLine.size())));
+            m_file.emplace(m_options.output);
         }
     }
 
     const Options& m_options;
-    FileReplacement m_file;
+    /// Begun only when the session comes, so that a kdbg that is killed before then leaves no file.
+    std::optional<FileReplacement> m_file;
     std::string m_line;
     bool m_hasStarted = false;
     std::optional<std::uint64_t> m_bytesLeft;
@@ -105,7 +107,7 @@ private:
 } // namespace
 
 Result recordRemotely(const Options& options, const Remote& remote) {
-    requireFreePath(options);
+    requireWritablePath(options);
     for (const std::string& assignment : remote.environment) {
         if (const std::size_t equals = assignment.find('='); equals == 0 || equals == std::string::npos) {
             fail("--env: '{}' is not of the form NAME=value", printable(assignment));

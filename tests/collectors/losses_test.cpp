@@ -112,15 +112,39 @@ TEST_CASE("when kdbg is killed the program runs on, and import recovers its priv
     const Words capture = {"sh", "-c", R"("$@" | cat)", "sh", buildPath("bin/kdbg"), "capture", "-o", folder / "run"};
     const Run result = run(joined(capture, program({"launches.py", "stops_kdbg", "SIGKILL"})), withStandIn());
     CHECK(result.out == "outlived kdbg\n");
-    CHECK_FALSE(fs::exists(folder / "run"));
+    CHECK(std::distance(fs::directory_iterator(folder.path()), {}) == 1);
 
     CHECK(fs::status(spoolFolderIn(folder)).permissions() == fs::perms::owner_all);
     for (const fs::directory_entry& file : fs::directory_iterator(spoolFolderIn(folder))) {
-        CHECK(file.status().permissions() == (fs::perms::owner_read | fs::perms::owner_write));
+        CHECK((file.path().extension() == ".partial" ||
+               file.status().permissions() == (fs::perms::owner_read | fs::perms::owner_write)));
     }
     const session::Session session = recovered(folder);
     CHECK(session.launches.size() == 2);
     CHECK(textOf(session.outputs.at(0).text) == result.out);
+
+    const std::string recovery = "kdbg import -o SESSION " + spoolFolderIn(folder).string();
+    CHECK_THAT(runKdbg({"report", folder / "run"}).err, ContainsSubstring(recovery));
+    CHECK_THAT(runKdbg({"capture", "-o", folder / "run", "--", "true"}).err, ContainsSubstring(recovery));
+}
+
+TEST_CASE("a capture that still runs is not taken for one that was killed") {
+    const TemporaryDirectory folder;
+    const Run result =
+        runKdbg({"capture", "-o", folder / "run", "--", buildPath("bin/kdbg"), "report", folder / "run"});
+    CHECK(result.status == 2);
+    CHECK_THAT(result.err, !ContainsSubstring("earlier capture"));
+}
+
+TEST_CASE("a session that is replaced keeps its permissions, and a link to it stays one") {
+    const TemporaryDirectory folder;
+    writeFile(folder / "old", "");
+    fs::permissions(folder / "old", fs::perms::owner_read | fs::perms::owner_write);
+    fs::create_symlink("old", folder / "link");
+    REQUIRE(runKdbg({"capture", "--force", "-o", folder / "link", "--", "echo", "new"}).status == 0);
+    CHECK(textOf(session::open(folder / "old").outputs.at(0).text) == "new\n");
+    CHECK(fs::status(folder / "old").permissions() == (fs::perms::owner_read | fs::perms::owner_write));
+    CHECK(std::distance(fs::directory_iterator(folder.path()), {}) == 2);
 }
 
 TEST_CASE("a spool that can grow no more costs the program nothing, and is reported") {

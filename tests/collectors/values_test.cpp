@@ -67,6 +67,16 @@ TEST_CASE("a plain program's arguments are stored as raw buffers, and its graph 
     CHECK_THAT(captured.warnings(), ContainsSubstring("while a graph was being captured"));
 }
 
+TEST_CASE("launches inside a graph are said to be left out only while --launches still wants some") {
+    // The program launches add five times itself, and once through a graph.
+    const auto warningsWith = [](const std::string& range) {
+        return Captured({"--snapshot", "add", "--launches", range}, program({"launches.py", "raw_arguments"}))
+            .warnings();
+    };
+    CHECK_THAT(warningsWith(":6"), ContainsSubstring("--snapshot add: launches inside graphs are left out"));
+    CHECK_THAT(warningsWith(":5"), !ContainsSubstring("inside graphs"));
+}
+
 TEST_CASE("equal data is paid for once, and launches past the budget are listed") {
     // The first launch stores two states of its output and the table; the second only one more state.
     const Captured captured({"--snapshot", "add", "--budget", "3400"}, program({"launches.py", "raw_arguments"}));

@@ -265,7 +265,8 @@ TEST_CASE("a program's children are followed, beside its own preloads, from a fo
     std::ranges::copy(scene({"repeat", "regular"}), std::back_inserter(command));
     const Run captured =
         run(command, withTestDriver({{"LD_PRELOAD", "libm.so.6"}, {"ASAN_OPTIONS", "verify_asan_link_order=0"}}));
-    CHECK(captured.out == "libm.so.6:libkdbg_level_zero_preload.so\n");
+    // Where IREE's tools are on PATH, the library that finds them follows.
+    CHECK(captured.out.starts_with("libm.so.6:libkdbg_level_zero_preload.so"));
     CHECK(runKdbg({"report", "--json", session}).json()["launches"] == 100);
 }
 

@@ -187,11 +187,7 @@ void followIreeTools(Environment& target, const Options& options, const fs::path
     target[kLibraryVariable] = library;
     if (findProgram("iree-compile") || findProgram("iree-run-module") ||
         std::ranges::any_of(options.command, mentionsIree)) {
-        std::string& preloaded = target["LD_PRELOAD"];
-        preloaded += (preloaded.empty() ? "" : ":") + library.string();
-        // AddressSanitizer otherwise refuses to start behind a preloaded library.
-        std::string& sanitizer = target["ASAN_OPTIONS"];
-        sanitizer += (sanitizer.empty() ? "" : ":") + std::string("verify_asan_link_order=0");
+        addPreload(target, library);
     }
 }
 
@@ -209,10 +205,7 @@ int runIreeTool(std::vector<std::string> command) {
         }
         writeAll(STDERR_FILENO, fmt::format("kdbg: {} runs unrecorded: {}\n", command[0], error.what()));
     }
-    std::vector<char*> words;
-    std::ranges::transform(command, std::back_inserter(words), [](std::string& word) { return word.data(); });
-    words.push_back(nullptr);
-    execv(words[0], words.data());
+    execv(command[0].c_str(), pointersTo(command).data());
     failWithErrno(command[0], "run");
 }
 
