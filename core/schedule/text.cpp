@@ -119,9 +119,12 @@ private:
         if (!op.asynchronous) {
             return "";
         }
+        if (!op.retiredAfter) {
+            return m_loop.form == Form::StraightLine ? "no wait retires it" : "no wait in the loop retires it";
+        }
         const BodyOp* wait = m_loop.find(op.retiredBy);
-        if (!wait || !op.retiredAfter) {
-            return op.retiredAfter ? "retired in an inner loop" : "no wait in the loop retires it";
+        if (!wait) {
+            return "retired in an inner loop";
         }
         return fmt::format("retired at line {}{}", wait->line,
                            *op.retiredAfter <= 0

@@ -206,7 +206,8 @@ void listBody(const Subject& subject, const Excerpt& excerpt, const Plan& plan, 
     std::map<std::uint32_t, std::vector<EventId>> events = steadyEvents(excerpt);
     std::unordered_map<EventId, EventId> retiredAt;
     for (const Task& task : excerpt.trace().tasks) {
-        if (task.asynchronous && excerpt.trip(task.retire)) {
+        // Event 0 stands for none, and in a function with no loop it would seem to lie on the only trip.
+        if (task.asynchronous && task.retire != 0 && excerpt.trip(task.retire)) {
             retiredAt[task.issue] = task.retire;
         }
     }

@@ -190,6 +190,20 @@ TEST_CASE("other projects' kernels have the schedules that their IR shows") {
     CHECK(loop.verdict == verdict);
 }
 
+TEST_CASE("a copy in a function with no loop is retired by its wait, or by nothing") {
+    const std::string text = R"(tt.func @once(%p: tensor<64x!tt.ptr<f32>>) {
+  %b = ttg.local_alloc : () -> !ttg.memdesc<64xf32, #shared, #smem, mutable>
+  %t = ttg.async_copy_global_to_local %p, %b : tensor<64x!tt.ptr<f32>> -> <64xf32, #shared, #smem, mutable>
+  %c = ttg.async_commit_group
+  %w = ttg.async_wait {num = 0 : i32}
+  tt.return
+})";
+    CHECK_THAT(describe(loopsOf(text)), ContainsSubstring("retired at line 5"));
+    const Loop loose = onlyLoop(replaced(text, "num = 0", "num = 1"));
+    CHECK(std::ranges::none_of(loose.body, [](const BodyOp& op) { return op.retiredAfter.has_value(); }));
+    CHECK_THAT(describe(std::span(&loose, 1)), ContainsSubstring("no wait retires it"));
+}
+
 TEST_CASE("two dots that come to overlap are put in words") {
     const Loop before = corpusLoop("triton/computation-pipeline.ttgir");
     const Loop after = corpusLoop("triton/manual-fix-on-top-of-comp-swp.ttgir");
