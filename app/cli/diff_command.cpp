@@ -3,6 +3,7 @@
 #include "app/cli/inputs.h"
 #include "app/cli/ir_diff.h"
 #include "app/cli/output.h"
+#include "app/cli/progress.h"
 #include "app/cli/time_diff.h"
 #include "core/analysis/iree/dispatches.h"
 #include "core/analysis/values/tensor_choice.h"
@@ -107,7 +108,8 @@ int runArgmax(const DiffOptions& options, Side& a, Side* b) {
 
     const Tensor indices = a.indices();
     const auto reference = b ? std::optional(b->indices()) : std::nullopt;
-    const auto check = checkArgmax(values.single(), options.axis, indices, reference ? &*reference : nullptr);
+    const auto check =
+        checkArgmax(values.single(), options.axis, indices, reference ? &*reference : nullptr, terminalProgress());
     printArgmaxCheck(indices, check, options.inputs.json);
     return check.count(tensor::RowClass::Wrong) + check.count(tensor::RowClass::Unknown) > 0 ? kExitFinding : kExitFine;
 }
@@ -127,8 +129,9 @@ void mentionPassedOver(const Side& lone, const Side& other) {
 }
 
 int runTensorDiff(const DiffOptions& options, const Side& a, const Side* b) {
-    const auto diff = b ? analysis::diffTensors({a.session, a.tensors}, {b->session, b->tensors}, options.tolerance)
-                        : analysis::diffFailedChecks({a.session, a.tensors}, options.tolerance);
+    const auto diff = b ? analysis::diffTensors({a.session, a.tensors}, {b->session, b->tensors}, options.tolerance,
+                                                terminalProgress())
+                        : analysis::diffFailedChecks({a.session, a.tensors}, options.tolerance, terminalProgress());
     if (b) {
         mentionPassedOver(a, *b);
         mentionPassedOver(*b, a);

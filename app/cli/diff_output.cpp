@@ -1,5 +1,6 @@
 #include "app/cli/diff_output.h"
 
+#include "app/cli/progress.h"
 #include "app/cli/tensor_output.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
@@ -187,7 +188,7 @@ private:
             !m_a.documentOf(*m_featured.a.origin.kernel, ir::Stage::Ttir)) {
             return std::nullopt;
         }
-        return analysis::findStores(m_a, m_featured.a, comparison->first->index);
+        return analysis::findStores(m_a, m_featured.a, comparison->first->index, terminalProgress());
     }
 
     Json divergenceJson() const {

@@ -1,10 +1,10 @@
 #include "app/cli/commands.h"
 #include "app/cli/inputs.h"
+#include "app/cli/progress.h"
 #include "app/cli/tensor_output.h"
 #include "core/analysis/iree/dispatches.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
-#include "core/import/inputs.h"
 
 #include <fmt/ranges.h>
 
@@ -60,9 +60,8 @@ void printDispatch(const Dispatch& dispatch) {
 }
 
 int runDispatches(const Inputs& inputs) {
-    const std::vector<std::filesystem::path> paths(inputs.paths.begin(), inputs.paths.end());
-    const session::Session session = importer::open(paths, inputs.options);
-    const std::vector<Dispatch> dispatches = analysis::dispatchesOf(session, inputs.selector);
+    const session::Session session = inputs.openQuietly();
+    const std::vector<Dispatch> dispatches = analysis::dispatchesOf(session, inputs.selector, terminalProgress());
     for (const std::string& warning : session.warnings) {
         // Those about a dispatch are listed with it.
         if (std::ranges::none_of(dispatches,

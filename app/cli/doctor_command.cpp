@@ -28,7 +28,7 @@ int runDoctor(bool json) {
                             {"ok", check.ok},
                             {"purpose", check.purpose},
                             {"detail", check.detail},
-                            {"remedy", check.remedy.empty() ? Json() : Json(check.remedy)}});
+                            {"remedy", textOrNull(check.remedy)}});
         }
         printJson({{"can_capture_gpu", canRecordGpu},
                    {"can_capture_nvidia", canRecordNvidia},

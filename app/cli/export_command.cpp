@@ -1,6 +1,7 @@
 #include "app/cli/commands.h"
 #include "app/cli/inputs.h"
 #include "app/cli/launch_export.h"
+#include "app/cli/progress.h"
 #include "app/cli/tensor_output.h"
 #include "core/base/error.h"
 #include "core/export/tensor_export.h"
@@ -15,14 +16,6 @@ struct ExportOptions {
     std::optional<std::string> table;
     std::string output;
 };
-
-void requireNotAnInput(const ExportOptions& options) {
-    for (const std::string& input : options.inputs.paths) {
-        if (std::error_code missing; std::filesystem::equivalent(input, options.output, missing)) {
-            fail("{}: it is also an input; export to another file", options.output);
-        }
-    }
-}
 
 tensor::Tensor chooseTensor(const session::Session& session, const ExportOptions& options,
                             std::optional<TensorId>& id) {
@@ -46,7 +39,7 @@ int runExport(const ExportOptions& options) {
     if (!asCsv && !asTrace && !options.output.ends_with(".npy")) {
         fail("{}: the name must end in .npy or .csv, or for a trace of launches, in .json", options.output);
     }
-    requireNotAnInput(options);
+    options.inputs.requireNotAnInput(options.output);
     const session::Session session = options.inputs.open();
     if (asTrace || options.table || (asCsv && !options.tensor && session.launches.size() > 0)) {
         exportLaunches(session, options.inputs, options.table, options.output);
@@ -57,9 +50,10 @@ int runExport(const ExportOptions& options) {
     importer::applyTypeOptions(std::array{&tensor}, options.inputs.options);
 
     if (asCsv) {
-        exporter::writeCsv(tensor, options.output);
+        exporter::writeCsv(tensor, options.output, terminalProgress());
     } else {
-        std::ranges::move(exporter::writeNpy(tensor, options.output), std::back_inserter(tensor.notes));
+        std::ranges::move(exporter::writeNpy(tensor, options.output, terminalProgress()),
+                          std::back_inserter(tensor.notes));
     }
     printNotes(session, tensor);
     if (options.inputs.json) {

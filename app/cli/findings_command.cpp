@@ -4,7 +4,6 @@
 #include "app/cli/progress.h"
 #include "core/analysis/findings.h"
 #include "core/base/text.h"
-#include "core/import/inputs.h"
 
 namespace kdbg::cli {
 namespace {
@@ -21,8 +20,9 @@ Json findingsJson(const session::Session& session, const std::vector<analysis::F
         list.push_back({{"severity", nameOf(finding.severity)},
                         {"kind", finding.kind},
                         {"message", finding.message},
-                        {"remedy", finding.remedy.empty() ? Json() : Json(finding.remedy)},
+                        {"remedy", textOrNull(finding.remedy)},
                         {"kernel", finding.kernel ? Json(session[*finding.kernel].name) : Json()},
+                        {"variant", textOrNull(finding.variant)},
                         {"launch", finding.launch ? orNull(order.numberOf(*finding.launch)) : Json()},
                         {"file", finding.document ? Json(session[*finding.document].name) : Json()},
                         {"line", orNull(finding.line)},
@@ -47,9 +47,7 @@ void printFindings(const session::Session& session, const std::vector<analysis::
 }
 
 int runFindings(const FindingsOptions& options) {
-    // Not Inputs::open(), which would print the warnings that are listed here.
-    const std::vector<std::filesystem::path> paths(options.inputs.paths.begin(), options.inputs.paths.end());
-    const session::Session session = importer::open(paths, options.inputs.options, terminalProgress());
+    const session::Session session = options.inputs.openQuietly();
     const auto findings = analysis::gatherFindings(session, options.inputs.selector, terminalProgress());
     if (options.inputs.json) {
         printJson(findingsJson(session, findings));

@@ -23,9 +23,9 @@ int runImport(const ImportOptions& options) {
     if (!options.force && std::filesystem::exists(options.output, unreadable)) {
         fail("{}: the file exists; --force replaces it", options.output);
     }
-    session::Writer writer(options.output);
+    requireWritableSession(options.output);
     const session::Session session = options.inputs.open();
-    writer.finish(session, terminalProgress());
+    session::save(session, options.output, terminalProgress());
 
     const auto launches =
         static_cast<std::size_t>(std::ranges::count_if(session.launches.all(), [&](const auto& launch) {

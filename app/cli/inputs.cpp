@@ -2,7 +2,12 @@
 
 #include "app/cli/output.h"
 #include "app/cli/progress.h"
+#include "core/base/error.h"
+#include "core/capture/spool_folder.h"
 #include "core/import/inputs.h"
+#include "core/session/session_file.h"
+
+#include <algorithm>
 
 namespace kdbg::cli {
 
@@ -33,13 +38,38 @@ void Inputs::addSelectorTo(CLI::App& command) {
     command.add_option("--function", selector.function, "Only this function of the IR")->type_name("NAME");
 }
 
-session::Session Inputs::open() const {
+session::Session Inputs::openQuietly() const {
     const std::vector<std::filesystem::path> inputs(paths.begin(), paths.end());
-    session::Session session = importer::open(inputs, options, terminalProgress());
+    for (const std::filesystem::path& input : inputs) {
+        if (std::error_code absent; !std::filesystem::exists(input, absent)) {
+            std::ranges::for_each(capture::describeUnsavedCaptures(input), printMessage);
+        }
+    }
+    return importer::open(inputs, options, terminalProgress());
+}
+
+session::Session Inputs::open() const {
+    session::Session session = openQuietly();
     for (const std::string& warning : session.warnings) {
         printMessage("warning: " + warning);
     }
     return session;
+}
+
+session::Selector Inputs::kernelSelector() const {
+    return {.kernel = selector.kernel ? selector.kernel : selector.function, .launch = selector.launch};
+}
+
+void Inputs::requireNotAnInput(const std::filesystem::path& output) const {
+    for (const std::string& input : paths) {
+        if (std::error_code missing; std::filesystem::equivalent(input, output, missing)) {
+            fail("{}: it is also an input; write to another file", output.string());
+        }
+    }
+}
+
+void requireWritableSession(const std::filesystem::path& path) {
+    const session::Writer trial(path);
 }
 
 void addJsonFlag(CLI::App& command, bool& json) {

@@ -26,8 +26,17 @@ struct Inputs {
 
     /// Opens the paths as one session and prints its warnings on stderr.
     session::Session open() const;
+    /// For a command that shows the warnings itself.
+    session::Session openQuietly() const;
+    /// For a command about launches, to which a function is a kernel.
+    session::Selector kernelSelector() const;
+    /// Throws Error if writing that file would replace one of the paths.
+    void requireNotAnInput(const std::filesystem::path& output) const;
 };
 
 void addJsonFlag(CLI::App& command, bool& json);
+
+/// Throws Error if no session can be written there, so that long work is not done for nothing.
+void requireWritableSession(const std::filesystem::path& path);
 
 } // namespace kdbg::cli

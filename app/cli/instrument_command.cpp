@@ -58,12 +58,12 @@ int runInstrument(const InstrumentArguments& arguments) {
                    {"layout", Json::parse(toJson(edited.layout))},
                    {"problems", edited.problems},
                    {"written_pointers", effects.written},
-                   {"not_repeatable", effects.obstacle.empty() ? Json() : Json(effects.obstacle)}});
+                   {"not_repeatable", textOrNull(effects.obstacle)}});
         return kExitFine;
     }
     std::ranges::for_each(edited.problems, printMessage);
     if (arguments.output.empty()) {
-        fmt::print("{}", edited.text);
+        printVerbatim(edited.text);
     }
     return kExitFine;
 }

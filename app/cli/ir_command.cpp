@@ -1,6 +1,7 @@
 #include "app/cli/commands.h"
 #include "app/cli/inputs.h"
 #include "app/cli/ir_questions.h"
+#include "app/cli/progress.h"
 #include "app/cli/watchable_list.h"
 #include "core/analysis/code/xla_kernels.h"
 #include "core/base/error.h"
@@ -61,13 +62,12 @@ Json kernelsJson(const IrScope& scope) {
                            {"spill_bytes", orNull(used.spillBytesPerThread)},
                            {"shared_bytes", orNull(used.sharedBytes)},
                            {"num_warps", orNull(used.warps)},
-                           {"num_stages", orNull(used.stages)},
+                           {"num_stages", orNull(used.stagesAsked)},
                            {"xla", std::move(xla)}});
     }
     return kernels;
 }
 
-// The ops are written one by one, since a tree of millions would take gigabytes.
 void printAsJson(const IrScope& scope, const Chosen& chosen, const Json& extra) {
     Json answer = {{"kernels", kernelsJson(scope)}, {"documents", Json::array()}, {"problems", Json::array()}};
     for (const DocumentId id : scope.documents) {
@@ -84,21 +84,18 @@ void printAsJson(const IrScope& scope, const Chosen& chosen, const Json& extra) 
         }
     }
     answer.update(extra);
-    std::string head = toText(answer);
-    head.pop_back();
-    fmt::print(R"({},"ops":[)", head);
-    std::string_view separator;
+    JsonList ops;
     for (const auto& [id, items] : chosen) {
         const ir::ListingPtr listing = scope.index.listing(id);
         const std::string_view stage = ir::nameOf(scope.document(id).stage);
         for (const ir::ItemId item : items) {
-            fmt::print(R"({}{{"name":{},"line":{},"locations":{},"names":{},"document":{},"stage":"{}"}})", separator,
-                       toText(listing->name(item)), (*listing)[item].line, toText(toJson(listing->frames(item))),
-                       toText(listing->names(item)), indexOf(id), stage);
-            separator = ",";
+            ops.addText(fmt::format(R"({{"name":{},"line":{},"locations":{},"names":{},"document":{},"stage":"{}"}})",
+                                    toText(listing->name(item)), (*listing)[item].line,
+                                    toText(toJson(listing->frames(item))), toText(listing->names(item)), indexOf(id),
+                                    stage));
         }
     }
-    fmt::print("]}}\n");
+    ops.printIn(answer, "ops");
 }
 
 void printKernel(const IrScope& scope, std::optional<KernelId> kernel) {
@@ -182,7 +179,7 @@ void printText(const ir::Listing& listing, bool hideLocations) {
     for (std::uint32_t line = 1; line <= listing.lineCount(); ++line) {
         const std::string text = hideLocations ? bareLine(listing, line) : std::string(listing.line(line));
         if (!text.empty() || listing.line(line).empty()) {
-            fmt::print("{}\n", text);
+            printVerbatim(text + '\n');
         }
     }
 }
@@ -217,10 +214,23 @@ ir::ItemId firstNamed(const IrScope& scope, DocumentId id, const std::string& gl
     return items.front();
 }
 
+/// The slow part of any answer, done first so that it can show its progress.
+void readDocuments(const IrScope& scope, bool findsPasses) {
+    const Progress progress = terminalProgress();
+    for (const DocumentId id : scope.documents) {
+        if (findsPasses && scope.document(id).stage == ir::Stage::PassLog) {
+            scope.index.passLog(id, progress);
+        } else {
+            scope.index.listing(id, progress);
+        }
+    }
+}
+
 int run(const Request& request) {
     const analysis::IrIndex index(std::make_shared<const session::Session>(request.inputs.open()),
                                   request.inputs.options.sourceRoots);
     const IrScope scope(index, request.inputs.selector, request.stages);
+    readDocuments(scope, request.passes || request.pass);
     Json extra = Json::object();
     Json* json = request.inputs.json ? &extra : nullptr;
     Chosen chosen;

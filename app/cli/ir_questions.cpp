@@ -54,7 +54,7 @@ void explainStack(const IrScope& scope, DocumentId document, ir::ItemId item, Js
         stack.push_back({{"file", frame.file},
                          {"line", frame.line},
                          {"column", orNull(frame.column)},
-                         {"name", frame.name.empty() ? Json() : Json(frame.name)},
+                         {"name", textOrNull(frame.name)},
                          {"emitter", frame.emitter},
                          {"text", orNull(source.text)},
                          {"candidates", source.candidates}});
@@ -73,7 +73,7 @@ void explainStack(const IrScope& scope, DocumentId document, ir::ItemId item, Js
                                     {"line", hloLine},
                                     {"basis", analysis::nameOf(hlo->basis)}}
                              : Json();
-        (*json)["no_emitter_chain"] = note.empty() ? Json() : Json(note);
+        (*json)["no_emitter_chain"] = textOrNull(note);
         return;
     }
     if (hlo) {
@@ -188,7 +188,7 @@ std::vector<DocumentId> passLogs(const IrScope& scope) {
 }
 
 Json toJson(DocumentId document, const ir::Pass& pass, std::size_t index) {
-    const auto textOrNull = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
+
     return {{"document", indexOf(document)},
             {"number", index + 1},
             {"name", pass.name},

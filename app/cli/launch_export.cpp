@@ -17,7 +17,7 @@ void exportLaunches(const session::Session& session, const Inputs& inputs, const
     if (!table && session.launches.size() + session.ranges.size() == 0) {
         fail("{}: it holds no launches to export; kdbg capture records them", inputs.paths.front());
     }
-    const session::Scope scope(session, inputs.selector);
+    const session::Scope scope(session, inputs.kernelSelector());
     Json json{{"file", output}};
     std::string summary;
     if (output.ends_with(".csv")) {

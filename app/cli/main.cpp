@@ -1,12 +1,15 @@
 #include "app/cli/commands.h"
 #include "app/cli/output.h"
 #include "app/cli/progress.h"
+#include "core/base/error.h"
 #include "core/base/installation.h"
 #include "core/base/names.h"
 #include "core/capture/iree/iree.h"
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
+#include <filesystem>
 #include <map>
 #include <new>
 
@@ -41,21 +44,40 @@ constexpr auto kCommands = std::to_array<Command>({
     {"gui", defineGui},
 });
 
-int reportUsageError(const CLI::App& app, const CLI::ParseError& error, const char* firstArgument) {
+/// Nothing but `--help` and `--version` may come before the command.
+void requireCommand(const std::string& word) {
+    std::vector<std::string> names;
+    std::ranges::transform(kCommands, std::back_inserter(names), &Command::name);
+    if (std::ranges::count(names, word) > 0 || word == "-h" || word == "--help" || word == "--version") {
+        return;
+    }
+    if (word.starts_with('-')) {
+        fail("{}: options follow the command (see kdbg --help)", word);
+    }
+    if (std::error_code absent; std::filesystem::is_regular_file(word, absent)) {
+        fail("{}: a command must come first, such as report or gui (see kdbg --help)", word);
+    }
+    throw Error(describeNoMatch("command", word, std::move(names)));
+}
+
+/// `kdbg help COMMAND` is `kdbg COMMAND --help`.
+std::vector<std::string> argumentsOf(int argc, char** argv) {
+    std::vector<std::string> arguments(argv + std::min(argc, 1), argv + argc);
+    if (!arguments.empty() && arguments.front() == "help") {
+        arguments.erase(arguments.begin());
+        arguments.emplace_back("--help");
+    }
+    return arguments;
+}
+
+int reportUsageError(const CLI::App& app, const CLI::ParseError& error) {
     if (error.get_exit_code() == 0) {
         return app.exit(error);
     }
-    if (!app.get_subcommands().empty()) {
-        printMessage(fmt::format("{} (see kdbg {} --help)", error.what(), app.get_subcommands().front()->get_name()));
-    } else if (firstArgument) {
-        std::vector<std::string> names;
-        names.reserve(kCommands.size());
-        for (const Command& command : kCommands) {
-            names.emplace_back(command.name);
-        }
-        printMessage(describeNoMatch("command", firstArgument, names));
-    } else {
+    if (app.get_subcommands().empty()) {
         std::fputs(app.help().c_str(), stderr);
+    } else {
+        printMessage(fmt::format("{} (see kdbg {} --help)", error.what(), app.get_subcommands().front()->get_name()));
     }
     return kExitError;
 }
@@ -75,10 +97,15 @@ int run(int argc, char** argv) {
         parser->set_version_flag("--version", versionText);
         actions[parser] = command.define(*parser);
     }
+    const std::vector<std::string> arguments = argumentsOf(argc, argv);
+    if (!arguments.empty()) {
+        requireCommand(arguments.front());
+    }
     try {
-        app.parse(argc, argv);
+        // CLI11 takes them last first.
+        app.parse(std::vector(arguments.rbegin(), arguments.rend()));
     } catch (const CLI::ParseError& error) {
-        return reportUsageError(app, error, argc > 1 ? argv[1] : nullptr);
+        return reportUsageError(app, error);
     }
     const int status = actions.at(app.get_subcommands().front())();
     finishOutput();

@@ -8,14 +8,65 @@
 #include <algorithm>
 #include <cstdio>
 
+#include <unistd.h>
+
 namespace kdbg::cli {
 
+Json textOrNull(std::string_view text) {
+    return text.empty() ? Json() : Json(text);
+}
+
 std::string toText(const Json& json) {
-    return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+    std::string text = json.dump(-1, ' ', false, Json::error_handler_t::replace);
+    // JSON leaves U+0080 to U+009F as they are, and some terminals obey them.
+    std::string escaped;
+    std::size_t done = 0;
+    for (std::size_t at = text.find('\xc2'); at != std::string::npos; at = text.find('\xc2', at + 1)) {
+        if (const auto code = static_cast<unsigned char>(text[at + 1]); code < 0xa0) {
+            escaped += fmt::format("{}\\u{:04x}", std::string_view(text).substr(done, at - done), code);
+            done = at + 2;
+        }
+    }
+    if (done == 0) {
+        return text;
+    }
+    return escaped.append(text, done);
 }
 
 void printJson(const Json& json) {
     fmt::print("{}\n", toText(json));
+}
+
+void JsonList::addText(std::string_view item) {
+    constexpr std::size_t kPieceBytes = 1 << 20;
+    if (m_pieces.empty() || m_pieces.back().size() + item.size() >= kPieceBytes) {
+        m_pieces.emplace_back().reserve(kPieceBytes);
+    }
+    m_pieces.back().append(m_bytes == 0 ? "" : ",").append(item);
+    m_bytes += item.size() + 1;
+}
+
+void JsonList::printIn(const Json& rest, std::string_view key) const {
+    std::string head = toText(rest);
+    head.pop_back();
+    fmt::print("{}{}{}:[", head, rest.empty() ? "" : ",", toText(key));
+    for (const std::string& piece : m_pieces) {
+        fmt::print("{}", piece);
+    }
+    fmt::print("]}}\n");
+}
+
+void printVerbatim(std::string_view text) {
+    static const bool isTerminal = isatty(STDOUT_FILENO) != 0;
+    while (isTerminal && !text.empty()) {
+        const std::size_t end = std::min(text.find_first_of("\t\n"), text.size());
+        std::string_view line = text.substr(0, end);
+        // CSV's records end in CRLF.
+        line.remove_suffix(line.ends_with('\r') ? 1 : 0);
+        fmt::print("{}{}", printable(line), text.substr(end, 1));
+        text.remove_prefix(std::min(end + 1, text.size()));
+    }
+    fmt::print("{}", text);
 }
 
 void printMessage(std::string_view message) {

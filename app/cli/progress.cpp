@@ -21,27 +21,31 @@ using Clock = std::chrono::steady_clock;
 using namespace std::chrono_literals;
 
 constexpr const char* kClearLine = "\r\033[K";
+constexpr std::size_t kLongestTask = 72;
 
-std::atomic<bool> interrupted = false;
+/// 0 until one has come.
+std::atomic<int> interruption = 0;
 
 void endAsInterrupted(int /*signal*/) {
-    std::signal(SIGINT, SIG_DFL);
-    std::raise(SIGINT);
+    std::signal(interruption, SIG_DFL);
+    std::raise(interruption);
 }
 
 /// Work that reports no progress for a second is ended without its help, as it is by a second Ctrl+C.
-void onInterrupt(int /*signal*/) {
-    interrupted = true;
-    std::signal(SIGINT, SIG_DFL);
+void onInterrupt(int signal) {
+    interruption = signal;
+    std::signal(signal, SIG_DFL);
     std::signal(SIGALRM, endAsInterrupted);
     alarm(1);
 }
 
-/// Leaves alone a command's own handler, and a SIGINT that the caller has us ignore.
-void catchInterrupt() {
-    struct sigaction current{};
-    if (!interrupted && sigaction(SIGINT, nullptr, &current) == 0 && current.sa_handler == SIG_DFL) {
-        std::signal(SIGINT, onInterrupt);
+/// Leaves alone a command's own handlers, and signals that the caller has us ignore.
+void catchInterrupts() {
+    for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+        struct sigaction current{};
+        if (interruption == 0 && sigaction(signal, nullptr, &current) == 0 && current.sa_handler == SIG_DFL) {
+            std::signal(signal, onInterrupt);
+        }
     }
 }
 
@@ -63,7 +67,9 @@ public:
         }
         m_nextUpdate = Clock::now() + 100ms;
         m_isShown = true;
-        fmt::print(stderr, "{}{}: {:.0f}%", kClearLine, printable(task), 100 * std::clamp(fraction, 0.0, 1.0));
+        // A line that wrapped could not be cleared.
+        fmt::print(stderr, "{}{}: {:.0f}%", kClearLine, shortened(printable(task), kLongestTask),
+                   100 * std::clamp(fraction, 0.0, 1.0));
     }
 
 private:
@@ -76,19 +82,24 @@ private:
 } // namespace
 
 Progress terminalProgress() {
-    catchInterrupt();
+    catchInterrupts();
     const auto line = isatty(STDERR_FILENO) ? std::make_shared<ProgressLine>() : nullptr;
     return Progress([line](std::string_view task, double fraction) {
+        if (interruption != 0) {
+            // Removing a large file may take more than that second.
+            alarm(0);
+            return false;
+        }
         if (line) {
             line->show(task, fraction);
         }
-        return !interrupted;
+        return true;
     });
 }
 
 void endIfInterrupted() {
-    if (interrupted) {
-        endAsInterrupted(SIGINT);
+    if (interruption != 0) {
+        endAsInterrupted(interruption);
     }
 }
 

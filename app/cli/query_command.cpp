@@ -46,20 +46,20 @@ Json toJson(const Cell& cell) {
 }
 
 void printAsJson(Query& query) {
-    std::string rows;
+    JsonList rows;
     while (const std::optional<Row> row = query.next()) {
         Json cells = Json::array();
         std::ranges::transform(*row, std::back_inserter(cells), toJson);
-        rows += (rows.empty() ? "" : ",") + toText(cells);
-        requireRoom(rows.size());
+        rows.add(cells);
+        requireRoom(rows.bytes());
     }
-    fmt::print("{{\"columns\":{},\"rows\":[{}]}}\n", toText(query.columns()), rows);
+    rows.printIn({{"columns", query.columns()}}, "rows");
 }
 
 void printAsCsv(Query& query) {
     const std::vector<std::string> names = query.columns();
     for (std::optional<Row> row = Row(names.begin(), names.end()); row; row = query.next()) {
-        fmt::print("{}", exporter::csvRecord(*row));
+        printVerbatim(exporter::csvRecord(*row));
     }
 }
 
@@ -90,7 +90,7 @@ int runQuery(QueryOptions options) {
     const std::string sql = options.inputs.paths.back();
     options.inputs.paths.pop_back();
     const session::Session session = options.inputs.open();
-    Query query(session, {session, options.inputs.selector}, sql);
+    Query query(session, {session, options.inputs.kernelSelector()}, sql);
     if (options.inputs.json) {
         printAsJson(query);
     } else if (options.csv) {

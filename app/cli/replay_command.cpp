@@ -74,7 +74,7 @@ replay::Result measure(const ReplayOptions& options, const replay::Job& job, ses
     if (std::error_code ignored; std::filesystem::exists(*options.output, ignored)) {
         fail("{}: the file exists; write to another", *options.output);
     }
-    session::Writer writer(*options.output);
+    requireWritableSession(*options.output);
     replay::Watched watched = replay::watchJob(job, request, options.launch.run, terminalProgress());
     if (!job.recordedKernel) {
         session = options.launch.inputs.open();
@@ -86,7 +86,7 @@ replay::Result measure(const ReplayOptions& options, const replay::Job& job, ses
         }
         session.add(std::move(tensor));
     }
-    writer.finish(session, terminalProgress());
+    session::save(session, *options.output, terminalProgress());
     printMessage(fmt::format("wrote {}, with {}", *options.output, formatCount(watched.tensors.size(), "new tensor")));
     return std::move(watched.result);
 }

@@ -74,7 +74,7 @@ Json variantJson(const replay::Result& result, const replay::VariantResult& vari
             {"identical", orNull(variant.identical)},
             {"varies", variant.varies},
             {"differences", differences},
-            {"error", variant.error.empty() ? Json() : Json(variant.error)}};
+            {"error", textOrNull(variant.error)}};
 }
 
 } // namespace
@@ -109,8 +109,7 @@ void LaunchOptions::addTo(CLI::App& command) {
 replay::Job LaunchOptions::plan(session::Session& session) const {
     replay::Job job;
     const std::vector<std::filesystem::path> files(inputs.paths.begin(), inputs.paths.end());
-    session::Selector selector = inputs.selector;
-    selector.kernel = selector.kernel ? selector.kernel : selector.function;
+    const session::Selector selector = inputs.kernelSelector();
     if (std::ranges::all_of(files, isLooseFile)) {
         if (selector.launch) {
             fail("{}: it holds no launches; give the grid and the arguments with --grid and --arg", inputs.paths[0]);
@@ -142,8 +141,8 @@ Json resultJson(const replay::Result& result) {
         variants.push_back(variantJson(result, variant));
     }
     return {{"kernel", result.kernel},
-            {"device", result.device.empty() ? Json() : Json(result.device)},
-            {"triton", result.triton.empty() ? Json() : Json(result.triton)},
+            {"device", textOrNull(result.device)},
+            {"triton", textOrNull(result.triton)},
             {"variants", variants},
             {"warnings", result.warnings}};
 }

@@ -33,7 +33,8 @@ struct Report {
     std::vector<analysis::DeviceUsage> usage;
 
     std::uint64_t countOf(LaunchKind kind) const {
-        std::uint64_t count = kind == LaunchKind::Kernel ? tuning.launches : 0;
+        const std::uint64_t transfers = kind == LaunchKind::Copy ? tuning.copies : tuning.memsets;
+        std::uint64_t count = kind == LaunchKind::Kernel ? tuning.launches : transfers;
         for (const LaunchGroup& group : groups) {
             count += group.kind == kind ? group.count : 0;
         }
@@ -193,10 +194,8 @@ void printOutputs(const session::Session& session) {
 
 int runReport(const ReportOptions& options) {
     const session::Session session = options.inputs.open();
-    session::Selector selector = options.inputs.selector;
-    // A launched function is a kernel.
-    selector.kernel = selector.kernel ? selector.kernel : selector.function;
-    Report report{session, session::Scope(session, selector), session::extentOf(session)};
+
+    Report report{session, session::Scope(session, options.inputs.kernelSelector()), session::extentOf(session)};
     if (options.range) {
         report.range = parseRange(*options.range, report.extent);
     }
@@ -224,6 +223,9 @@ int runReport(const ReportOptions& options) {
         printGroups(report);
     }
     printAutotuning(session, report.tuning);
+    if (session.launches.size() == 0 && !session.documents.empty()) {
+        printMessage("no launch is recorded here, but there is IR: see kdbg ir and kdbg schedule");
+    }
     if (options.list || report.scope.launch()) {
         fmt::print("\n");
         printLaunches(report);

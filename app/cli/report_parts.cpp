@@ -1,6 +1,7 @@
 #include "app/cli/report_parts.h"
 
 #include "core/base/error.h"
+#include "core/base/properties.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
 
@@ -22,10 +23,10 @@ std::optional<std::int64_t> parseTime(std::string_view text) {
 }
 
 void addProcess(Json& json, const session::Process& process) {
-    const auto rank = process.properties.find("rank");
-    json["host"] = process.host.empty() ? Json() : Json(process.host);
+
+    json["host"] = textOrNull(process.host);
     json["pid"] = process.pid;
-    json["rank"] = orNull(rank == process.properties.end() ? std::nullopt : parseNumber<std::int64_t>(rank->second));
+    json["rank"] = orNull(parseNumber<std::int64_t>(propertyOf(process.properties, "rank")));
 }
 
 } // namespace
@@ -46,7 +47,12 @@ timeline::TimeRange parseRange(const std::string& text, timeline::TimeRange exte
 }
 
 Json autotuningJson(const session::Session& session, const analysis::Autotuning& tuning) {
-    Json json{{"launches", tuning.launches}, {"total_ns", tuning.total}, {"rounds", Json::array()}};
+    Json json{{"launches", tuning.launches},
+              {"total_ns", tuning.total},
+              {"copies", tuning.copies},
+              {"memsets", tuning.memsets},
+              {"transfers_ns", tuning.transferTotal},
+              {"rounds", Json::array()}};
     for (const analysis::TuningRound& round : tuning.rounds) {
         Json& entry = json["rounds"].emplace_back(Json{{"name", round.name}, {"round", round.number}});
         addProcess(entry, session[round.process]);
@@ -67,9 +73,13 @@ Json autotuningJson(const session::Session& session, const analysis::Autotuning&
 void printAutotuning(const session::Session& session, const analysis::Autotuning& tuning) {
     constexpr auto kRight = Table::Align::Right;
     if (tuning.launches > 0) {
-        fmt::print("\nAutotuning took {} in {}, which the table above leaves out.\n",
+        const std::uint64_t transfers = tuning.copies + tuning.memsets;
+        const std::string moved =
+            fmt::format(" and {} in {}", formatDuration(static_cast<double>(tuning.transferTotal)),
+                        formatCount(transfers, "transfer"));
+        fmt::print("\nAutotuning took {} in {}{}, which the table above leaves out.\n",
                    formatDuration(static_cast<double>(tuning.total)),
-                   formatCount(tuning.launches, "launch", "launches"));
+                   formatCount(tuning.launches, "launch", "launches"), transfers > 0 ? moved : "");
     }
     for (const analysis::TuningRound& round : tuning.rounds) {
         fmt::print("\n");

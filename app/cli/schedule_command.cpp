@@ -1,5 +1,6 @@
 #include "app/cli/commands.h"
 #include "app/cli/inputs.h"
+#include "app/cli/progress.h"
 #include "app/cli/schedule_json.h"
 #include "core/analysis/code/schedules.h"
 #include "core/base/error.h"
@@ -171,15 +172,16 @@ void writePicture(const Variants& variants, const std::string& path) {
         found != measurements.end()) {
         focus.measured = &found->cycles;
     }
-    FileReplacement file(path);
-    file.write(draw::toSvg(drawn.size() > 1 ? draw::drawVariants(drawn, variants.compared.comparison, theme)
-                                            : draw::drawSchedule(*drawn[0].module, *drawn[0].loop, theme, {}, focus)));
-    file.commit();
+    writeFile(path,
+              draw::toSvg(drawn.size() > 1 ? draw::drawVariants(drawn, variants.compared.comparison, theme)
+                                           : draw::drawSchedule(*drawn[0].module, *drawn[0].loop, theme, {}, focus)));
 }
 
 int runSchedule(const Arguments& arguments) {
+    arguments.inputs.requireNotAnInput(arguments.svg);
     const session::Session session = arguments.inputs.open();
-    const std::vector<DocumentSchedules> documents = analysis::analyseSchedules(session, arguments.inputs.selector);
+    const std::vector<DocumentSchedules> documents =
+        analysis::analyseSchedules(session, arguments.inputs.selector, terminalProgress());
     if (documents.empty()) {
         fail("{}: there is no MLIR here to take a schedule from; it needs a kernel's TTGIR",
              fmt::join(arguments.inputs.paths, ", "));

@@ -16,10 +16,6 @@ Json listOf(const std::vector<Item>& items, Convert convert) {
     return list;
 }
 
-Json textOrNull(const std::string& text) {
-    return text.empty() ? Json() : Json(text);
-}
-
 Json lineOrNull(const ir::Module& module, ir::OpId op) {
     return op == ir::OpId::None ? Json() : Json(module[op].line);
 }

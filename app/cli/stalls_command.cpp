@@ -93,7 +93,7 @@ void printPlaced(Placed placed, std::size_t top) {
 
 int runStalls(const StallsOptions& options) {
     const auto session = std::make_shared<const session::Session>(options.inputs.open());
-    const session::Scope scope(*session, options.inputs.selector);
+    const session::Scope scope(*session, options.inputs.kernelSelector());
     const analysis::IrIndex index(session, options.inputs.options.sourceRoots);
     Json profiles = Json::array();
     for (const session::StallProfile& profile : session->stalls) {

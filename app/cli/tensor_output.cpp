@@ -61,7 +61,7 @@ Json tensorJson(const session::Session& session, const analysis::LaunchNumbers& 
 Json storesJson(const analysis::StoreSearch& search) {
     Json json;
     json["count"] = search.count;
-    json["unknown"] = search.obstacle.empty() ? Json() : Json(search.obstacle);
+    json["unknown"] = textOrNull(search.obstacle);
     json["stores"] = Json::array();
     for (const analysis::CellStore& store : search.stores) {
         Json& entry = json["stores"].emplace_back();
@@ -72,7 +72,7 @@ Json storesJson(const analysis::StoreSearch& search) {
         entry["line"] = store.line;
         entry["source"] = store.source ? Json{{"file", store.source->file}, {"line", store.source->line}} : Json();
         entry["index_in_tile"] = store.indexInTile;
-        entry["depends_on"] = store.doubt.empty() ? Json() : Json(store.doubt);
+        entry["depends_on"] = textOrNull(store.doubt);
     }
     return json;
 }

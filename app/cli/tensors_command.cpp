@@ -1,5 +1,6 @@
 #include "app/cli/commands.h"
 #include "app/cli/inputs.h"
+#include "app/cli/progress.h"
 #include "app/cli/tensor_output.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
@@ -72,21 +73,36 @@ Json statisticsJson(const tensor::Statistics& statistics) {
     return json;
 }
 
+std::vector<tensor::Statistics> statisticsOf(const Session& session, std::span<const TensorId> ids) {
+    const Progress progress = terminalProgress();
+    std::vector<tensor::Statistics> all;
+    const Progress ofOne([&](std::string_view /*task*/, double fraction) {
+        progress.report("Reading tensors",
+                        (static_cast<double>(all.size()) + fraction) / static_cast<double>(ids.size()));
+        return true;
+    });
+    for (const TensorId id : ids) {
+        ofOne.report("", 0);
+        all.push_back(tensor::statisticsOf(session[id], ofOne));
+    }
+    return all;
+}
+
 void printListAsJson(const Session& session, const std::vector<TensorId>& ids) {
     const analysis::LaunchNumbers numbers(session);
+    const std::vector<tensor::Statistics> statistics = statisticsOf(session, ids);
     std::uint64_t missing = 0;
     bool lowerBound = false;
-    // One at a time: a tree of a million prints would take gigabytes.
-    fmt::print("{{\"tensors\":[");
-    for (const TensorId id : ids) {
+    JsonList tensors;
+    for (std::size_t index = 0; const TensorId id : ids) {
         Json json = tensorJson(session, numbers, session[id], id);
-        json["statistics"] = statisticsJson(statisticsOf(session[id]));
-        fmt::print("{}{}", id == ids.front() ? "" : ",", toText(json));
+        json["statistics"] = statisticsJson(statistics[index++]);
+        tensors.add(json);
         missing += session[id].missing;
         lowerBound = lowerBound || hasFlag(session[id], tensor::kMissingIsLowerBound);
     }
-    fmt::print("],\"missing\":{},\"missing_is_lower_bound\":{},\"warnings\":{}}}\n", missing, lowerBound,
-               toText(session.warnings));
+    tensors.printIn({{"missing", missing}, {"missing_is_lower_bound", lowerBound}, {"warnings", session.warnings}},
+                    "tensors");
 }
 
 std::string remarksOn(const Tensor& tensor, const tensor::Statistics& statistics) {
@@ -120,9 +136,11 @@ void printList(const Session& session, const std::vector<TensorId>& ids) {
     const auto fileOf = [&](TensorId id) { return propertyOf(session[id], tensor::kFile); };
     const bool hasSeveralFiles = std::ranges::any_of(ids, [&](TensorId id) { return fileOf(id) != fileOf(ids[0]); });
     Table table({{"id", Right}, {"tensor"}, {"type"}, {"min", Right}, {"max", Right}, {"mean", Right}, {""}});
-    for (const TensorId id : std::span(ids).first(std::min(ids.size(), kMostRowsOnTerminal))) {
+    const std::span shown = std::span(ids).first(std::min(ids.size(), kMostRowsOnTerminal));
+    const std::vector<tensor::Statistics> ofShown = statisticsOf(session, shown);
+    for (std::size_t index = 0; const TensorId id : shown) {
         const Tensor& tensor = session[id];
-        const tensor::Statistics statistics = statisticsOf(tensor);
+        const tensor::Statistics& statistics = ofShown[index++];
         const bool namesFile = hasSeveralFiles && !fileOf(id).empty() && !tensor.origin.launch;
         table.addRow({std::to_string(indexOf(id)),
                       (namesFile ? fmt::format("{}:", fileOf(id)) : "") + describeTensor(session, numbers, tensor),
@@ -154,7 +172,7 @@ void printCell(const Session& session, const std::vector<TensorId>& ids, const T
     const bool known = cells.isKnown(cell);
     const analysis::LaunchNumbers numbers(session);
     const auto stores = analysis::isSnapshotAfterLaunch(tensor)
-                            ? std::optional(analysis::findStores(session, tensor, index))
+                            ? std::optional(analysis::findStores(session, tensor, index, terminalProgress()))
                             : std::nullopt;
     if (options.inputs.json) {
         Json json;
@@ -187,13 +205,13 @@ Json rowJson(const Session& session, const analysis::LaunchNumbers& numbers, con
     json["program"] = orNull(row.program);
     json["index"] = orNull(row.index);
     json["label"] = row.isPrint ? Json(row.label) : Json();
-    json["value"] = row.value.empty() ? Json() : Json(row.value);
+    json["value"] = textOrNull(row.value);
     json["text"] = row.text;
     return json;
 }
 
 void printLines(const Session& session, const TensorsOptions& options) {
-    const session::Scope scope(session, options.inputs.selector);
+    const session::Scope scope(session, options.inputs.kernelSelector());
     importer::PrintFilter filter{options.match, options.tensor.value_or(""), programOf(options)};
     filter.launch = scope.launch();
     if (options.cell) {
@@ -201,20 +219,21 @@ void printLines(const Session& session, const TensorsOptions& options) {
     }
     const importer::PrintTable table(session);
     const analysis::LaunchNumbers numbers(session);
-    const bool json = options.inputs.json;
-    fmt::print("{}", json ? "{\"lines\":[" : "");
-    for (std::string_view separator; const std::size_t number : table.find(filter)) {
+    JsonList lines;
+    for (const std::size_t number : table.find(filter)) {
         const importer::PrintRow row = table.row(number);
         if (!scope.covers(row.launch ? session.launches.setupOf(*row.launch).kernel : std::nullopt)) {
             continue;
         }
-        if (json) {
-            fmt::print("{}{}", std::exchange(separator, ","), toText(rowJson(session, numbers, row)));
+        if (options.inputs.json) {
+            lines.add(rowJson(session, numbers, row));
         } else {
             fmt::print("{}:{}: {}\n", printable(session.outputs[row.output].name), row.line, printable(row.text));
         }
     }
-    fmt::print("{}", json ? "]}\n" : "");
+    if (options.inputs.json) {
+        lines.printIn(Json::object(), "lines");
+    }
 }
 
 int runTensors(const TensorsOptions& options) {

@@ -35,8 +35,8 @@ Json toJson(const std::vector<analysis::Change>& changes) {
     Json list = Json::array();
     for (const analysis::Change& change : changes) {
         list.push_back({{"what", change.what},
-                        {"a", change.a.empty() ? Json() : Json(change.a)},
-                        {"b", change.b.empty() ? Json() : Json(change.b)},
+                        {"a", textOrNull(change.a)},
+                        {"b", textOrNull(change.b)},
                         {"message", describe(change)}});
     }
     return list;
@@ -153,8 +153,7 @@ int TimeDiffOptions::run(const session::Session& a, const session::Session& b, c
     if (inputs.selector.launch) {
         fail("times are compared by kernel, not by --launch");
     }
-    analysis::TimeDiffOptions options{
-        .pairs = pairs, .kernel = inputs.selector.kernel ? inputs.selector.kernel : inputs.selector.function};
+    analysis::TimeDiffOptions options{.pairs = pairs, .kernel = inputs.kernelSelector().kernel};
     options.limit = maxSlowdown ? fractionOf(*maxSlowdown) : options.limit;
     const TimeDiff diff = analysis::diffTimes(a, b, options, terminalProgress());
     const std::size_t otherDifferences = diff.count(Verdict::Faster) + diff.onlyInA.size() + diff.onlyInB.size();

@@ -22,14 +22,6 @@ struct TuneOptions {
     std::size_t limit = instrument::kDefaultProposalLimit;
 };
 
-void requireNotAnInput(const TuneOptions& options, const fs::path& file) {
-    for (const std::string& input : options.launch.inputs.paths) {
-        if (std::error_code missing; fs::equivalent(input, file, missing)) {
-            fail("{}: it is also an input; write to another file", file.string());
-        }
-    }
-}
-
 void describeSearch(std::string_view kernel, const instrument::Proposals& proposals) {
     if (proposals.truncated) {
         printMessage(fmt::format("{}: stopped after {}; --limit allows more", kernel,
@@ -96,7 +88,7 @@ int propose(const TuneOptions& options) {
             kernels.size() > 1 ? fs::path(replay::fileNameFor(kernel, text.view())).stem().string() + "." : "";
         for (const instrument::Proposal& proposal : proposals.safe) {
             const fs::path file = fs::path(*options.folder) / (prefix + proposal.name + ".ttgir");
-            requireNotAnInput(options, file);
+            options.launch.inputs.requireNotAnInput(file);
             writeFile(file, proposal.text);
             Json variant = resultJson(
                 {.variants = {{.name = prefix + proposal.name, .verdict = schedule::Verdict::Safe}}})["variants"][0];
@@ -123,7 +115,7 @@ int measure(const TuneOptions& options) {
         fail("tune measures the orders of one file; kdbg replay compares several");
     }
     if (options.output) {
-        requireNotAnInput(options, *options.output);
+        options.launch.inputs.requireNotAnInput(*options.output);
         // Fails now, and not after the measurements.
         const FileReplacement probe(*options.output);
     }

@@ -1,6 +1,7 @@
 #include "app/cli/commands.h"
 #include "app/cli/inputs.h"
 #include "app/cli/ir_output.h"
+#include "app/cli/progress.h"
 #include "core/analysis/values/tensor_choice.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
@@ -63,9 +64,10 @@ analysis::WindowQuery queryOf(const WindowsOptions& options, const session::Sess
 /// Those of every kernel in scope, one after another.
 analysis::KernelWindows gather(const IrScope& scope, analysis::WindowQuery query) {
     analysis::KernelWindows all;
+    const Progress progress = terminalProgress();
     for (const KernelId kernel : scope.kernels()) {
         query.kernel = kernel;
-        analysis::KernelWindows found = analysis::windowsOf(scope.index, query);
+        analysis::KernelWindows found = analysis::windowsOf(scope.index, query, progress);
         std::ranges::move(found.tracks, std::back_inserter(all.tracks));
         std::ranges::move(found.inputs, std::back_inserter(all.inputs));
         std::ranges::move(found.accepted, std::back_inserter(all.accepted));
@@ -120,7 +122,7 @@ Json jsonOf(const WindowTrack& track, const WindowsOptions& options) {
         const auto& [window, iteration, isCertain] = track.path.steps[step];
         if (isChosen(options, track, step)) {
             steps.push_back({{"iteration", orNull(iteration)},
-                             {"argument", window.argument.empty() ? Json() : Json(window.argument)},
+                             {"argument", textOrNull(window.argument)},
                              {"origin", orNull(window.origin)},
                              {"address", orNull(window.base)},
                              {"shape", jsonOf(window.shape)},
@@ -248,6 +250,7 @@ void writeStep(const session::Session& session, const std::vector<WindowTrack>& 
 }
 
 int runWindows(const WindowsOptions& options) {
+    options.inputs.requireNotAnInput(options.output);
     const analysis::IrIndex index(std::make_shared<const session::Session>(options.inputs.open()),
                                   options.inputs.options.sourceRoots);
     analysis::KernelWindows windows =

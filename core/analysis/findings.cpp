@@ -2,7 +2,9 @@
 
 #include "core/analysis/code/kernel_resources.h"
 #include "core/analysis/code/schedules.h"
+#include "core/analysis/launches/launch_names.h"
 #include "core/base/error.h"
+#include "core/base/names.h"
 #include "core/base/properties.h"
 #include "core/base/units.h"
 #include "core/tensor/properties.h"
@@ -42,6 +44,8 @@ public:
             progress.report("Looking for spills", id / static_cast<double>(m_session.kernels.size()));
             addSpills(KernelId{id});
         }
+        requireFunction();
+        labelVariants();
         std::ranges::stable_sort(m_findings, {}, &Finding::severity);
         return std::move(m_findings);
     }
@@ -49,6 +53,33 @@ public:
 private:
     Finding& add(Severity severity, std::string kind, std::string message, std::string remedy = {}) {
         return m_findings.emplace_back(severity, std::move(kind), std::move(message), std::move(remedy));
+    }
+
+    bool coversFunction(std::string_view name) const {
+        return !m_selector.function || matchesGlob(*m_selector.function, name);
+    }
+
+    /// A launched function is a kernel.
+    bool covers(std::optional<KernelId> kernel) const {
+        return m_scope.covers(kernel) && coversFunction(kernel ? m_session[*kernel].name : std::string_view());
+    }
+
+    void requireFunction() {
+        if (!m_selector.function) {
+            return;
+        }
+        std::ranges::transform(m_session.kernels, std::back_inserter(m_functions), &session::Kernel::name);
+        if (std::ranges::none_of(m_functions, [&](const std::string& name) { return coversFunction(name); })) {
+            throw Error(describeNoMatch("function", *m_selector.function, std::move(m_functions)));
+        }
+    }
+
+    /// Variants share their kernel's name, and usually their files' names too.
+    void labelVariants() {
+        const std::vector<std::string> labels = variantLabels(m_session);
+        for (Finding& finding : m_findings) {
+            finding.variant = finding.kernel ? labels[indexOf(*finding.kernel)] : "";
+        }
     }
 
     bool wasChosen(std::optional<KernelId> kernel) const { return !kernel || !m_trialsOnly[indexOf(*kernel)]; }
@@ -60,7 +91,7 @@ private:
 
     void addFirstNan() {
         for (std::uint32_t id = 0; const timeline::Launch& launch : m_session.launches.all()) {
-            if (launch.has(timeline::MadeNan) && m_scope.covers(m_session.launches.setupOf(launch).kernel)) {
+            if (launch.has(timeline::MadeNan) && covers(m_session.launches.setupOf(launch).kernel)) {
                 Finding& finding = add(Severity::Error, "first_nan", nanVerdict());
                 finding.kernel = m_session.launches.setupOf(launch).kernel;
                 finding.launch = LaunchId{id};
@@ -91,7 +122,8 @@ private:
         };
         std::map<std::pair<std::optional<KernelId>, std::string_view>, Loss> losses;
         for (std::uint32_t id = 0; const tensor::Tensor& tensor : m_session.tensors) {
-            if (tensor.missing > 0 && tensor.origin.source == tensor::Source::Print && m_scope.covers(tensor.origin)) {
+            if (tensor.missing > 0 && tensor.origin.source == tensor::Source::Print && m_scope.covers(tensor.origin) &&
+                covers(tensor.origin.kernel)) {
                 Loss& loss = losses.try_emplace({tensor.origin.kernel, tensor.name}, TensorId{id}).first->second;
                 loss.cells += tensor.missing;
                 loss.isLowerBound = loss.isLowerBound || hasFlag(tensor, tensor::kMissingIsLowerBound);
@@ -118,11 +150,11 @@ private:
 
     void addSpills(KernelId kernel) {
         // Nothing can be done about the stack frame of a library's kernel.
-        if (!m_scope.covers(kernel) || !wasChosen(kernel) || m_session.documentsOf(kernel).empty()) {
+        if (!covers(kernel) || !wasChosen(kernel) || m_session.documentsOf(kernel).empty()) {
             return;
         }
         const KernelResources resources = resourcesOf(m_session, kernel);
-        if (resources.spillBytesPerThread > 0 && !prints(kernel)) {
+        if (resources.spillBytesPerThread > 0) {
             add(Severity::Warning, "spills",
                 fmt::format("Each thread keeps {} in local memory, where spilled registers go{}.",
                             formatBytes(*resources.spillBytesPerThread),
@@ -134,18 +166,16 @@ private:
         }
     }
 
-    /// Printing needs a stack frame, which cannot be told from spills.
-    bool prints(KernelId kernel) const {
-        return std::ranges::any_of(m_session.tensors, [&](const tensor::Tensor& tensor) {
-            return tensor.origin.source == tensor::Source::Print && tensor.origin.kernel == kernel;
-        });
-    }
-
     void addSchedules(DocumentId document) {
         try {
             const DocumentSchedules schedules = analyseSchedules(m_session, document);
+            for (const ir::OpId op : m_selector.function ? schedules.module->allOps() : std::vector<ir::OpId>()) {
+                if (schedules.module->isFunction(op)) {
+                    m_functions.emplace_back(schedules.module->symbol(op));
+                }
+            }
             for (const schedule::Loop& loop : schedules.loops) {
-                if (!loop.sameAs) {
+                if (!loop.sameAs && coversFunction(loop.function)) {
                     addLoop(schedules, loop);
                 }
             }
@@ -195,6 +225,8 @@ private:
     const session::Selector& m_selector;
     session::Scope m_scope;
     std::vector<bool> m_trialsOnly;
+    /// Those that `--function` could name.
+    std::vector<std::string> m_functions;
     std::vector<Finding> m_findings;
 };
 
@@ -215,11 +247,14 @@ std::string_view nameOf(Severity severity) {
 }
 
 std::string placeOf(const session::Session& session, const Finding& finding) {
+    std::string place = finding.kernel ? session[*finding.kernel].name : std::string();
     if (finding.document) {
-        const std::string name = std::filesystem::path(session[*finding.document].name).filename();
-        return finding.line ? fmt::format("{}:{}", name, *finding.line) : name;
+        place = std::filesystem::path(session[*finding.document].name).filename();
     }
-    return finding.kernel ? session[*finding.kernel].name : std::string();
+    // Loose files with nothing else to tell them apart are labelled by their names.
+    const bool namesVariant = !finding.variant.empty() && finding.variant != place;
+    return place + (finding.line ? fmt::format(":{}", *finding.line) : "") +
+           (namesVariant ? fmt::format(" ({})", finding.variant) : "");
 }
 
 } // namespace kdbg::analysis

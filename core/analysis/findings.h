@@ -34,10 +34,12 @@ struct Finding {
     std::optional<OpRef> op;
     std::optional<std::int64_t> iteration;
     std::optional<TensorId> tensor;
+    /// What tells its kernel from others of that name; empty where there is none.
+    std::string variant;
 };
 
 /// All that deserves the user's attention, the gravest first. Variants that ran only as autotune trials are checked
-/// for hazards alone.
+/// for hazards alone. Throws Error if the selector matches nothing.
 std::vector<Finding> gatherFindings(const session::Session& session, const session::Selector& selector = {},
                                     const Progress& progress = {});
 
@@ -46,7 +48,7 @@ std::string describeLostRecords(const session::Session& session);
 
 std::string_view nameOf(Severity severity);
 
-/// Such as "matmul.ttgir:120", or a kernel's name; empty for what concerns the whole session.
+/// Such as "matmul.ttgir:120 (3 stages)", or a kernel's name; empty for what concerns the whole session.
 std::string placeOf(const session::Session& session, const Finding& finding);
 
 } // namespace kdbg::analysis

@@ -49,6 +49,16 @@ TEST_CASE("findings has spills, unpipelined loads and lost prints only where the
     CHECK(findingsOf(dataPath("hopper/prints/f32.log"), "lost_prints").empty());
 }
 
+TEST_CASE("a finding says which variant it is about, and --function narrows the list") {
+    const auto three = dataPath("hopper/compiled/matmul_s3");
+    const auto one = dataPath("hopper/compiled/matmul_s1");
+    CHECK_THAT(runKdbg({"findings", three, one}).out, ContainsSubstring(" (1 stage): advice: this load is not"));
+    CHECK_THAT(runKdbg({"findings", one}).out, !ContainsSubstring("(1 stage)"));
+    const auto other = dataPath("hopper/compiled/fp8_blockwise_s3");
+    CHECK_THAT(runKdbg({"findings", one, other}).out, ContainsSubstring("matmul") && ContainsSubstring("fp8"));
+    CHECK(runKdbg({"findings", one, other, "--function", "fp8*"}).out == runKdbg({"findings", other}).out);
+}
+
 TEST_CASE("the first NaN is listed once, before lost records, and a name cannot drive the terminal") {
     session::Session session = madeUpSession(1, 50);
     const LaunchId offender = timeline::LaunchOrder(session.launches).all().at(7);

@@ -70,4 +70,27 @@ TEST_CASE("an untimed launch is counted and has no time, and a name drives no te
     CHECK_THAT(runKdbg({"report", folder / "s"}).out, ContainsSubstring(R"(evil\x1b[2J  [1 not timed])"));
 }
 
+TEST_CASE("the copies and memsets of XLA's autotuner are counted, and kept out of the table") {
+    const auto run = sourcePath("resources/examples/xla-emitter/run.kdbgsession");
+    const auto countOf = [&](const std::string& condition) {
+        const std::string sql = "SELECT count(*) FROM transfers WHERE " + condition;
+        return runKdbg({"query", "--json", run, sql}).json()["rows"][0][0].get<int>();
+    };
+    const nlohmann::json report = runKdbg({"report", "--json", run}).json();
+    int listed = 0;
+    for (const nlohmann::json& group : report["transfers"]) {
+        listed += group["count"].get<int>();
+    }
+    CHECK(listed == countOf("marks NOT LIKE '%autotune_trial%'"));
+    CHECK(report["autotune"]["copies"] == countOf("marks LIKE '%autotune_trial%' AND name LIKE 'copy%'"));
+    CHECK(report["autotune"]["copies"] > 100);
+    CHECK(report["copies"] == countOf("name LIKE 'copy%'"));
+    CHECK(report["memsets"] == countOf("name = 'memset'"));
+}
+
+TEST_CASE("the kernels of an IREE program are its dispatches") {
+    const auto run = sourcePath("resources/examples/argmax/argmax.kdbgsession");
+    CHECK(runKdbg({"query", "--json", run, "SELECT count FROM kernels"}).json()["rows"] == nlohmann::json{{1}});
+}
+
 } // namespace kdbg::test

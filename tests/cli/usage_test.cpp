@@ -17,10 +17,20 @@ TEST_CASE("a misspelt command is answered with the nearest") {
     CHECK(run.out.empty());
 }
 
+TEST_CASE("a command line that lacks its command is told so") {
+    const std::string sample = sourcePath("resources/samples/example.kdbgsession");
+    CHECK_THAT(runKdbg({sample}).err, ContainsSubstring("a command must come first"));
+    CHECK_THAT(runKdbg({"--json", "report", sample}).err, ContainsSubstring("options follow the command"));
+    CHECK(runKdbg({}).status == 2);
+    CHECK(runKdbg({"help"}).out == runKdbg({"--help"}).out);
+    CHECK(runKdbg({"help", "report"}).out == runKdbg({"report", "--help"}).out);
+}
+
 TEST_CASE("every command has --help, --version and --json") {
     CHECK_THAT(runKdbg({"--version"}).out, StartsWith("kdbg 0."));
     const std::string command =
-        GENERATE("capture", "import", "report", "ir", "schedule", "tensors", "export", "diff", "doctor");
+        GENERATE("capture", "import", "report", "findings", "ir", "schedule", "stalls", "tensors", "export", "diff",
+                 "query", "replay", "tune", "notes", "windows", "instrument", "dispatches", "mask", "doctor");
     const Run help = runKdbg({command, "--help"});
     CHECK(help.status == 0);
     CHECK_THAT(help.out, ContainsSubstring("kdbg " + command) && ContainsSubstring("--json"));
@@ -28,17 +38,49 @@ TEST_CASE("every command has --help, --version and --json") {
     CHECK(runKdbg({command, "--no-such-option"}).status == 2);
 }
 
-TEST_CASE("Ctrl+C ends an import as a signal would, and leaves no file behind") {
+TEST_CASE("no command passes over a --function that matches nothing") {
     const TemporaryDirectory folder;
-    // Opening the pipe returns once kdbg reads it, by when the session has been begun.
-    const std::string script = R"sh(set -m; mkfifo pipe; mkdir out
-        env --default-signal=INT "$0" import -o out/s pipe "$1" & exec 3>pipe
-        ls -A out | wc -l; kill -INT $!; cat "$1" >&3; exec 3>&-; wait $!)sh";
-    const Run run = test::run({"bash", "-c", script, buildPath("bin/kdbg"), dataPath("hopper/prints/f32.npy")},
-                              {.folder = folder.path()});
-    CHECK(run.out == "1\n");
-    CHECK(run.status == 130);
+    auto words = GENERATE(values<std::vector<std::string>>({{"report"},
+                                                            {"findings"},
+                                                            {"ir"},
+                                                            {"schedule"},
+                                                            {"stalls"},
+                                                            {"tensors"},
+                                                            {"tensors", "--lines"},
+                                                            {"export", "-o", "trace.json"},
+                                                            {"query", "SELECT 1"},
+                                                            {"windows"},
+                                                            {"dispatches"},
+                                                            {"replay"}}));
+    words.insert(words.begin() + 1, {"--function", "atention", sourcePath("resources/samples/example.kdbgsession")});
+    INFO(words[0]);
+    const Run run = runKdbg(words, {.folder = folder.path()});
+    CHECK(run.status == 2);
+    CHECK_THAT(run.err, ContainsSubstring("matches 'atention'"));
+}
+
+TEST_CASE("a signal ends long work as it would any program, and leaves no file behind") {
+    const auto [name, status] = GENERATE(table<std::string, int>({{"INT", 130}, {"TERM", 143}, {"HUP", 129}}));
+    const std::string work = GENERATE("export -o out/zeros.csv", "import -o out/s");
+    const TemporaryDirectory folder;
+    // The file is sparse, and would take far longer to write out than it takes to see that writing has begun.
+    const std::string script = R"sh(set -m; mkdir out; truncate -s 16G zeros
+        env --default-signal "$0" $1 --as 131072x131072xi8 zeros &
+        until [ -n "$(find out -size +0 -type f)" ] || ! kill -0 $!; do sleep 0.01; done
+        kill -$2 $!; wait $!)sh";
+    const Run run = test::run({"bash", "-c", script, buildPath("bin/kdbg"), work, name}, {.folder = folder.path()});
+    CHECK(run.status == status);
     CHECK(std::filesystem::is_empty(folder / "out"));
+}
+
+TEST_CASE("an output is never written over an input") {
+    const TemporaryDirectory folder;
+    const auto tensor = folder / "out.npy";
+    const auto ir = sourcePath("resources/examples/block-pointer/attention.source");
+    std::filesystem::copy(sourcePath("resources/examples/block-pointer/out.npy"), tensor);
+    CHECK_THAT(runKdbg({"windows", ir, tensor, "--name", "queries", "-o", tensor}).err,
+               ContainsSubstring("also an input"));
+    CHECK_THAT(runKdbg({"schedule", ir, tensor, "--svg", tensor}).err, ContainsSubstring("also an input"));
 }
 
 } // namespace kdbg::test

@@ -41,6 +41,8 @@ struct HloOrigin {
     ir::HloBasis basis = ir::HloBasis::Named;
 };
 
+struct IrDocuments;
+
 /// Questions about a session's IR. Documents are read on first use and kept, so a call can take long. Any thread
 /// may use it. A document past the reader's limits throws Error, with its name.
 class IrIndex {
@@ -73,8 +75,7 @@ public:
     SourceMatch findSource(std::string_view file, std::optional<KernelId> kernel = {}) const;
 
 private:
-    struct Data;
-    std::unique_ptr<Data> m_data;
+    std::unique_ptr<IrDocuments> m_documents;
 };
 
 } // namespace kdbg::analysis

@@ -1,6 +1,7 @@
 #include "core/analysis/code/kernel_resources.h"
 
 #include "core/base/error.h"
+#include "core/base/properties.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/ir/cubin.h"
@@ -30,14 +31,10 @@ void addLaunches(KernelResources& resources, const session::Session& session, Ke
 }
 
 void addMetadata(KernelResources& resources, const Properties& metadata) {
-    const auto number = [&](std::string_view key) {
-        const auto found = metadata.find(key);
-        return found == metadata.end() ? std::nullopt : parseNumber<std::uint64_t>(found->second);
-    };
+    const auto number = [&](std::string_view key) { return parseNumber<std::uint64_t>(propertyOf(metadata, key)); };
     fill(resources.sharedBytes, number("shared"));
     fill(resources.registersPerThread, number("n_regs"));
     fill(resources.warps, number("num_warps"));
-    fill(resources.stages, number("num_stages"));
 }
 
 void addModuleAttributes(KernelResources& resources, const session::Document& document) {
@@ -55,36 +52,55 @@ void addModuleAttributes(KernelResources& resources, const session::Document& do
     fill(resources.warps, number("num-warps"));
 }
 
+/// Returns whether the binary calls printf.
+bool addCubin(KernelResources& resources, const session::Document& binary, std::string_view name) {
+    const Bytes bytes = binary.content->readAll();
+    const ir::Cubin cubin = ir::readCubin(bytes.view());
+    const ir::CubinFunction* function = cubin.find(name);
+    if (function == nullptr || !function->registers) {
+        return false;
+    }
+    fill(resources.registersPerThread, function->registers);
+    // The driver's figure for a launch leaves out the stack on some versions.
+    resources.spillBytesPerThread = std::max(resources.spillBytesPerThread, Figure(function->stackBytes));
+    resources.sharedIsStatic = !resources.sharedBytes;
+    fill(resources.sharedBytes, function->sharedBytes);
+    return bytes.view().find("vprintf") != std::string_view::npos;
+}
+
+bool hasPrinted(const session::Session& session, KernelId kernel) {
+    return std::ranges::any_of(session.tensors, [&](const tensor::Tensor& tensor) {
+        return tensor.origin.source == tensor::Source::Print && tensor.origin.kernel == kernel;
+    });
+}
+
 } // namespace
 
 KernelResources resourcesOf(const session::Session& session, KernelId kernel) {
-    KernelResources resources;
+    KernelResources resources{.stagesAsked = stagesAskedOf(session, kernel)};
     addLaunches(resources, session, kernel);
     addMetadata(resources, session[kernel].properties);
+    bool callsPrintf = false;
     try {
         if (const auto ttgir = session.documentOf(kernel, ir::Stage::Ttgir);
             ttgir && !(resources.sharedBytes && resources.warps)) {
             addModuleAttributes(resources, session[*ttgir]);
         }
         const auto binary = session.documentOf(kernel, ir::Stage::Cubin);
-        const Bytes bytes = binary ? session[*binary].content->readAll() : Bytes();
-        const ir::Cubin cubin = binary ? ir::readCubin(bytes.view()) : ir::Cubin();
-        if (const ir::CubinFunction* function = cubin.find(session[kernel].name);
-            function != nullptr && function->registers) {
-            fill(resources.registersPerThread, function->registers);
-            // The driver's figure for a launch leaves out the stack on some versions.
-            resources.spillBytesPerThread = std::max(resources.spillBytesPerThread, Figure(function->stackBytes));
-            resources.sharedIsStatic = !resources.sharedBytes;
-            fill(resources.sharedBytes, function->sharedBytes);
-            if (resources.spillBytesPerThread > 0 && bytes.view().find("vprintf") != std::string_view::npos) {
-                std::swap(resources.spillBytesPerThread, resources.stackBytesPerThread);
-            }
-        }
-    } catch (const Error&) {
-        // The figures stay unknown, and the document's listing says what is wrong with it.
-        return resources;
+        callsPrintf = binary && addCubin(resources, session[*binary], session[kernel].name);
+    } catch (const Error&) { // NOLINT(bugprone-empty-catch): the figures stay unknown, and the listing says why
+    }
+    if (resources.spillBytesPerThread > 0 && (callsPrintf || hasPrinted(session, kernel))) {
+        std::swap(resources.spillBytesPerThread, resources.stackBytesPerThread);
     }
     return resources;
+}
+
+std::optional<std::uint64_t> stagesAskedOf(const session::Session& session, KernelId kernel) {
+    const Figure stages = parseNumber<std::uint32_t>(propertyOf(session[kernel].properties, "num_stages"));
+    const bool isFromTtgir = stages && session[kernel].binary && session.documentOf(kernel, ir::Stage::Ttgir) &&
+                             !session.documentOf(kernel, ir::Stage::Ttir);
+    return isFromTtgir ? std::nullopt : stages;
 }
 
 std::vector<ResourceLine> describe(const KernelResources& resources) {
@@ -109,8 +125,8 @@ std::vector<ResourceLine> describe(const KernelResources& resources) {
     if (resources.warps) {
         lines.push_back({"Warps", formatCount(*resources.warps), true});
     }
-    if (resources.stages) {
-        lines.push_back({"Stages", formatCount(*resources.stages), true});
+    if (resources.stagesAsked) {
+        lines.push_back({"Stages asked for", formatCount(*resources.stagesAsked), true});
     }
     return lines;
 }

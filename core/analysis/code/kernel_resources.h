@@ -22,13 +22,18 @@ struct KernelResources {
     /// Only the cubin's figure is known, and a launch may ask for more.
     bool sharedIsStatic = false;
     std::optional<std::uint64_t> warps;
-    std::optional<std::uint64_t> stages;
+    /// What the pipeliner was asked for. The schedule says what each loop got.
+    std::optional<std::uint64_t> stagesAsked;
 };
 
 KernelResources resourcesOf(const session::Session& session, KernelId kernel);
 
+/// The kernel's `num_stages`. Absent for one compiled from TTGIR: it never met the pipeliner, and its metadata holds
+/// only Triton's default.
+std::optional<std::uint64_t> stagesAskedOf(const session::Session& session, KernelId kernel);
+
 struct ResourceLine {
-    /// "Registers", "Spills", "Shared memory", "Warps", "Stages".
+    /// "Registers", "Spills", "Shared memory", "Warps", "Stages asked for".
     std::string label;
     /// With its unit: "173 per thread", "96 KiB per block". "unknown" for the first three, which are always there.
     std::string value;

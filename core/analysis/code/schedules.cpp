@@ -1,9 +1,9 @@
 #include "core/analysis/code/schedules.h"
 
+#include "core/analysis/code/kernel_resources.h"
 #include "core/analysis/launches/launch_summary.h"
 #include "core/base/error.h"
 #include "core/base/names.h"
-#include "core/base/text.h"
 #include "core/ir/listing.h"
 
 #include <algorithm>
@@ -85,10 +85,8 @@ schedule::Options scheduleOptions(const session::Session& session, DocumentId do
     }
     const KernelId kernel = *session[document].kernel;
     const Properties& properties = session[kernel].properties;
-    // A kernel that was compiled from TTGIR never met the pipeliner, and its metadata holds Triton's default.
-    const bool fromTtgir = session[kernel].binary && !session.documentOf(kernel, ir::Stage::Ttir);
-    if (const auto stages = properties.find("num_stages"); stages != properties.end() && !fromTtgir) {
-        options.stagesAsked = parseNumber<int>(stages->second);
+    if (const std::optional<std::uint64_t> stages = stagesAskedOf(session, kernel)) {
+        options.stagesAsked = static_cast<int>(std::min<std::uint64_t>(*stages, INT32_MAX));
     }
     const auto backend = properties.find("target.backend");
     const auto architecture = properties.find("target.arch");
@@ -120,11 +118,14 @@ DocumentSchedules analyseSchedules(const session::Session& session, DocumentId d
     return result;
 }
 
-std::vector<DocumentSchedules> analyseSchedules(const session::Session& session, const session::Selector& selector) {
+std::vector<DocumentSchedules> analyseSchedules(const session::Session& session, const session::Selector& selector,
+                                                const Progress& progress) {
     const session::Scope scope(session, selector);
     std::vector<DocumentSchedules> results;
     std::vector<std::string> functions;
-    for (const DocumentId document : scheduleDocuments(session, selector)) {
+    const std::vector<DocumentId> documents = scheduleDocuments(session, selector);
+    for (std::size_t done = 0; const DocumentId document : documents) {
+        progress.report("Checking loops", static_cast<double>(done++) / static_cast<double>(documents.size()));
         DocumentSchedules result = analyseSchedules(session, document);
         bool matches = !selector.function;
         for (const ir::OpId op : !matches && result.module ? result.module->allOps() : std::vector<ir::OpId>()) {

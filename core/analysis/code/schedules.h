@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/progress.h"
 #include "core/instrument/measured.h"
 #include "core/schedule/compare.h"
 #include "core/session/selector.h"
@@ -46,7 +47,8 @@ schedule::Options scheduleOptions(const session::Session& session, DocumentId do
 DocumentSchedules analyseSchedules(const session::Session& session, DocumentId document);
 
 /// Of all that the selector leaves. Throws Error if it names a function that no document has.
-std::vector<DocumentSchedules> analyseSchedules(const session::Session& session, const session::Selector& selector);
+std::vector<DocumentSchedules> analyseSchedules(const session::Session& session, const session::Selector& selector,
+                                                const Progress& progress = {});
 
 /// The result points into the documents.
 ComparedSchedules compareSchedules(const session::Session& session, std::span<const DocumentSchedules* const> documents,

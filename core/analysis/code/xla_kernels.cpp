@@ -1,5 +1,6 @@
 #include "core/analysis/code/xla_kernels.h"
 
+#include "core/base/properties.h"
 #include "core/import/xla/xla.h"
 
 #include <fmt/format.h>
@@ -28,10 +29,7 @@ bool hasNames(const ir::Listing& listing) {
 } // namespace
 
 std::vector<ResourceLine> describeFusion(const session::Kernel& kernel) {
-    const auto value = [&](const char* name) {
-        const auto found = kernel.properties.find(name);
-        return found == kernel.properties.end() ? std::string() : found->second;
-    };
+    const auto value = [&](const char* name) { return std::string(propertyOf(kernel.properties, name)); };
     if (value(key::kInstruction).empty()) {
         return {};
     }

@@ -42,7 +42,7 @@ Facts factsOf(const Session& session) {
 Facts factsOf(const Session& session, const TimedKernel& kernel) {
     Facts facts{{"name", {kernel.name}}};
     for (const auto& [variant, total] : kernel.variants) {
-        if (std::string configuration = configurationOf(session[variant]); !configuration.empty()) {
+        if (std::string configuration = configurationOf(session, variant); !configuration.empty()) {
             facts["configuration"].insert(std::move(configuration));
         }
     }

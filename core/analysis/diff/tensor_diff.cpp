@@ -264,8 +264,13 @@ TensorDiff diffTensors(const DiffSide& a, const DiffSide& b, const tensor::Compa
     } else {
         Pairing(a, b, diff).run();
     }
-    for (TensorPair& pair : diff.pairs) {
-        comparePair(pair, options, progress);
+    for (std::size_t done = 0; TensorPair& pair : diff.pairs) {
+        const Progress ofPair([&](std::string_view task, double fraction) {
+            progress.report(task, (static_cast<double>(done) + fraction) / static_cast<double>(diff.pairs.size()));
+            return true;
+        });
+        comparePair(pair, options, ofPair);
+        ++done;
     }
     if (diff.alignedLaunches > 0 && !areTraced) {
         findDivergence(a.session, diff, progress);

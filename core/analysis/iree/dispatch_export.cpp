@@ -2,6 +2,7 @@
 #include "core/base/command_line.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
+#include "core/base/properties.h"
 #include "core/base/text.h"
 #include "core/import/iree/iree.h"
 #include "core/tensor/cells.h"
@@ -186,8 +187,7 @@ std::string programOf(const ir::Module& module, const DispatchCall& call, const 
 
 /// They go into a script, where a session from elsewhere must not be able to put a file's path or a plugin.
 std::vector<std::string> compilerFlags(const session::Kernel& kernel) {
-    const auto found = kernel.properties.find(importer::kIreeFlags);
-    std::vector<std::string> flags = splitCommandLine(found == kernel.properties.end() ? "" : found->second);
+    std::vector<std::string> flags = splitCommandLine(propertyOf(kernel.properties, importer::kIreeFlags));
     std::erase_if(flags, [](std::string_view flag) {
         const auto isFor = [&](std::string_view part) { return flag.starts_with(fmt::format("--iree-{}", part)); };
         return flag.find("-path") != std::string_view::npos ||
@@ -209,10 +209,8 @@ std::vector<std::string> exportDispatches(const session::Session& session, std::
     std::vector<std::string> commands;
     for (const LaunchId launch : launches) {
         const session::Kernel& kernel = session[*session.launches.setupOf(launch).kernel];
-        const auto named = kernel.properties.find(importer::kIreeDocument);
-        const auto document = named == kernel.properties.end()
-                                  ? std::nullopt
-                                  : session.documentWith(Hash::fromHex(named->second).value_or(Hash()));
+        const std::optional<Hash> flow = Hash::fromHex(propertyOf(kernel.properties, importer::kIreeDocument));
+        const auto document = flow ? session.documentWith(*flow) : std::nullopt;
         const ir::Module module(document ? session[*document].content->readAll() : Bytes());
         const std::vector<DispatchCall> calls = ir::iree::dispatchCalls(module);
         const auto call = std::ranges::find(calls, kernel.name, &DispatchCall::entry);

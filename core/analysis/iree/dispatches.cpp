@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/base/names.h"
+#include "core/base/properties.h"
 #include "core/base/text.h"
 #include "core/import/iree/iree.h"
 #include "core/ir/listing.h"
@@ -14,9 +15,9 @@ namespace kdbg::analysis {
 namespace {
 
 std::optional<Dim3> workgroupsIn(const Properties& properties) {
-    const auto found = properties.find(importer::kWorkgroups);
+
     Dim3 counts{};
-    std::string_view rest = found == properties.end() ? std::string_view() : found->second;
+    std::string_view rest = propertyOf(properties, importer::kWorkgroups);
     for (std::uint32_t& count : counts) {
         const std::size_t end = std::min(rest.find('x'), rest.size());
         count = parseNumber<std::uint32_t>(rest.substr(0, end)).value_or(0);

@@ -88,6 +88,19 @@ TuningRound compare(const session::Session& session, const Trials& trials) {
     return round;
 }
 
+void count(Autotuning& tuning, const timeline::Setup& setup, std::int64_t duration) {
+    if (setup.kind != timeline::LaunchKind::Kernel) {
+        ++(setup.kind == timeline::LaunchKind::Copy ? tuning.copies : tuning.memsets);
+        tuning.transferTotal += duration;
+        return;
+    }
+    ++tuning.launches;
+    tuning.total += duration;
+    if (setup.kernel) {
+        tuning.variants.insert(*setup.kernel);
+    }
+}
+
 } // namespace
 
 Autotuning compareTrials(const session::Session& session, const session::Scope& scope,
@@ -97,13 +110,12 @@ Autotuning compareTrials(const session::Session& session, const session::Scope& 
         return tuning;
     }
     for (const timeline::Launch& launch : session.launches.all()) {
-        if (isTrial(session.launches, launch) && overlaps(launch, range) &&
-            scope.covers(session.launches.setupOf(launch).kernel)) {
-            ++tuning.launches;
-            tuning.total += launch.duration;
-            if (const std::optional<KernelId> kernel = session.launches.setupOf(launch).kernel) {
-                tuning.variants.insert(*kernel);
-            }
+        if (!launch.has(timeline::AutotuneTrial) || !overlaps(launch, range)) {
+            continue;
+        }
+        const timeline::Setup& setup = session.launches.setupOf(launch);
+        if (scope.covers(setup.kernel)) {
+            count(tuning, setup, launch.duration);
         }
     }
     std::map<std::pair<ProcessId, std::string>, std::size_t> roundsSoFar;

@@ -32,10 +32,14 @@ struct TuningRound {
 };
 
 struct Autotuning {
-    /// All launches made while tuning. Those that are in no round cleared the cache, or had no rival.
+    /// All kernel launches made while tuning. Those that are in no round cleared the cache, or had no rival.
     std::uint64_t launches = 0;
     std::int64_t total = 0;
-    /// Those that such launches ran.
+    /// The tuner's own, where they can be told from the program's.
+    std::uint64_t copies = 0;
+    std::uint64_t memsets = 0;
+    std::int64_t transferTotal = 0;
+    /// Those that its launches ran.
     std::set<KernelId> variants;
     /// In order of time.
     std::vector<TuningRound> rounds;

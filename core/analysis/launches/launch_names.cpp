@@ -1,5 +1,6 @@
 #include "core/analysis/launches/launch_names.h"
 
+#include "core/analysis/code/kernel_resources.h"
 #include "core/base/properties.h"
 #include "core/base/units.h"
 #include "core/import/spool_limits.h"
@@ -23,7 +24,8 @@ constexpr auto kChosenProperties = std::to_array<std::pair<std::string_view, std
     {{"num_stages", "stage"}, {"num_warps", "warp"}, {"num_ctas", "CTA"}});
 
 /// "BLOCK=64" and the like, as the compiler was given them.
-std::vector<std::string> optionsOf(const session::Kernel& kernel) {
+std::vector<std::string> optionsOf(const session::Session& session, KernelId id) {
+    const session::Kernel& kernel = session[id];
     std::vector<std::string> options;
     const std::string_view config = propertyOf(kernel.properties, "config");
     for (std::string_view rest = config; !rest.empty();) {
@@ -39,7 +41,9 @@ std::vector<std::string> optionsOf(const session::Kernel& kernel) {
     for (const auto& [key, unit] : kChosenProperties) {
         if (const auto found = kernel.properties.find(key); found != kernel.properties.end()) {
             std::erase(options, fmt::format("{}={}", key, found->second));
-            options.push_back(fmt::format("{} {}{}", found->second, unit, found->second == "1" ? "" : "s"));
+            if (key != "num_stages" || stagesAskedOf(session, id)) {
+                options.push_back(fmt::format("{} {}{}", found->second, unit, found->second == "1" ? "" : "s"));
+            }
         }
     }
     return options;
@@ -123,10 +127,10 @@ std::string nameOf(const session::Session& session, const timeline::Track& track
                         fmt::format("stream {}", track.stream)});
 }
 
-std::string configurationOf(const session::Kernel& kernel) {
-    std::vector<std::string> options = optionsOf(kernel);
+std::string configurationOf(const session::Session& session, KernelId kernel) {
+    std::vector<std::string> options = optionsOf(session, kernel);
     std::erase(options, "1 CTA");
-    if (!options.empty() && !kernel.properties.contains("config")) {
+    if (!options.empty() && !session[kernel].properties.contains("config")) {
         options.insert(options.begin(), "unknown constants");
     }
     return fmt::format("{}", fmt::join(options, ", "));
@@ -135,13 +139,13 @@ std::string configurationOf(const session::Kernel& kernel) {
 std::vector<std::string> configurationLabels(const session::Session& session, const std::vector<KernelId>& variants) {
     std::map<std::string, std::size_t> users;
     for (const KernelId variant : variants) {
-        for (const std::string& option : optionsOf(session[variant])) {
+        for (const std::string& option : optionsOf(session, variant)) {
             ++users[option];
         }
     }
     std::vector<std::string> labels;
     for (const KernelId variant : variants) {
-        std::vector<std::string> options = optionsOf(session[variant]);
+        std::vector<std::string> options = optionsOf(session, variant);
         std::erase_if(options, [&](const std::string& option) { return users[option] == variants.size(); });
         labels.push_back(fmt::format("{}", fmt::join(options, ", ")));
     }

@@ -23,7 +23,7 @@ std::string nameOf(const session::Session& session, ProcessId process, std::opti
 std::string nameOf(const session::Session& session, const timeline::Track& track);
 
 /// Such as "BLOCK=64, 3 stages, 4 warps". Empty if the compiler said nothing.
-std::string configurationOf(const session::Kernel& kernel);
+std::string configurationOf(const session::Session& session, KernelId kernel);
 
 /// For each of these variants, what tells it from the others.
 std::vector<std::string> configurationLabels(const session::Session& session, const std::vector<KernelId>& variants);

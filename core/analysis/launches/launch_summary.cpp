@@ -1,6 +1,7 @@
 #include "core/analysis/launches/launch_summary.h"
 
 #include "core/base/parallel.h"
+#include "core/import/iree/iree.h"
 #include "core/timeline/tables.h"
 
 #include <fmt/format.h>
@@ -80,7 +81,7 @@ private:
         for (std::size_t index = 0; index < launches.size(); index += m_stride) {
             const Launch& launch = launches[index];
             Tally& tally = m_tallies[indexOf(launch.setup)];
-            if (tally.isCovered && overlaps(launch, m_range) && (only || !isTrial(m_table, launch)) &&
+            if (tally.isCovered && overlaps(launch, m_range) && (only || !launch.has(timeline::AutotuneTrial)) &&
                 !visit(launch, tally)) {
                 return;
             }
@@ -200,7 +201,10 @@ void addKernelsWithoutLaunches(const session::Session& session, const session::S
         }
     }
     for (std::uint32_t id = 0; id < session.kernels.size(); ++id) {
-        if (!isListed[id] && scope.covers(KernelId{id})) {
+        const Properties& properties = session.kernels[id].properties;
+        const bool holdsDispatches =
+            properties.contains(importer::kIreePhases) && !properties.contains(importer::kIreeDocument);
+        if (!isListed[id] && !holdsDispatches && scope.covers(KernelId{id})) {
             groups.push_back({.kernel = KernelId{id}, .name = session.kernels[id].name});
         }
     }

@@ -23,11 +23,6 @@ struct Times {
 /// Of at least one duration. Reorders them, and leaves the lower of the middle ones in its sorted place.
 Times timesOf(std::span<std::int64_t> durations);
 
-/// Whether a tuner ran this kernel launch only to time it.
-inline bool isTrial(const timeline::LaunchTable& table, const timeline::Launch& launch) {
-    return launch.has(timeline::AutotuneTrial) && table.setupOf(launch).kind == timeline::LaunchKind::Kernel;
-}
-
 /// True without a range.
 inline bool overlaps(const timeline::Launch& launch, const std::optional<timeline::TimeRange>& range) {
     return !range || (launch.end() >= range->begin && launch.start <= range->end);
@@ -52,12 +47,13 @@ struct LaunchGroup {
     timeline::Setup common;
 };
 
-/// The longest total first. With a range, only launches that overlap it. Autotune trials are left out, unless the
-/// scope is one of them.
+/// The longest total first. With a range, only launches that overlap it. What an autotuner ran is left out, unless
+/// the scope is that launch.
 std::vector<LaunchGroup> summariseLaunches(const session::Session& session, const session::Scope& scope,
                                            std::optional<timeline::TimeRange> range = {});
 
-/// Adds an empty group for each kernel in scope that has none.
+/// Adds an empty group for each kernel in scope that has none. IREE's whole program gets one only if no dispatch of it
+/// is known.
 void addKernelsWithoutLaunches(const session::Session& session, const session::Scope& scope,
                                std::vector<LaunchGroup>& groups);
 

@@ -3,6 +3,7 @@
 #include "core/analysis/launches/launch_summary.h"
 #include "core/base/error.h"
 #include "core/base/names.h"
+#include "core/base/properties.h"
 #include "core/base/text.h"
 #include "core/session/clocks.h"
 #include "core/session/schema.h"
@@ -61,10 +62,8 @@ public:
         const auto process = [&session, processOf](const auto& row) -> auto& { return session[processOf(row)]; };
         add("host", [=](const auto& row) { return when(!process(row).host.empty(), process(row).host); });
         add("pid", [=](const auto& row) { return process(row).pid; });
-        add("rank", [=](const auto& row) {
-            const auto rank = process(row).properties.find("rank");
-            return rank == process(row).properties.end() ? std::nullopt : parseNumber<std::int64_t>(rank->second);
-        });
+        add("rank",
+            [=](const auto& row) { return parseNumber<std::int64_t>(propertyOf(process(row).properties, "rank")); });
     }
 
     /// For rows that have a `start` and a `duration`.

@@ -1,5 +1,6 @@
 #include "core/analysis/code/ir_index.h"
 #include "core/analysis/code/kernel_resources.h"
+#include "core/analysis/launches/launch_names.h"
 #include "core/import/inputs.h"
 #include "tests/core/ir/helpers.h"
 #include "tests/support/paths.h"
@@ -110,9 +111,18 @@ TEST_CASE("resources have their units, and what is not known says so") {
     };
     CHECK(describeKernel("hopper/compiled/matmul_spills") ==
           ir::Words{"Registers: 255 per thread", "Spills: 664 B per thread (166 32-bit words)",
-                    "Shared memory: 96 KiB per block", "Warps: 8", "Stages: 3"});
+                    "Shared memory: 96 KiB per block", "Warps: 8", "Stages asked for: 3"});
     CHECK(describeKernel("hopper/compiled/matmul_spills/matmul.ttgir") ==
           ir::Words{"Registers: unknown", "Spills: unknown", "Shared memory: unknown", "Warps: 8"});
+}
+
+TEST_CASE("a kernel that was compiled from TTGIR was asked for no stages, whatever its metadata says") {
+    const session::Session session =
+        importer::open(test::sourcePath("resources/examples/fp8-schedules/recorded.kdbgsession"));
+    REQUIRE(session.kernels.at(0).name == "one_stage");
+    REQUIRE(session.kernels[0].properties.at("num_stages") == "3");
+    CHECK_FALSE(resourcesOf(session, KernelId{}).stagesAsked);
+    CHECK(configurationOf(session, KernelId{}) == "unknown constants, 8 warps");
 }
 
 } // namespace
