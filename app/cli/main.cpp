@@ -82,6 +82,18 @@ int reportUsageError(const CLI::App& app, const CLI::ParseError& error) {
     return kExitError;
 }
 
+int perform(const CLI::App& command, const Action& action) {
+    try {
+        return action();
+    } catch (const std::bad_alloc&) {
+        const auto inputs = command.get_options([](const CLI::Option* option) { return option->get_positional(); });
+        if (inputs.empty() || inputs.front()->results().empty()) {
+            throw;
+        }
+        fail("{}: out of memory in kdbg {}", inputs.front()->results().front(), command.get_name());
+    }
+}
+
 int run(int argc, char** argv) {
     if (argc > 2 && argv[1] == capture::kIreeToolCommand) {
         return capture::runIreeTool({argv + 2, argv + argc});
@@ -107,7 +119,8 @@ int run(int argc, char** argv) {
     } catch (const CLI::ParseError& error) {
         return reportUsageError(app, error);
     }
-    const int status = actions.at(app.get_subcommands().front())();
+    const CLI::App* chosen = app.get_subcommands().front();
+    const int status = perform(*chosen, actions.at(chosen));
     finishOutput();
     endIfInterrupted();
     return status;

@@ -36,7 +36,7 @@ public:
     explicit TensorCatalog(const session::Session& session);
 
     const std::vector<TensorSeries>& series() const { return m_series; }
-    std::size_t tensorCount() const { return m_seriesOf.size(); }
+
     std::size_t numberOf(TensorId tensor) const { return m_seriesOf[indexOf(tensor)]; }
     const TensorSeries& seriesOf(TensorId tensor) const { return m_series[numberOf(tensor)]; }
 

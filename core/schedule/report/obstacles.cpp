@@ -1,4 +1,5 @@
 // Says why a load has no lead, by the rules that Triton's pipeliner follows.
+#include "core/ir/encodings.h"
 #include "core/ir/types.h"
 #include "core/schedule/report/parts.h"
 
@@ -13,14 +14,6 @@ namespace {
 
 /// cp.async moves 4, 8 or 16 bytes.
 constexpr std::int64_t kNarrowestCopyBits = 32;
-
-std::vector<std::int64_t> listIn(std::string_view encoding, std::string_view key) {
-    const std::size_t open = encoding.find('[', encoding.find(key));
-    const std::size_t close = encoding.find(']', open);
-    return close == std::string_view::npos
-               ? std::vector<std::int64_t>()
-               : ir::parseIntegers(encoding.substr(open, close + 1 - open)).value_or(std::vector<std::int64_t>());
-}
 
 class Obstacles {
 public:
@@ -156,8 +149,8 @@ private:
         if (!bits || !m_subject.program.target.starts_with("cuda")) {
             return std::nullopt;
         }
-        const std::vector<std::int64_t> sizes = listIn(type->resolvedEncoding, "sizePerThread");
-        const std::vector<std::int64_t> order = listIn(type->resolvedEncoding, "order");
+        const std::vector<std::int64_t> sizes = ir::encodingList(type->resolvedEncoding, "sizePerThread");
+        const std::vector<std::int64_t> order = ir::encodingList(type->resolvedEncoding, "order");
         if (order.empty() || order[0] < 0 || order[0] >= std::ssize(sizes)) {
             return std::nullopt;
         }
