@@ -10,6 +10,7 @@
 #include <array>
 #include <cstdio>
 #include <filesystem>
+#include <locale>
 #include <map>
 #include <new>
 
@@ -43,6 +44,11 @@ constexpr auto kCommands = std::to_array<Command>({
     {"doctor", defineDoctor},
     {"gui", defineGui},
 });
+
+/// CLI11 drops the global locale's thousands separator from numbers, and so would read `--rtol 0,01` as 1.
+struct WithoutCommas : std::numpunct<char> {
+    char do_thousands_sep() const override { return '_'; }
+};
 
 /// Nothing but `--help` and `--version` may come before the command.
 void requireCommand(const std::string& word) {
@@ -98,6 +104,7 @@ int run(int argc, char** argv) {
     if (argc > 2 && argv[1] == capture::kIreeToolCommand) {
         return capture::runIreeTool({argv + 2, argv + argc});
     }
+    std::locale::global(std::locale(std::locale::classic(), new WithoutCommas));
     CLI::App app("kdbg: a debugger and profiler for GPU kernels that compilers generate", "kdbg");
     const std::string versionText = fmt::format("kdbg {}", version());
     app.set_version_flag("--version", versionText);

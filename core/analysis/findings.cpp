@@ -7,10 +7,10 @@
 #include "core/base/names.h"
 #include "core/base/properties.h"
 #include "core/base/units.h"
+#include "core/ir/origins.h"
 #include "core/tensor/properties.h"
 
 #include <algorithm>
-#include <filesystem>
 #include <map>
 
 namespace kdbg::analysis {
@@ -248,11 +248,12 @@ std::string_view nameOf(Severity severity) {
 
 std::string placeOf(const session::Session& session, const Finding& finding) {
     std::string place = finding.kernel ? session[*finding.kernel].name : std::string();
+    bool namesVariant = !finding.variant.empty();
     if (finding.document) {
-        place = std::filesystem::path(session[*finding.document].name).filename();
+        const auto fileOf = [](const session::Document& document) { return ir::baseName(document.name); };
+        place = fileOf(session[*finding.document]);
+        namesVariant = namesVariant && std::ranges::count(session.documents, place, fileOf) > 1;
     }
-    // Loose files with nothing else to tell them apart are labelled by their names.
-    const bool namesVariant = !finding.variant.empty() && finding.variant != place;
     return place + (finding.line ? fmt::format(":{}", *finding.line) : "") +
            (namesVariant ? fmt::format(" ({})", finding.variant) : "");
 }

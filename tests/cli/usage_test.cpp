@@ -38,6 +38,17 @@ TEST_CASE("every command has --help, --version and --json") {
     CHECK(runKdbg({command, "--no-such-option"}).status == 2);
 }
 
+TEST_CASE("a decimal comma is refused, and not read as a larger number") {
+    const std::string a = sourcePath("resources/examples/block-pointer/out.npy");
+    const std::string b = sourcePath("resources/examples/block-pointer/reference.npy");
+    const RunOptions german{.environment = {{"LC_ALL", "de_DE.UTF-8"}}};
+    CHECK_THAT(runKdbg({"diff", a, b, "--rtol", "0.25"}, german).out, ContainsSubstring("rtol 0.25,"));
+    const Run run = runKdbg({"diff", a, b, "--rtol", "0,25"}, german);
+    CHECK(run.status == 2);
+    CHECK_THAT(run.err, ContainsSubstring("--rtol = 0,25"));
+    CHECK(runKdbg({"report", sourcePath("resources/samples/example.kdbgsession"), "--launch", "1,2"}).status == 2);
+}
+
 TEST_CASE("no command passes over a --function that matches nothing") {
     const TemporaryDirectory folder;
     auto words = GENERATE(values<std::vector<std::string>>({{"report"},
@@ -61,7 +72,7 @@ TEST_CASE("no command passes over a --function that matches nothing") {
 
 TEST_CASE("a signal ends long work as it would any program, and leaves no file behind") {
     const auto [name, status] = GENERATE(table<std::string, int>({{"INT", 130}, {"TERM", 143}, {"HUP", 129}}));
-    const std::string work = GENERATE("export -o out/zeros.csv", "import -o out/s");
+    const std::string work = GENERATE("export -o out/zeros.csv", "export -o out/zeros.npy");
     const TemporaryDirectory folder;
     // The file is sparse, and would take far longer to write out than it takes to see that writing has begun.
     const std::string script = R"sh(set -m; mkdir out; truncate -s 16G zeros
