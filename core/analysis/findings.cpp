@@ -143,7 +143,25 @@ private:
     void addWarnings() {
         for (const std::string& warning : m_session.warnings) {
             if (std::ranges::find(m_findings, warning, &Finding::message) == m_findings.end()) {
-                add(Severity::Warning, "session", warning);
+                locateWarning(add(Severity::Warning, "session", warning));
+            }
+        }
+    }
+
+    /// A warning is only a sentence, but may begin with a kernel's name, or quote that of a value that failed a check.
+    void locateWarning(Finding& finding) const {
+        const std::string& text = finding.message;
+        for (std::uint32_t id = 0; id < m_session.kernels.size() && !finding.kernel; ++id) {
+            if (const std::string& name = m_session.kernels[id].name; text.starts_with(name + ": ")) {
+                finding.kernel = KernelId{id};
+                finding.message.erase(0, name.size() + 2);
+            }
+        }
+        for (std::uint32_t id = 0; id < m_session.tensors.size() && !finding.tensor; ++id) {
+            const tensor::Tensor& tensor = m_session.tensors[id];
+            if (hasFlag(tensor, tensor::kExpected) &&
+                text.find('\'' + tensor.name + "' differs") != std::string::npos) {
+                finding.tensor = TensorId{id};
             }
         }
     }

@@ -59,6 +59,15 @@ TEST_CASE("a finding says which variant it is about, and --function narrows the 
     CHECK(runKdbg({"findings", one, other, "--function", "fp8*"}).out == runKdbg({"findings", other}).out);
 }
 
+TEST_CASE("a warning about a dispatch or a failed check has its place") {
+    const auto run = sourcePath("resources/examples/argmax/argmax.kdbgsession");
+    const json warnings = findingsOf(run, "session");
+    CHECK_THAT(warnings.at(0)["kernel"].get<std::string>(), StartsWith("argmax_dispatch_0"));
+    CHECK_THAT(warnings[0]["message"].get<std::string>(), StartsWith("The argmax starts from 0"));
+    const json result = runKdbg({"tensors", "--json", run, "--tensor", "result0"}).json()["tensors"].at(0);
+    CHECK(warnings.at(2)["tensor"] == result["id"]);
+}
+
 TEST_CASE("the first NaN is listed once, before lost records, and a name cannot drive the terminal") {
     session::Session session = madeUpSession(1, 50);
     const LaunchId offender = timeline::LaunchOrder(session.launches).all().at(7);

@@ -2,6 +2,7 @@
 #include "core/session/session_file.h"
 #include "tests/support/made_up_session.h"
 #include "tests/support/optional_inputs.h"
+#include "tests/support/paths.h"
 #include "tests/support/process.h"
 
 #include <catch2/catch_test_macros.hpp>
