@@ -60,10 +60,7 @@ void printVerbatim(std::string_view text) {
     static const bool isTerminal = isatty(STDOUT_FILENO) != 0;
     while (isTerminal && !text.empty()) {
         const std::size_t end = std::min(text.find_first_of("\t\n"), text.size());
-        std::string_view line = text.substr(0, end);
-        // CSV's records end in CRLF.
-        line.remove_suffix(line.ends_with('\r') ? 1 : 0);
-        fmt::print("{}{}", printable(line), text.substr(end, 1));
+        fmt::print("{}{}", printable(text.substr(0, end)), text.substr(end, 1));
         text.remove_prefix(std::min(end + 1, text.size()));
     }
     fmt::print("{}", text);

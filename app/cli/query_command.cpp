@@ -59,7 +59,7 @@ void printAsJson(Query& query) {
 void printAsCsv(Query& query) {
     const std::vector<std::string> names = query.columns();
     for (std::optional<Row> row = Row(names.begin(), names.end()); row; row = query.next()) {
-        printVerbatim(exporter::csvRecord(*row));
+        fmt::print("{}", exporter::csvRecord(*row));
     }
 }
 

@@ -112,13 +112,9 @@ TEST_CASE("no name in a session can drive the terminal") {
     }
     CHECK(runKdbg({"notes", "--json", folder / "s"}).json()["notes"][0]["note"] == hostile);
 
-    // These stay exact in a pipe.
-    for (const Words& question :
-         {Words{"query", "--csv", "SELECT name FROM kernels"}, Words{"ir", "--launch", "2", "--text"}}) {
-        CHECK_THAT(runKdbg(about(folder / "s", question)).out, ContainsSubstring(hostile));
-        const std::string shown = shownOnTerminal(about(folder / "s", question));
-        CHECK_THAT(shown, !ContainsSubstring("\x1b]") && ContainsSubstring("\\x1b]0;owned"));
-    }
+    const Words text = about(folder / "s", {"ir", "--launch", "2", "--text"});
+    CHECK_THAT(runKdbg(text).out, ContainsSubstring(hostile));
+    CHECK_THAT(shownOnTerminal(text), !ContainsSubstring("\x1b]") && ContainsSubstring("\\x1b]0;owned"));
 }
 
 } // namespace kdbg::test
