@@ -46,7 +46,8 @@ constexpr auto kCommands = std::to_array<Command>({
 });
 
 /// CLI11 drops the global locale's thousands separator from numbers, and so would read `--rtol 0,01` as 1.
-struct WithoutCommas : std::numpunct<char> {
+class WithoutCommas : public std::numpunct<char> {
+protected:
     char do_thousands_sep() const override { return '_'; }
 };
 
