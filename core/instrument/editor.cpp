@@ -55,6 +55,12 @@ std::string Code::asI64(const std::string& name, std::string_view type) {
     return type == "i64" ? name : value("arith.extsi {} : {} to i64", name, type);
 }
 
+std::string Code::readRegister(std::string_view name) {
+    return value(R"(tt.elementwise_inline_asm "mov.u32 $0, %{};" {{constraints = "=r", )"
+                 "packed_element = 1 : i32, pure = false}} -> i32",
+                 name);
+}
+
 std::string Code::awaitDots(std::string_view accumulator, std::string_view type) {
     return value("ttng.warp_group_dot_wait {} {{pendings = 0 : i32}} : {}", accumulator, type);
 }

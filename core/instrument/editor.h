@@ -61,6 +61,8 @@ public:
     std::string binary(std::string_view op, std::string_view left, std::string_view right, std::string_view type);
     /// Of an integer or a pointer.
     std::string asI64(const std::string& name, std::string_view type);
+    /// One of PTX's special registers, such as `clock`, as an `i32` that is read just there.
+    std::string readRegister(std::string_view name);
     /// Waits for every async dot, and returns the accumulator as it then is.
     std::string awaitDots(std::string_view accumulator, std::string_view type);
 

@@ -122,8 +122,7 @@ void writeProbe(Recorder& recorder, const Probe& probe) {
     Code code(recorder.editor());
     std::vector<std::string> words;
     for (const std::uint32_t offset : probe.readings) {
-        words.push_back(code.value(R"(tt.elementwise_inline_asm "mov.u32 $0, %clock;" {{constraints = "=r", )"
-                                   "packed_element = 1 : i32, pure = false}} -> i32"));
+        words.push_back(code.readRegister("clock"));
         code.insertAt(offset);
     }
     const Recorder::Record record = recorder.findRecord(code, probe.site, probe.spot);

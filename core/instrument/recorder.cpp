@@ -1,6 +1,5 @@
 #include "core/instrument/recorder.h"
 
-#include "core/base/text.h"
 #include "core/instrument/structure.h"
 #include "core/ir/mlir/lexer.h"
 
@@ -15,6 +14,7 @@ namespace {
 
 constexpr std::string_view kBuffer = "%kdbg.buffer";
 constexpr std::string_view kPartitionBuffer = "%kdbg.captured";
+constexpr std::string_view kPlace = "%kdbg.place";
 constexpr std::string_view kBytePointer = "!tt.ptr<i8>";
 
 /// Whether the iteration that a spot serves is one that the loop has. The pipeliner runs ahead regardless, masked.
@@ -31,6 +31,22 @@ std::string isWithinLoop(Code& code, const Spot& spot) {
                           : code.value("arith.cmpi slt, {}, {} : i64", served, wide(module.operand(spot.loop, 1)));
 }
 
+using ProgramIds = std::array<std::string, 3>;
+
+ProgramIds programIds(Code& code) {
+    return {code.value("tt.get_program_id x : i32"), code.value("tt.get_program_id y : i32"),
+            code.value("tt.get_program_id z : i32")};
+}
+
+/// Ids that the compiler cannot share with the kernel's own. Shared ones cost the untouched copy of the body registers,
+/// and a kernel that has none to spare then spills in every program.
+ProgramIds separateProgramIds(Code& code) {
+    if (!targetsNvidia(code.module()) || moduleNumber(code.module(), "ttg.num-ctas", 1) > 1) {
+        return programIds(code);
+    }
+    return {code.readRegister("ctaid.x"), code.readRegister("ctaid.y"), code.readRegister("ctaid.z")};
+}
+
 std::string times(Code& code, const std::string& count, std::uint64_t bytes) {
     return code.binary("muli", count, code.constant(static_cast<std::int64_t>(bytes), "i64"), "i64");
 }
@@ -39,36 +55,47 @@ std::string advanced(Code& code, std::string_view pointer, const std::string& by
     return code.value("tt.addptr {}, {} : {}, i64", pointer, bytes, kBytePointer);
 }
 
+bool hasSeveralBlocks(const ir::Module& module, OpId function) {
+    return module.blocks(module.regions(function).front()).size() > 1;
+}
+
+bool canCopyBody(const ir::Module& module, OpId function) {
+    return (!hasSeveralBlocks(module, function) || targetsNvidia(module)) &&
+           terminatorOf(module, module.body(function)) != OpId::None &&
+           std::ranges::none_of(module.nestedOps(function), [&](OpId op) {
+               return isWarpSpecialize(module, op) || module.name(op).ends_with(".tmem_alloc");
+           });
+}
+
+/// The function's body with the editor's changes, as ops that can stand in an `if`.
+std::string nestedBody(Editor& editor, OpId function) {
+    const ir::Module& module = editor.module();
+    const ir::RegionId region = module.regions(function).front();
+    const ir::Range inside{module[region].text.begin + 1, module[region].text.end - 1};
+    if (!hasSeveralBlocks(module, function)) {
+        return editor.edited({inside.begin, endOf(module, module.body(function))});
+    }
+    for (const BlockId block : module.blocks(region)) {
+        if (const OpId last = terminatorOf(module, block); last != OpId::None && module.name(last) == "tt.return") {
+            editor.replace(module[last].name, "scf.yield");
+        }
+    }
+    return fmt::format("\nscf.execute_region {{{}\n}}", editor.edited(inside));
+}
+
 } // namespace
 
-std::int64_t moduleNumber(const ir::Module& module, std::string_view name, std::int64_t otherwise) {
-    const OpId owner = module[kernelFunction(module)].parent;
-    return owner == OpId::None ? otherwise : ir::integerAttribute(module, owner, name).value_or(otherwise);
-}
-
-std::int64_t warpsOf(const ir::Module& module, BlockId block) {
-    const BlockId partition = partitionAround(module, block);
-    if (partition == BlockId::None) {
-        return moduleNumber(module, "ttg.num-warps", 4);
-    }
-    constexpr std::string_view kKeyword = "num_warps(";
-    const std::string_view rest = module.text().substr(
-        module.text().rfind(kKeyword, module[module[partition].region].text.begin) + kKeyword.size());
-    return parseNumber<std::int64_t>(rest.substr(0, rest.find(')'))).value_or(4);
-}
-
-bool targetsNvidia(const ir::Module& module) {
-    const OpId owner = module[kernelFunction(module)].parent;
-    return owner != OpId::None && module.attribute(owner, "ttg.target").value_or("").starts_with("\"cuda");
-}
-
 Recorder::Recorder(const ir::Module& module, const Layout& layout)
-    : m_module(module), m_layout(layout), m_function(kernelFunction(module)), m_editor(module) {}
+    : m_module(module), m_layout(layout), m_function(kernelFunction(module)),
+      m_copiesBody(canCopyBody(module, m_function)), m_editor(module) {}
 
 Recorder::Program Recorder::identify(Code& code) const {
-    const std::array ids{code.value("tt.get_program_id x : i32"), code.value("tt.get_program_id y : i32"),
-                         code.value("tt.get_program_id z : i32")};
-    Program program{code.value("arith.constant false"), code.constant(0, "i64")};
+    return m_copiesBody ? Program{code.value("arith.constant true"), std::string(kPlace)}
+                        : match(code, programIds(code));
+}
+
+Recorder::Program Recorder::match(Code& code, const ProgramIds& ids) const {
+    Program program{code.value("arith.constant false"), code.constant(-1, "i64")};
     for (std::size_t place = 0; place < m_layout.programs.size(); ++place) {
         std::string matches = code.value("arith.constant true");
         for (std::size_t axis = 0; axis < ids.size(); ++axis) {
@@ -172,15 +199,6 @@ void Recorder::limitRegisters(std::uint32_t registers) {
     }
 }
 
-bool Recorder::canDuplicateBody() const {
-    const OpId last = terminatorOf(m_module, m_module.body(m_function));
-    return m_module.blocks(m_module.regions(m_function).front()).size() == 1 && last != OpId::None &&
-           std::ranges::none_of(m_module.nestedOps(m_function), [&](OpId op) {
-               const std::string_view name = m_module.name(op);
-               return isWarpSpecialize(m_module, op) || name.ends_with(".tmem_alloc");
-           });
-}
-
 std::string Recorder::finish(std::optional<std::uint32_t> registers) {
     storeCounts();
     m_counters.finish();
@@ -190,20 +208,24 @@ std::string Recorder::finish(std::optional<std::uint32_t> registers) {
         limitRegisters(*registers);
     }
     const auto size = static_cast<std::uint32_t>(m_module.text().size());
-    if (!canDuplicateBody()) {
+    if (!m_copiesBody) {
         return m_editor.edited({0, size});
     }
     // The programs that are not chosen run a copy of the body as it was, and pay nothing.
-    const ir::Range body{m_module[m_module.regions(m_function).front()].text.begin + 1,
-                         endOf(m_module, m_module.body(m_function))};
+    const ir::Range region = m_module[m_module.regions(m_function).front()].text;
+    Editor untouched(m_module);
     Code code(m_editor);
-    const Program program = identify(code);
+    const std::string zero = code.constant(0, "i64");
+    code.line("{} = arith.addi {}, {} : i64", kPlace, match(code, separateProgramIds(code)).place, zero);
+    // That copy comes first, since the same code ran 12% slower from 64 KiB into a kernel. MLIR would turn an `if` on
+    // "not chosen" round again.
+    const std::string isOther = code.value("arith.cmpi slt, {}, {} : i64", kPlace, zero);
     // If both copies ended alike, Triton would merge their ends, and then give each its own shared memory.
     Code ending(m_editor);
     ending.value("tt.load {} {{isVolatile = true}} : {}", kBuffer, kBytePointer);
-    return fmt::format("{}{{\n{}scf.if {} {{{}\n{}}} else {{{}\n}}\n{}", m_editor.edited({0, body.begin - 1}),
-                       code.text(), program.isChosen, m_editor.edited(body), ending.text(), m_module.text(body),
-                       m_module.text({body.end, size}));
+    return fmt::format("{}{{\n{}scf.if {} {{{}\n}} else {{{}\n{}}}\ntt.return\n{}", m_editor.edited({0, region.begin}),
+                       code.text(), isOther, nestedBody(untouched, m_function), nestedBody(m_editor, m_function),
+                       ending.text(), m_module.text({region.end - 1, size}));
 }
 
 } // namespace kdbg::instrument

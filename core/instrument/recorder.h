@@ -43,28 +43,25 @@ public:
 private:
     struct Program {
         std::string isChosen;
-        /// Its place among the chosen, as `i64`.
+        /// Its place among the chosen, or -1, as `i64`.
         std::string place;
     };
 
+    /// The program that runs the code.
     Program identify(Code& code) const;
+    Program match(Code& code, const std::array<std::string, 3>& ids) const;
     std::string bufferIn(ir::BlockId block);
     void storeCounts();
     void limitRegisters(std::uint32_t registers);
-    bool canDuplicateBody() const;
 
     const ir::Module& m_module;
     const Layout& m_layout;
     ir::OpId m_function;
+    /// Whether only the chosen programs run the edited body.
+    bool m_copiesBody;
     Editor m_editor;
     TripCounters m_counters{m_editor};
     std::vector<ir::OpId> m_capturing;
 };
-
-/// An attribute of the module around the kernel, such as `ttg.num-warps`.
-std::int64_t moduleNumber(const ir::Module& module, std::string_view name, std::int64_t otherwise);
-/// Of the partition that holds the block, or else of the kernel.
-std::int64_t warpsOf(const ir::Module& module, ir::BlockId block);
-bool targetsNvidia(const ir::Module& module);
 
 } // namespace kdbg::instrument

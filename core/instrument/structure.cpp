@@ -1,6 +1,7 @@
 #include "core/instrument/structure.h"
 
 #include "core/base/error.h"
+#include "core/base/text.h"
 
 #include <algorithm>
 
@@ -116,6 +117,27 @@ bool runsOncePerProgram(const ir::Module& module, OpId op) {
         }
     }
     return op != OpId::None;
+}
+
+std::int64_t moduleNumber(const ir::Module& module, std::string_view name, std::int64_t otherwise) {
+    const OpId owner = module[kernelFunction(module)].parent;
+    return owner == OpId::None ? otherwise : ir::integerAttribute(module, owner, name).value_or(otherwise);
+}
+
+std::int64_t warpsOf(const ir::Module& module, BlockId block) {
+    const BlockId partition = partitionAround(module, block);
+    if (partition == BlockId::None) {
+        return moduleNumber(module, "ttg.num-warps", 4);
+    }
+    constexpr std::string_view kKeyword = "num_warps(";
+    const std::string_view rest = module.text().substr(
+        module.text().rfind(kKeyword, module[module[partition].region].text.begin) + kKeyword.size());
+    return parseNumber<std::int64_t>(rest.substr(0, rest.find(')'))).value_or(4);
+}
+
+bool targetsNvidia(const ir::Module& module) {
+    const OpId owner = module[kernelFunction(module)].parent;
+    return owner != OpId::None && module.attribute(owner, "ttg.target").value_or("").starts_with("\"cuda");
 }
 
 OpId terminatorOf(const ir::Module& module, BlockId block) {

@@ -18,6 +18,12 @@ ir::OpId kernelFunction(const ir::Module& module);
 /// None if the module does not define it.
 ir::OpId calleeOf(const ir::Module& module, ir::OpId call);
 
+/// An attribute of the module around the kernel, such as `ttg.num-warps`.
+std::int64_t moduleNumber(const ir::Module& module, std::string_view name, std::int64_t otherwise);
+/// Of the partition that holds the block, or else of the kernel.
+std::int64_t warpsOf(const ir::Module& module, ir::BlockId block);
+bool targetsNvidia(const ir::Module& module);
+
 ir::Role roleOf(const ir::Module& module, ir::OpId op);
 bool isLoop(const ir::Module& module, ir::OpId op);
 /// From global to shared memory.

@@ -1,6 +1,5 @@
 #include "core/instrument/tile_store.h"
 
-#include "core/instrument/recorder.h"
 #include "core/instrument/structure.h"
 #include "core/ir/encodings.h"
 

@@ -15,6 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import torch
+from torch.nn.attention.flex_attention import create_block_mask, flex_attention
 from triton.compiler import CompiledKernel
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -23,12 +24,23 @@ sys.path += [str(ROOT / "collectors/python"), str(ROOT / "tests/gpu/programs")]
 import watch_scenes  # noqa: E402
 from kdbg import _cuda, _edit, _runners, _trial  # noqa: E402
 
+
+def flex():
+    """A kernel of torch.compile's, which has no register to spare."""
+    q, k, v = watch_scenes.random(3, 2, 16, 2048, 64)
+    mask = create_block_mask(lambda batch, head, row, column: row >= column, None, None, 2048, 2048)
+    options = {"use_static_cuda_launcher": False, "compile_threads": 1}
+    torch.compile(flex_attention, options=options)(q, k, v, block_mask=mask)
+
+
 SCENES = {
     "fp8": watch_scenes.fp8,
     "matmul": watch_scenes.matmul,
+    "guarded": watch_scenes.guarded,
     "attention": watch_scenes.attention,
     "tma": functools.partial(watch_scenes.tma, size=4096),
     "specialised": functools.partial(watch_scenes.tma, specialised=True, size=4096),
+    "flex": flex,
     "short": watch_scenes.tma,
 }
 

@@ -60,9 +60,9 @@ def test_scores_and_block_pointers_of_attention(watch):
     }
 
 
-@pytest.mark.parametrize("scene", ["matmul", "tma"])
+@pytest.mark.parametrize("scene", ["matmul", "guarded", "tma"])
 def test_an_accumulator_that_stays_in_flight(watch, scene):
-    session, expected = watch(scene, "matmul*:acc")
+    session, expected = watch(scene, "*:acc")
     assert_allclose(series(session, "acc"), expected["acc"], atol=0.02)
 
 

@@ -29,6 +29,10 @@ _SYNCHRONISED, _WATCHED, _PROBED = 1 << 3, 1 << 20, 1 << 21
 
 _CUPTI_BACKEND = "cuda"
 _OVER_BUDGET = "--budget has no room for a launch's readings"
+_WHY_RESULTS_CHANGE = (
+    "If only its rounding differs, the compiler has fused other multiplications and additions. "
+    "Otherwise look for a race or a read out of bounds."
+)
 
 _launch_numbers: dict[str, Iterator[int]] = collections.defaultdict(itertools.count)
 
@@ -195,7 +199,7 @@ class _OnCuda(_Instrumented):
                 f"{trial.edited_seconds * 1e6:.1f} us), and its result {result}"
             )
             if trial.same_result is False:
-                _spool.warn(f"{runner.name}: {subject} it changed its result. Look for a race or a read out of bounds.")
+                _spool.warn(f"{runner.name}: {subject} it changed its result. {_WHY_RESULTS_CHANGE}")
         added = max(edited.spills - original.spills, 0)
         yield "added_spills", added
         registers = f"Registers: {original.registers} to {edited.registers}; spills added: {added}."

@@ -37,6 +37,7 @@ CASES = {
     "edges": (watched_kernels.edges, "fp32 fp32", {"B": 16}, 1),
     "triangle": (watched_kernels.triangle, "fp16 fp16 fp32", {"B": 64}, 4),
     "widened": (watched_kernels.widened, "fp16 fp16", {}, 4),
+    "guarded": (watched_kernels.guarded, "fp16 fp16 fp16", {"B": 128}, 4),
     "merged": (watched_kernels.merged, "fp16 fp16 fp32", {"B": 32}, 2),
 }
 

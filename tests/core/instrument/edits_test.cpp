@@ -76,7 +76,7 @@ std::string opOf(const ir::Module& ttgir, const std::string& spec) {
 TEST_CASE("Triton compiles a watch of every variable, with probes, and the schedule stays safe") {
     const std::string name = GENERATE("matmul:90:3", "fp8:90:3", "attention:90:3", "tma:90:3", "specialised:90:3",
                                       "argmax:90:3", "ragged:90:1", "collatz:90:1", "gathered:90:3", "edges:90:1",
-                                      "triangle:90:3", "widened:90:1", "matmul:80:3");
+                                      "triangle:90:3", "widened:90:1", "guarded:90:3", "matmul:80:3");
     CAPTURE(name);
     const Compiled kernel(name);
     const Instrumented edit =
@@ -94,8 +94,8 @@ TEST_CASE("Triton compiles a watch of every variable, with probes, and the sched
 }
 
 TEST_CASE("A watch in a loop that leaves a dot in flight does not make ptxas serialise the kernel's dots") {
-    const auto [name, value] = GENERATE(
-        table<std::string, std::string>({{"attention:90:3", "new_top"}, {"attention:90:3", "pk"}, {"tma:90:3", "da"}}));
+    const auto [name, value] = GENERATE(table<std::string, std::string>(
+        {{"attention:90:3", "new_top"}, {"attention:90:3", "pk"}, {"tma:90:3", "da"}, {"guarded:90:3", "inner"}}));
     CAPTURE(name, value);
     const Compiled kernel(name);
     CHECK_THAT(kernel.compile(instrument(kernel.ir(), {.watches = {value}})),
@@ -138,7 +138,7 @@ TEST_CASE("A pipelined load is read from its slot after the wait") {
     const auto copy = std::ranges::find_if(
         ops.rbegin(), ops.rend(), [&](ir::OpId op) { return ttgir.name(op) == "ttg.async_copy_global_to_local"; });
     const std::string text = instrument({ttgir}, {.watches = {watchSpecOf(ttgir, *copy).value()}}).text;
-    const std::size_t loop = text.find("scf.for");
+    const std::size_t loop = text.rfind("scf.for");
     CHECK(text.find("ttg.async_wait", loop) < text.find("ttg.local_load"));
     CHECK(text.find("ttg.local_load") < text.find("ttng.warp_group_dot ", loop));
 }

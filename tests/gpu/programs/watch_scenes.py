@@ -53,6 +53,12 @@ def matmul(size=4096):
     return {"acc": products(a, b)}
 
 
+def guarded(size=4096):
+    a, b = random(2, size, size)
+    watched_kernels.guarded[size // 128, size // 128](a, b, empty(size, size), size - 128, size, 128, num_stages=3)
+    return {"acc": products(a, b)}
+
+
 def tma(specialised=False, size=1024):
     triton.set_allocator(lambda size, alignment, stream: empty(size, dtype=torch.int8))
     a, b = random(2, size, size)

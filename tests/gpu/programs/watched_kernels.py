@@ -93,3 +93,16 @@ def widened(x, out):
     at = tl.arange(0, 4)[:, None, None] * 512 + tl.arange(0, 64)[None, :, None] + tl.arange(0, 8)[None, None, :] * 64
     wide = tl.load(x + at).to(tl.float64)
     tl.store(out + at, (wide * wide).to(tl.float16))
+
+
+@triton.jit
+def guarded(a, b, c, rows, N, B: tl.constexpr):
+    """An early return gives the function several blocks."""
+    if tl.program_id(0) * B >= rows:
+        return
+    down, across = tl.program_id(0) * B + tl.arange(0, B), tl.program_id(1) * B + tl.arange(0, B)
+    acc = tl.zeros((B, B), tl.float32)
+    for k in range(0, N, 64):
+        inner = k + tl.arange(0, 64)
+        acc = tl.dot(tl.load(a + down[:, None] * N + inner), tl.load(b + inner[:, None] * N + across), acc)
+    tl.store(c + down[:, None] * N + across, acc.to(tl.float16))
