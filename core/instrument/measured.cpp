@@ -131,14 +131,4 @@ std::optional<MeasuredLoop> measuredLoop(const tensor::Tensor& tensor) {
     return loop;
 }
 
-std::vector<MeasuredLoop> measurementsOf(std::span<const tensor::Tensor> tensors, const OpRef& loop) {
-    std::vector<MeasuredLoop> measurements;
-    for (const tensor::Tensor& tensor : tensors) {
-        if (auto measured = tensor.origin.op == loop ? measuredLoop(tensor) : std::nullopt) {
-            measurements.push_back(std::move(*measured));
-        }
-    }
-    return measurements;
-}
-
 } // namespace kdbg::instrument

@@ -4,7 +4,6 @@
 #include "core/tensor/tensor.h"
 
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -64,8 +63,5 @@ struct MeasuredLoop {
 
 /// Absent unless the tensor is from a probe. Throws Error if it is damaged.
 std::optional<MeasuredLoop> measuredLoop(const tensor::Tensor& tensor);
-
-/// Those among a session's tensors that measured this loop: one for each probed launch and program.
-std::vector<MeasuredLoop> measurementsOf(std::span<const tensor::Tensor> tensors, const OpRef& loop);
 
 } // namespace kdbg::instrument

@@ -9,11 +9,6 @@
 namespace kdbg::instrument {
 namespace {
 
-/// The ops that moved; none if the op cannot go there.
-std::vector<std::size_t> applyMove(BlockOrder& order, std::size_t place, std::size_t target) {
-    return target < place ? order.hoist(place, target) : order.sink(place, target);
-}
-
 std::vector<std::string> warningsFor(const Dependences& block, const BlockOrder& order,
                                      const std::vector<std::size_t>& moved) {
     constexpr unsigned kUnchecked = WritesGlobal | Fences | Opaque;
@@ -46,7 +41,7 @@ MovedOp moveOp(const ir::Module& module, ir::OpId op, ir::OpId before) {
         fail("{} is there already", block.describe(place));
     }
     BlockOrder order(block, BlockOrder::Ties::Values);
-    const std::vector<std::size_t> moved = applyMove(order, place, target);
+    const std::vector<std::size_t> moved = target < place ? order.hoist(place, target) : order.sink(place, target);
     if (moved.empty() && target < place) {
         fail("{} needs the result of {}", block.describe(place), block.describe(target));
     }
@@ -68,22 +63,6 @@ MovedOp moveOp(const ir::Module& module, ir::OpId op, ir::OpId before) {
     }
     result.warnings = warningsFor(block, order, moved);
     return result;
-}
-
-std::vector<ir::OpId> placesFor(const ir::Module& module, ir::OpId op) {
-    std::vector<ir::OpId> places;
-    if (module[op].block == ir::BlockId::None) {
-        return places;
-    }
-    const Dependences block(module, module[op].block);
-    const std::size_t place = block.placeOf(op);
-    for (const ir::OpId before : module.ops(module[op].block)) {
-        BlockOrder order(block, BlockOrder::Ties::Values);
-        if (place < block.size() && !applyMove(order, place, block.placeOf(before)).empty()) {
-            places.push_back(before);
-        }
-    }
-    return places;
 }
 
 } // namespace kdbg::instrument

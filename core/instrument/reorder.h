@@ -27,7 +27,4 @@ struct MovedOp {
 /// there.
 MovedOp moveOp(const ir::Module& module, ir::OpId op, ir::OpId before);
 
-/// Each `before` for which moveOp() succeeds and changes the order, in text order.
-std::vector<ir::OpId> placesFor(const ir::Module& module, ir::OpId op);
-
 } // namespace kdbg::instrument

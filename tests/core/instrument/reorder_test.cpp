@@ -130,7 +130,6 @@ TEST_CASE("an impossible move says why") {
     CHECK_THROWS_WITH(moveOp(module, dot, wait), ContainsSubstring("there already"));
     CHECK_THROWS_WITH(moveOp(module, dot, loopOf(module)), ContainsSubstring("its own block"));
     CHECK_THROWS_WITH(moveOp(module, inLoop(module, "scf.yield"), dot), ContainsSubstring("must stay last"));
-    CHECK(placesFor(module, inLoop(module, "scf.yield")).empty());
 }
 
 TEST_CASE("a load that is dragged past a store gets a warning, and tune never does that") {
@@ -153,13 +152,17 @@ TEST_CASE("random moves keep every line, and every value defined before its uses
     std::string text = textOf(file);
     const std::multiset<std::string> lines = linesWithoutWaits(text);
     std::mt19937 random(7);
-    for (int step = 0; step < 40; ++step) {
+    int moves = 0;
+    for (int step = 0; step < 80; ++step) {
         const ir::Module module(text);
         const std::vector<ir::OpId> ops = module.ops(module.body(loopOf(module)));
         const ir::OpId op = ops[random() % ops.size()];
-        if (const std::vector<ir::OpId> places = placesFor(module, op); !places.empty()) {
-            text = moveOp(module, op, places[random() % places.size()]).text;
+        try {
+            text = moveOp(module, op, ops[random() % ops.size()]).text;
             CHECK(text != module.text());
+            ++moves;
+        } catch (const Error&) {
+            continue;
         }
         for (const ir::OpId user : module.nestedOps(loopOf(module))) {
             REQUIRE(std::ranges::all_of(module.operands(user), [&](const ir::Operand& operand) {
@@ -167,6 +170,7 @@ TEST_CASE("random moves keep every line, and every value defined before its uses
             }));
         }
     }
+    CHECK(moves > 30);
     CHECK(linesWithoutWaits(text) == lines);
 }
 
