@@ -1,6 +1,7 @@
 #include "core/base/compression.h"
 
 #include "core/base/error.h"
+#include "core/base/memory.h"
 #include "core/base/units.h"
 #include "core/base/unpacker.h"
 
@@ -9,6 +10,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <memory>
+#include <new>
 
 namespace kdbg {
 namespace {
@@ -32,7 +34,7 @@ public:
             void* grown = std::realloc(old, m_capacity);
             m_data.reset(grown ? static_cast<char*>(grown) : old);
             if (!grown) {
-                fail("there is not enough memory to unpack it");
+                throw std::bad_alloc();
             }
         }
         return m_data.get() + m_size;
@@ -40,7 +42,7 @@ public:
     void advance(std::size_t count) {
         m_size += count;
         if (m_size > m_limit) {
-            fail("it unpacks to more than the limit of {}; unpack it yourself first", formatBytes(m_limit));
+            failAsTooLargeUnpacked(m_limit);
         }
     }
     Bytes take() {
@@ -57,8 +59,19 @@ private:
 
 } // namespace
 
+std::uint64_t mostHeldFrom(std::uint64_t packedSize) {
+    return std::min({mostUnpackedFrom(packedSize), std::uint64_t{4} << 30, largestAllocation()});
+}
+
+void failAsTooLargeUnpacked(std::uint64_t limit) {
+    fail("it unpacks to more than the limit of {}; unpack it yourself first", formatBytes(limit));
+}
+
 std::string compress(std::string_view data, int level) {
     thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(), &ZSTD_freeCCtx);
+    if (!context) {
+        throw std::bad_alloc();
+    }
     ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, level);
     ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
     std::string frame(ZSTD_compressBound(data.size()), '\0');
@@ -72,6 +85,9 @@ std::string compress(std::string_view data, int level) {
 
 std::string decompress(std::string_view frame, std::size_t size) {
     thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(), &ZSTD_freeDCtx);
+    if (!context) {
+        throw std::bad_alloc();
+    }
     std::string data(size, '\0');
     const std::size_t got = ZSTD_decompressDCtx(context.get(), data.data(), size, frame.data(), frame.size());
     if (got != size) {
@@ -85,7 +101,7 @@ bool isCompressed(std::string_view data) {
 }
 
 Unpacked unpack(std::string_view data, std::uint64_t limit) {
-    Output output(limit);
+    Output output(std::min(limit, mostHeldFrom(data.size())));
     const auto unpacker = Unpacker::create(data, [] { return std::string_view(); });
     for (std::size_t size = Output::kStep; size == Output::kStep;) {
         size = unpacker->read({output.reserve(), Output::kStep});

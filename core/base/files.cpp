@@ -1,6 +1,7 @@
 #include "core/base/files.h"
 
 #include "core/base/error.h"
+#include "core/base/unfinished_files.h"
 
 #include <array>
 #include <cerrno>
@@ -87,15 +88,23 @@ FileReplacement::FileReplacement(fs::path path) : m_path(std::move(path)) {
         m_temporary = m_path.parent_path() / fmt::format(".kdbg-{:08x}.partial", std::random_device()());
         const mode_t mode = exists ? existing.st_mode & 0777 : 0666;
         m_file = FileDescriptor(open(m_temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+        // The umask is for new files. A session that a group shares stays writable by it.
+        if (exists && m_file.isOpen()) {
+            fchmod(m_file.get(), mode);
+        }
     }
     if (!m_file.isOpen()) {
         failWithErrno(m_path, "write");
+    }
+    if (!m_temporary.empty()) {
+        noteUnfinished(m_temporary);
     }
 }
 
 FileReplacement::~FileReplacement() {
     if (!m_temporary.empty()) {
         unlink(m_temporary.c_str());
+        forgetUnfinished(m_temporary);
     }
 }
 
@@ -117,6 +126,7 @@ void FileReplacement::commit() {
     if (fsync(m_file.get()) != 0 || rename(m_temporary.c_str(), m_path.c_str()) != 0) {
         failWithErrno(m_path, "write");
     }
+    forgetUnfinished(m_temporary);
     m_temporary.clear();
 }
 

@@ -1,10 +1,11 @@
 #include "core/base/names.h"
 
+#include "core/base/ascii.h"
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cctype>
 #include <tuple>
 
 #include <fnmatch.h>
@@ -15,13 +16,13 @@ namespace {
 /// The fewest edits that turn `pattern` into some part of `name`, so long C++ names are found by a piece.
 std::size_t distanceWithin(std::string_view pattern, std::string_view name) {
     std::vector<std::size_t> row(name.size() + 1, 0);
-    for (const unsigned char wanted : pattern) {
+    for (const char wanted : pattern) {
         if (wanted == '*') {
             continue;
         }
         std::size_t diagonal = row[0]++;
         for (std::size_t at = 0; at < name.size(); ++at) {
-            const bool differs = std::tolower(wanted) != std::tolower(static_cast<unsigned char>(name[at]));
+            const bool differs = lowerCase(wanted) != lowerCase(name[at]);
             const std::size_t best = std::min({diagonal + (differs ? 1 : 0), row[at] + 1, row[at + 1] + 1});
             diagonal = std::exchange(row[at + 1], best);
         }

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <exception>
 #include <mutex>
+#include <system_error>
 #include <thread>
 #include <vector>
 
@@ -36,8 +37,11 @@ void parallelFor(std::size_t count, const std::function<void(std::size_t)>& work
     {
         std::vector<std::jthread> helpers;
         const std::size_t threads = count > 1 ? std::min(count, workerCount()) : 1;
-        while (helpers.size() + 1 < threads) {
-            helpers.emplace_back(drain);
+        try {
+            while (helpers.size() + 1 < threads) {
+                helpers.emplace_back(drain);
+            }
+        } catch (const std::system_error&) { // NOLINT(bugprone-empty-catch): under a cap, fewer threads do the work
         }
         drain();
     }

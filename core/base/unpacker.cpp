@@ -5,8 +5,10 @@
 #define ZLIB_CONST
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include <algorithm>
+#include <new>
 
 namespace kdbg {
 namespace {
@@ -55,7 +57,9 @@ private:
 class GzipUnpacker final : public FrameUnpacker {
 public:
     GzipUnpacker(std::string_view start, Source rest) : FrameUnpacker(start, std::move(rest)) {
-        inflateInit2(&m_stream, 16 + MAX_WBITS);
+        if (inflateInit2(&m_stream, 16 + MAX_WBITS) != Z_OK) {
+            throw std::bad_alloc();
+        }
     }
     GzipUnpacker(const GzipUnpacker&) = delete;
     GzipUnpacker& operator=(const GzipUnpacker&) = delete;
@@ -75,6 +79,9 @@ protected:
         m_stream.next_out = reinterpret_cast<Bytef*>(output.data());
         m_stream.avail_out = room;
         const int status = inflate(&m_stream, Z_NO_FLUSH);
+        if (status == Z_MEM_ERROR) {
+            throw std::bad_alloc();
+        }
         if (status != Z_OK && status != Z_STREAM_END && status != Z_BUF_ERROR) {
             fail("its gzip data is damaged ({})", m_stream.msg ? m_stream.msg : "no detail");
         }
@@ -88,7 +95,11 @@ private:
 
 class ZstdUnpacker final : public FrameUnpacker {
 public:
-    using FrameUnpacker::FrameUnpacker;
+    ZstdUnpacker(std::string_view start, Source rest) : FrameUnpacker(start, std::move(rest)) {
+        if (!m_context) {
+            throw std::bad_alloc();
+        }
+    }
 
 protected:
     bool beginFrame(std::string_view /*input*/) override { return true; }
@@ -97,6 +108,9 @@ protected:
         ZSTD_inBuffer in{input.data(), input.size(), 0};
         ZSTD_outBuffer out{output.data(), output.size(), 0};
         const std::size_t wanted = ZSTD_decompressStream(m_context.get(), &out, &in);
+        if (ZSTD_getErrorCode(wanted) == ZSTD_error_memory_allocation) {
+            throw std::bad_alloc();
+        }
         if (ZSTD_isError(wanted)) {
             fail("its zstd data is damaged ({})", ZSTD_getErrorName(wanted));
         }

@@ -1,6 +1,7 @@
 #include "core/export/chrome_trace.h"
 
 #include "core/base/files.h"
+#include "core/base/properties.h"
 #include "core/session/clocks.h"
 #include "core/timeline/marks.h"
 #include "core/timeline/sorting.h"
@@ -98,11 +99,10 @@ private:
                                         {"deviceProperties", devices},
                                         {"kdbg", {{"processes", processes}, {"lost", m_session.lost}}}}));
         for (std::uint32_t id = 0; const session::Process& process : m_session.processes) {
-            const auto rank = process.properties.find("rank");
+            const std::string_view rank = propertyOf(process.properties, "rank");
             writeName("process_name", ProcessId{id++}, 0,
                       fmt::format("{}{}{}", process.host, process.host.empty() ? "" : " ",
-                                  rank == process.properties.end() ? fmt::format("pid {}", process.pid)
-                                                                   : "rank " + rank->second));
+                                  rank.empty() ? fmt::format("pid {}", process.pid) : fmt::format("rank {}", rank)));
         }
     }
 

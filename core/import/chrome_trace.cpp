@@ -4,6 +4,7 @@
 #include "core/base/parallel.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
+#include "core/import/pasted_text.h"
 #include "core/import/trace/builder.h"
 #include "core/import/trace/json_text.h"
 #include "core/import/trace/stream.h"
@@ -26,13 +27,12 @@ constexpr std::size_t kLargestHeader = 16 << 20;
 constexpr std::size_t kMostWastedBytes = 512 << 20;
 /// Beyond this, the one thread that adds events is the limit.
 constexpr std::size_t kMostThreads = 6;
-constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 
 /// Reads up to the first event, and returns what it has read beyond; nothing if the stream is no trace.
 std::optional<std::string> readUpToEvents(Stream& stream, Header& header) {
     std::string text;
     stream.append(text, 4 << 10);
-    const std::size_t first = text.find_first_not_of(kSpaces, text.starts_with(kByteOrderMark) ? 3 : 0);
+    const std::size_t first = startOfJson(text);
     if (first != kNowhere && text[first] == '[') {
         const std::size_t event = text.find_first_not_of(kSpaces, first + 1);
         if (event == kNowhere || text[event] != '{') {

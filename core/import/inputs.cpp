@@ -6,10 +6,12 @@
 #include "core/base/units.h"
 #include "core/import/chrome_trace.h"
 #include "core/import/iree/iree.h"
+#include "core/import/type_options.h"
 #include "core/import/xla/xla.h"
 #include "core/session/session_file.h"
 
 #include <algorithm>
+#include <new>
 #include <set>
 
 namespace kdbg::importer {
@@ -71,8 +73,13 @@ public:
     session::Session finish(const Options& options) {
         const Import import{m_files, options, m_progress, m_session};
         for (const auto importer : {importSpools, importIree, importXlaDumps, importIrFiles, importProfiles,
-                                    importTensorFiles, importPrintLogs}) {
+                                    importTensorFiles, importPrintLogs, importRawFiles}) {
             importer(import);
+        }
+        if (!options.typesComeLater) {
+            std::vector<tensor::Tensor*> tensors;
+            std::ranges::transform(m_session.tensors, std::back_inserter(tensors), [](auto& one) { return &one; });
+            applyTypeOptions(tensors, options);
         }
         requireEveryInputUsed();
         return std::move(m_session);
@@ -115,7 +122,15 @@ private:
     void unpackInPlace(InputFile& file) {
         Unpacked unpacked;
         try {
-            unpacked = unpack(file.bytes.view());
+            // Many small files may claim no more than one large one.
+            m_packedBytes += file.bytes.size();
+            unpacked = unpack(file.bytes.view(), mostUnpackedFrom(m_packedBytes) - m_unpackedBytes);
+            m_unpackedBytes += unpacked.bytes.size();
+            // A session is compressed already, and what it may hold follows its size.
+            if (const std::uint64_t limit = (1 << 20) + 64 * file.bytes.size();
+                unpacked.bytes.size() > limit && session::looksLikeSessionFile(unpacked.bytes.view())) {
+                failAsTooLargeUnpacked(limit);
+            }
         } catch (const Error& error) {
             fail("{}: {}", file.path.string(), error.what());
         }
@@ -148,6 +163,16 @@ private:
         }
     }
 
+    std::string firstRefusalIn(const Folder& folder) const {
+        constexpr std::string_view kSkipped = "Skipped ";
+        for (const std::string& warning : m_session.warnings) {
+            if (warning.starts_with(fmt::format("{}{}", kSkipped, folder.path.string()))) {
+                return "; " + warning.substr(kSkipped.size());
+            }
+        }
+        return {};
+    }
+
     void requireEveryInputUsed() const {
         for (const InputFile& file : m_files) {
             if (file.named && !file.claimed) {
@@ -160,7 +185,8 @@ private:
             const auto files = std::span(m_files).subspan(folder.firstFile, folder.endFile - folder.firstFile);
             const bool givenTwice = files.empty() && !filesBelow(folder.path).empty() && !m_files.empty();
             if (!givenTwice && std::ranges::none_of(files, &InputFile::claimed)) {
-                fail("{}: the folder holds no session, IR, prints or tensors that kdbg can read", folder.path.string());
+                fail("{}: the folder holds no session, IR, prints or tensors that kdbg can read{}",
+                     folder.path.string(), firstRefusalIn(folder));
             }
         }
     }
@@ -171,16 +197,23 @@ private:
     std::vector<InputFile> m_files;
     std::vector<Folder> m_folders;
     std::set<fs::path> m_seen;
+    std::uint64_t m_packedBytes = 0;
+    std::uint64_t m_unpackedBytes = 0;
 };
 
 } // namespace
 
 session::Session open(std::span<const fs::path> inputs, const Options& options, const Progress& progress) {
-    Gatherer gatherer(progress);
-    for (const fs::path& input : inputs) {
-        gatherer.addInput(input);
+    try {
+        Gatherer gatherer(progress);
+        for (const fs::path& input : inputs) {
+            gatherer.addInput(input);
+        }
+        return gatherer.finish(options);
+    } catch (const std::bad_alloc&) {
+        fail("{}: there is not enough memory to open it{}", inputs.front().string(),
+             inputs.size() > 1 ? " with " + formatCount(inputs.size() - 1, "more input") : "");
     }
-    return gatherer.finish(options);
 }
 
 } // namespace kdbg::importer

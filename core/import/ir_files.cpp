@@ -4,8 +4,10 @@
 #include "core/import/ir_grouping.h"
 #include "core/import/ir_metadata.h"
 #include "core/import/ir_sources.h"
+#include "core/import/pasted_text.h"
 #include "core/ir/bytecode.h"
 #include "core/ir/cubin.h"
+#include "core/ir/demangle.h"
 #include "core/ir/detect.h"
 #include "core/ir/spirv.h"
 #include "core/tensor/prints/print_line.h"
@@ -99,7 +101,7 @@ std::optional<IrFile> recognise(InputFile& input, const Progress& progress) {
         }
         return std::nullopt;
     }
-    const Bytes text = bytecode ? Bytes(ir::bytecodeToText(raw)) : cleanText(input.bytes);
+    const Bytes text = bytecode ? Bytes(ir::bytecodeToText(raw)) : withPlainSpaces(cleanText(input.bytes));
     if (auto metadata = trim(text.view()).starts_with('{') ? readKernelMetadata(text.view()) : std::nullopt) {
         auto file = withListing(input, text, Stage::Metadata, progress);
         file->metadata = std::move(metadata);

@@ -4,6 +4,7 @@
 #include "core/import/tensor_formats.h"
 #include "core/tensor/cells.h"
 #include "core/tensor/codes.h"
+#include "core/tensor/computed_blob.h"
 #include "core/tensor/prints/print_line.h"
 #include "core/tensor/properties.h"
 #include "core/tensor/reinterpret.h"
@@ -21,6 +22,7 @@ using tensor::Tensor;
 constexpr auto kNowhere = std::string_view::npos;
 /// The text of a tensor that was cut short is tiny, whatever shape it claims.
 constexpr std::uint64_t kLargestCutTensor = 1 << 30;
+constexpr std::size_t kMostTensors = 1 << 20;
 
 bool isSeparator(char c) {
     return c == ' ' || c == '\t' || c == ',' || c == '[' || c == ']' || c == '"' || c == '\'' || c == '\\';
@@ -52,6 +54,15 @@ std::optional<Tensor> describedBy(std::string_view text) {
     }
     described.type = *type;
     return described;
+}
+
+/// The zeros take no memory.
+BlobPtr withZerosUpTo(std::uint64_t size, const Bytes& start) {
+    return std::make_shared<tensor::ComputedBlob>(
+        size, 1, [start](std::uint64_t first, std::uint64_t count, char* out) {
+            std::fill_n(out, count, '\0');
+            start.view().copy(out, count, std::min<std::uint64_t>(first, start.size()));
+        });
 }
 
 class IreeReader {
@@ -104,6 +115,9 @@ private:
     }
 
     void add(Tensor tensor) {
+        if (m_tensors.size() == kMostTensors) {
+            fail("it holds more than the limit of {} tensors", formatCount(kMostTensors));
+        }
         if (tensor.name.empty() || tensor.name != m_check.first) {
             m_tensors.push_back(std::move(tensor));
             return;
@@ -270,10 +284,7 @@ private:
         }
         const std::uint64_t count = data.size() / width;
         if (!whole && count < cells && cells <= kLargestCutTensor) {
-            data.resize(cells * width);
-            std::string known(cells, '\0');
-            std::fill_n(known.begin(), count, 1);
-            tensor.known = tensor::packMask(known);
+            tensor.known = withZerosUpTo((cells + 7) / 8, tensor::packMask(std::string(count, 1))->readAll());
             tensor.missing = cells - count;
             tensor.notes.emplace_back(
                 endsLog ? "The log ends inside this tensor."
@@ -286,7 +297,7 @@ private:
         } else if (count != cells) {
             fail("line {}: {} needs {} values, but there are {}", m_line, typeText(tensor), cells, count);
         }
-        tensor.data = makeBlob(std::move(data));
+        tensor.data = tensor.known ? withZerosUpTo(cells * width, Bytes(std::move(data))) : makeBlob(std::move(data));
     }
 
     std::string_view m_rest;

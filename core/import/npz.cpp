@@ -1,7 +1,6 @@
 #include "core/base/compression.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
-#include "core/base/units.h"
 #include "core/import/tensor_formats.h"
 
 #include <zip.h>
@@ -55,7 +54,8 @@ std::vector<tensor::Tensor> readNpz(const Bytes& data, const Progress& progress)
     constexpr std::string_view kEnding = ".npy";
     const Archive archive = openArchive(data);
     std::vector<zip_stat_t> members;
-    std::uint64_t room = kLargestUnpackedSize + data.size();
+    const std::uint64_t limit = mostHeldFrom(data.size()) + data.size();
+    std::uint64_t room = limit;
     for (zip_uint64_t index = 0; std::cmp_less(index, zip_get_num_entries(archive.get(), 0)); ++index) {
         zip_stat_t member;
         if (zip_stat_index(archive.get(), index, 0, &member) != 0) {
@@ -67,7 +67,7 @@ std::vector<tensor::Tensor> readNpz(const Bytes& data, const Progress& progress)
         }
         if (name.ends_with(kEnding) && !name.starts_with("__MACOSX/")) {
             if (member.size > room) {
-                fail("it unpacks to more than the limit of {}", formatBytes(kLargestUnpackedSize));
+                failAsTooLargeUnpacked(limit);
             }
             room -= member.size;
             members.push_back(member);

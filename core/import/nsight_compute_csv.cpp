@@ -33,6 +33,7 @@ std::optional<std::uint64_t> addressIn(std::string_view field) {
 
 /// A count is whole, so a mark that is followed by three digits can only group thousands.
 std::optional<std::uint64_t> countIn(std::string field) {
+    field.resize(field.size() - (field.ends_with(".0") ? 2 : 0));
     for (std::size_t at = field.size(); at > 4; at -= 4) {
         if (std::string_view(",.' ").find(field[at - 4]) == std::string_view::npos) {
             break;
@@ -65,6 +66,9 @@ public:
             } else if (const std::size_t column = columnOf("Address"); column < std::min(record.size(), width())) {
                 if (const std::optional<std::uint64_t> address = addressIn(record[column])) {
                     addRow(*address, std::move(record));
+                } else if (record.size() >= width() && !record[column].empty() && record[column] != "-") {
+                    m_session.warn(fmt::format("{}: '{}' is no address, so that row's samples are missing.", name(),
+                                               shortened(record[column], 40)));
                 }
             }
         }
@@ -131,7 +135,7 @@ private:
         for (std::size_t column = 0; column < width(); ++column) {
             // The "(Not Issued)" columns count some of the same samples again.
             const std::string_view title = m_section.titles[column];
-            if (!title.starts_with("stall_") || title.ends_with(')')) {
+            if (!title.starts_with("stall_") || title.find(' ') != std::string_view::npos) {
                 continue;
             }
             const std::optional<std::uint64_t> samples = countIn(row[column]);

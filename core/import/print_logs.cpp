@@ -1,5 +1,7 @@
+#include "core/base/ascii.h"
 #include "core/base/text.h"
 #include "core/import/importer.h"
+#include "core/import/pasted_text.h"
 #include "core/import/prints.h"
 #include "core/import/type_options.h"
 #include "core/tensor/prints/fold.h"
@@ -25,22 +27,6 @@ bool holdsPrints(std::string_view text) {
     return hasTiles(log);
 }
 
-/// A log that was pasted from a web page has no-break spaces where its indices are padded.
-Bytes withPlainSpaces(const Bytes& text) {
-    constexpr std::string_view kNoBreakSpace = "\xc2\xa0";
-    std::string plain;
-    std::string_view rest = text.view();
-    for (std::size_t at = rest.find(kNoBreakSpace); at != std::string_view::npos; at = rest.find(kNoBreakSpace)) {
-        plain.append(rest.substr(0, at)).push_back(' ');
-        rest.remove_prefix(at + kNoBreakSpace.size());
-    }
-    return plain.empty() ? text : Bytes(std::move(plain.append(rest)));
-}
-
-bool contains(const InputFile& file, std::string_view text) {
-    return file.bytes.view().find(text) != std::string_view::npos;
-}
-
 } // namespace
 
 void importPrintLogs(const Import& import) {
@@ -48,9 +34,10 @@ void importPrintLogs(const Import& import) {
     const std::size_t earlierOutputs = session.outputs.size();
     bool hasNewPrintOps = false;
     for (InputFile& file : import.files) {
-        hasNewPrintOps = hasNewPrintOps || (earlierOutputs > 0 && file.claimed && contains(file, "tt.print"));
+        hasNewPrintOps =
+            hasNewPrintOps || (earlierOutputs > 0 && file.claimed && contains(file.bytes.view(), "tt.print"));
         // What another importer took is searched only for Triton's own form, which a pass log may have among its dumps.
-        if (!looksLikeText(file.bytes.view()) || (file.claimed && !contains(file, ") idx ("))) {
+        if (!looksLikeText(file.bytes.view()) || (file.claimed && !contains(file.bytes.view(), ") idx ("))) {
             continue;
         }
         const Bytes text = withPlainSpaces(cleanText(file.bytes));
@@ -64,14 +51,6 @@ void importPrintLogs(const Import& import) {
         foldPrints(session, options, import.progress);
     } else {
         foldNewPrints(session, earlierOutputs, options, import.progress);
-    }
-
-    // This importer runs last, so only now is it known which files are raw bytes.
-    importRawFiles(import);
-    if (!import.options.typesComeLater) {
-        std::vector<tensor::Tensor*> tensors;
-        std::ranges::transform(session.tensors, std::back_inserter(tensors), [](auto& one) { return &one; });
-        applyTypeOptions(tensors, import.options);
     }
 }
 

@@ -7,6 +7,7 @@
 #include "core/tensor/properties.h"
 
 #include <algorithm>
+#include <functional>
 #include <map>
 
 namespace kdbg::importer {
@@ -70,6 +71,55 @@ private:
     std::map<std::optional<KernelId>, std::vector<PrintSite>> m_sites;
 };
 
+/// A warp's 32 lines, a kilobyte, are the least that is left of a tile, and few tiles have more than 32,768 cells.
+std::uint64_t mostMissingIn(const session::Session& session) {
+    std::uint64_t cells = 1 << 23;
+    for (const session::Output& output : session.outputs) {
+        cells += 32 * std::min(output.text->size(), tensor::kMostMissingCells);
+    }
+    return std::min(cells, tensor::kMostMissingCells);
+}
+
+bool isPrint(const tensor::Tensor& tensor) {
+    return tensor.origin.source == tensor::Source::Print;
+}
+
+/// Folding again moves tensors, so meanwhile a bookmark knows its own by what it is.
+struct MarkedTensor {
+    std::size_t bookmark = 0;
+    tensor::Tensor tensor;
+    std::optional<tensor::Shape> element;
+};
+
+std::vector<MarkedTensor> takeMarkedTensors(session::Session& session) {
+    std::vector<MarkedTensor> marked;
+    for (std::size_t number = 0; number < session.bookmarks.size(); ++number) {
+        session::Bookmark& mark = session.bookmarks[number];
+        if (mark.tensor && isPrint(session[*mark.tensor])) {
+            marked.push_back({number, session[*mark.tensor], std::exchange(mark.element, std::nullopt)});
+            mark.tensor.reset();
+        } else if (mark.tensor) {
+            const auto before = std::span(session.tensors).first(indexOf(*mark.tensor));
+            mark.tensor = static_cast<TensorId>(std::ranges::count_if(before, std::not_fn(isPrint)));
+        }
+    }
+    return marked;
+}
+
+void restore(session::Session& session, const MarkedTensor& marked) {
+    const auto identityOf = [](const tensor::Tensor& one) {
+        return std::tuple(std::string_view(one.name), one.origin.source, one.origin.launch, one.origin.program,
+                          one.origin.iteration, propertyOf(one, tensor::kFile), propertyOf(one, tensor::kRank),
+                          propertyOf(one, tensor::kRun));
+    };
+    if (const auto same = std::ranges::find(session.tensors, identityOf(marked.tensor), identityOf);
+        same != session.tensors.end()) {
+        session::Bookmark& mark = session.bookmarks[marked.bookmark];
+        mark.tensor = static_cast<TensorId>(same - session.tensors.begin());
+        mark.element = same->shape == marked.tensor.shape ? marked.element : std::nullopt;
+    }
+}
+
 } // namespace
 
 std::vector<OutputPart> splitByLaunch(const session::Output& output) {
@@ -96,6 +146,7 @@ std::vector<OutputPart> splitByLaunch(const session::Output& output) {
 void foldNewPrints(session::Session& session, std::size_t firstOutput, const PrintOptions& options,
                    const Progress& progress) {
     SiteFinder finder(session);
+    std::uint64_t mostMissing = mostMissingIn(session);
     for (const session::Output& output : std::span(session.outputs).subspan(firstOutput)) {
         std::map<std::optional<LaunchId>, std::vector<Bytes>> byLaunch;
         for (OutputPart& part : splitByLaunch(output)) {
@@ -107,8 +158,9 @@ void foldNewPrints(session::Session& session, std::size_t firstOutput, const Pri
                 log.read(text.view(), progress);
             }
             const auto sites = log.labels().empty() ? std::span<const PrintSite>() : finder.sitesOf(launch);
-            tensor::FoldedPrints folded = tensor::fold(log, {sites, options.as, options.repeat}, progress);
+            tensor::FoldedPrints folded = tensor::fold(log, {sites, options.as, options.repeat, mostMissing}, progress);
             for (tensor::Tensor& tensor : folded.tensors) {
+                mostMissing -= std::min(mostMissing, tensor.missing);
                 tensor.properties.emplace(tensor::kFile, output.name);
                 if (launch) {
                     tensor.origin.launch = launch;
@@ -124,9 +176,13 @@ void foldNewPrints(session::Session& session, std::size_t firstOutput, const Pri
 }
 
 void foldPrints(session::Session& session, const PrintOptions& options, const Progress& progress) {
-    std::erase_if(session.tensors, [](const auto& tensor) { return tensor.origin.source == tensor::Source::Print; });
+    const std::vector<MarkedTensor> marked = takeMarkedTensors(session);
+    std::erase_if(session.tensors, isPrint);
     std::erase_if(session.warnings, [](const auto& warning) { return warning.starts_with(tensor::kPrintWarning); });
     foldNewPrints(session, 0, options, progress);
+    for (const MarkedTensor& mark : marked) {
+        restore(session, mark);
+    }
 }
 
 } // namespace kdbg::importer

@@ -1,5 +1,6 @@
 #include "core/import/profiles.h"
 
+#include "core/base/ascii.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/ir/cubin.h"
@@ -7,7 +8,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 
 namespace kdbg::importer {
 
@@ -73,8 +73,7 @@ std::string stallReasonName(std::string_view name) {
         {"sleep", "sleeping"},
         {"tex", "tex_throttle"},
     });
-    std::string lower(name);
-    std::ranges::transform(lower, lower.begin(), [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
+    const std::string lower = lowerCased(std::string(name));
     const auto* known = std::ranges::find(kLongNames, lower, &std::pair<std::string_view, std::string_view>::first);
     return known == kLongNames.end() ? lower : std::string(known->second);
 }

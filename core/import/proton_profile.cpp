@@ -1,5 +1,7 @@
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/import/json_errors.h"
+#include "core/import/pasted_text.h"
 #include "core/import/profiles.h"
 
 #include <simdjson.h>
@@ -48,7 +50,9 @@ public:
 } // namespace
 
 bool readProtonProfile(std::string_view text, const InputFile& file, session::Session& session) {
-    if (!trim(text).starts_with('[') || text.find("\"frame\"") == std::string_view::npos) {
+    text = trim(text.substr(std::min(startOfJson(text), text.size())));
+    text.remove_suffix(text.ends_with("```") ? 3 : 0);
+    if (!text.starts_with('[') || text.find("\"frame\"") == std::string_view::npos) {
         return false;
     }
     Reader reader;
@@ -56,6 +60,7 @@ bool readProtonProfile(std::string_view text, const InputFile& file, session::Se
         simdjson::dom::parser parser;
         reader.visit(parser.parse(text.data(), text.size()).at(0), {});
     } catch (const simdjson::simdjson_error& error) {
+        throwIfOutOfMemory(error.error());
         fail("{}: the Proton profile is damaged or cut short: {}", file.path.string(), error.what());
     }
     if (reader.counts.empty() && file.named) {

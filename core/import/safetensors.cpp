@@ -1,10 +1,11 @@
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/import/json_errors.h"
 #include "core/import/tensor_formats.h"
 #include "core/tensor/codes.h"
 #include "core/tensor/shape.h"
 
-#include <nlohmann/json.hpp>
+#include <simdjson.h>
 
 #include <algorithm>
 #include <array>
@@ -43,12 +44,14 @@ ElementType typeNamed(std::string_view name) {
 }
 
 /// With where its data begins.
-std::pair<std::uint64_t, tensor::Tensor> readEntry(const nlohmann::json& entry, const Bytes& values) {
+std::pair<std::uint64_t, tensor::Tensor> readEntry(simdjson::dom::element entry, const Bytes& values) {
     tensor::Tensor result;
-    const auto dtype = entry.at("dtype").get<std::string>();
+    const std::string_view dtype = entry["dtype"];
     result.type = typeNamed(dtype);
     result.packed = result.type != ElementType::I1 && bitsOf(result.type) < 8;
-    entry.at("shape").get_to(result.shape);
+    for (const std::int64_t size : simdjson::dom::array(entry["shape"])) {
+        result.shape.push_back(size);
+    }
     if (!tensor::checkedCellCount(result.shape)) {
         fail("its shape is not a possible one");
     }
@@ -58,8 +61,8 @@ std::pair<std::uint64_t, tensor::Tensor> readEntry(const nlohmann::json& entry, 
         result.notes.emplace_back(
             "The format does not define the order of 6-bit elements; lowest bits first is assumed.");
     }
-    const auto begin = entry.at("data_offsets").at(0).get<std::uint64_t>();
-    const auto end = entry.at("data_offsets").at(1).get<std::uint64_t>();
+    const std::uint64_t begin = entry["data_offsets"].at(0);
+    const std::uint64_t end = entry["data_offsets"].at(1);
     const std::uint64_t needed = storedBytes(result.type, result.packed, tensor::cellCount(result.shape));
     if (end < begin || end - begin != needed) {
         fail("{} needs {} bytes, but it is given {}", typeText(result), needed, static_cast<std::int64_t>(end - begin));
@@ -84,19 +87,21 @@ std::vector<tensor::Tensor> readSafetensors(const Bytes& data) {
     if (length > data.size() - kLengthBytes) {
         fail("it is cut short in its header");
     }
-    const auto header = nlohmann::json::parse(data.view().substr(kLengthBytes, length), nullptr, false);
-    if (!header.is_object()) {
+    simdjson::dom::parser parser;
+    simdjson::dom::object header;
+    if (const simdjson::error_code error = parser.parse(data.data() + kLengthBytes, length).get(header)) {
+        throwIfOutOfMemory(error);
         fail("its safetensors header is not valid JSON");
     }
     std::vector<std::pair<std::uint64_t, tensor::Tensor>> entries;
-    for (const auto& [name, entry] : header.items()) {
+    for (const auto [name, entry] : header) {
         if (name == "__metadata__") {
             continue;
         }
         try {
             entries.push_back(readEntry(entry, data.slice(kLengthBytes + length)));
             entries.back().second.name = name;
-        } catch (const nlohmann::json::exception&) {
+        } catch (const simdjson::simdjson_error&) {
             fail("tensor '{}': its entry lacks a dtype, a shape or data_offsets", printable(name));
         } catch (const Error& error) {
             fail("tensor '{}': {}", printable(name), error.what());

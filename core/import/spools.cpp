@@ -167,10 +167,11 @@ private:
         case RecordType::Activity: spool.launches().add(plain<spool::Activity>(payload)); break;
         case RecordType::PackedIssue: spool.launches().addPackedIssue(payload.view()); break;
         case RecordType::PackedActivities: spool.launches().addPackedActivities(payload.view()); break;
-        case RecordType::RangeBegin:
-            spool.launches().ranges().add(plain<spool::RangeBegin>(payload.slice(0, sizeof(spool::RangeBegin))),
-                                          payload.slice(sizeof(spool::RangeBegin)).view());
+        case RecordType::RangeBegin: {
+            const auto begin = plain<spool::RangeBegin>(payload.slice(0, sizeof(spool::RangeBegin)));
+            spool.launches().ranges().add(begin, payload.view().substr(sizeof begin));
             break;
+        }
         case RecordType::RangeEnd: spool.launches().ranges().add(plain<spool::RangeEnd>(payload)); break;
         case RecordType::Glimpse: spool.launches().addGlimpse(plain<spool::Activity>(payload)); break;
         case RecordType::Shape: spool.launches().add(plain<spool::Shape>(payload)); break;

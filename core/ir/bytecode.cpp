@@ -1,6 +1,8 @@
 #include "core/ir/bytecode.h"
 
 #include "core/base/error.h"
+#include "core/base/isolation.h"
+#include "core/base/memory.h"
 #include "core/base/text.h"
 
 #include <llvm/Support/MemoryBuffer.h>
@@ -48,13 +50,12 @@ std::string_view converterFor(std::string_view data) {
     return "mlir-opt --mlir-print-debuginfo";
 }
 
-} // namespace
-
-bool looksLikeBytecode(std::string_view data) {
-    return data.starts_with("ML\xefR");
+[[noreturn]] void refuse(std::string_view data, std::string_view cause) {
+    fail("cannot read this MLIR bytecode ({}); if it is sound, convert it to text with `{}`", cause,
+         converterFor(data));
 }
 
-std::string bytecodeToText(std::string_view data) {
+std::string decode(std::string_view data) {
     mlir::DialectRegistry dialects;
     dialects.insert<mlir::arith::ArithDialect, mlir::cf::ControlFlowDialect, mlir::func::FuncDialect,
                     mlir::math::MathDialect, mlir::memref::MemRefDialect, mlir::scf::SCFDialect,
@@ -79,8 +80,7 @@ std::string bytecodeToText(std::string_view data) {
         }
     });
     if (!read || !cause.empty()) {
-        fail("cannot read this MLIR bytecode ({}); if it is sound, convert it to text with `{}`", printable(cause),
-             converterFor(data));
+        refuse(data, printable(cause));
     }
     std::string text;
     llvm::raw_string_ostream stream(text);
@@ -90,6 +90,23 @@ std::string bytecodeToText(std::string_view data) {
         stream << '\n';
     }
     return text;
+}
+
+} // namespace
+
+bool looksLikeBytecode(std::string_view data) {
+    return data.starts_with("ML\xefR");
+}
+
+// MLIR trusts its bytecode: one wrong byte can make it crash, or ask for any amount of memory.
+std::string bytecodeToText(std::string_view data) {
+    const IsolationLimits limits{std::min((256 << 20) + 256 * data.size(), largestAllocation()),
+                                 static_cast<unsigned>(30 + (data.size() >> 20))};
+    std::optional<std::string> text = runIsolated([data] { return decode(data); }, limits);
+    if (!text) {
+        refuse(data, "MLIR's reader crashed on it, or passed the limit on its memory or time");
+    }
+    return std::move(*text);
 }
 
 } // namespace kdbg::ir

@@ -1,10 +1,10 @@
 #include "core/ir/cubin.h"
 
 #include "core/base/error.h"
+#include "core/ir/demangle.h"
 
 #include <llvm/DebugInfo/DWARF/DWARFContext.h>
 #include <llvm/DebugInfo/DWARF/DWARFDebugLine.h>
-#include <llvm/Demangle/Demangle.h>
 #include <llvm/Object/ELF.h>
 #include <llvm/Support/Endian.h>
 
@@ -35,6 +35,10 @@ T take(llvm::Expected<T> value) {
     return std::move(*value);
 }
 
+std::uint16_t machineOf(std::string_view header) {
+    return llvm::support::endian::read16le(header.data() + 18);
+}
+
 class CubinReader {
 public:
     explicit CubinReader(std::string_view data) : m_data(data), m_elf(take(Elf::create(m_data))) {}
@@ -62,6 +66,14 @@ private:
     std::string_view contents(std::string_view name) const {
         const Section* section = find(name);
         return section == nullptr ? "" : std::string_view(llvm::toStringRef(take(m_elf.getSectionContents(*section))));
+    }
+
+    /// Names share their text, so that a few could stand for any amount.
+    void countName(std::string_view name) {
+        m_nameBytes += name.size();
+        if (m_nameBytes > 16 * m_data.size()) {
+            fail("damaged ELF: its names take far more than the file holds");
+        }
     }
 
     std::uint64_t addressOf(const Elf::Elf_Sym& symbol) const {
@@ -97,6 +109,7 @@ private:
             }
             CubinFunction function;
             function.name = take(symbol.getName(m_symbolNames));
+            countName(function.name);
             // ptxas names the helpers that it places inside a kernel's code with a `$`.
             // Intel's compiler adds a function that holds no code of the user's.
             if (function.name.starts_with('$') || function.name == "Intel_Symbol_Table_Void_Program") {
@@ -153,7 +166,7 @@ private:
     void readLines(const std::string& name, std::vector<LineRow> CubinFunction::* rows) {
         const std::string bytes = relocated(name);
         llvm::StringMap<std::unique_ptr<llvm::MemoryBuffer>> strings;
-        strings["debug_line_str"] = llvm::MemoryBuffer::getMemBufferCopy(contents(".debug_line_str"));
+        strings["debug_line_str"] = llvm::MemoryBuffer::getMemBuffer(contents(".debug_line_str"), "", false);
         const auto context = llvm::DWARFContext::create(strings, 8, true);
         llvm::DWARFDataExtractor extractor(bytes, true, 8);
         llvm::DWARFDebugLine::SectionParser parser(extractor, *context, context->normal_units());
@@ -184,6 +197,7 @@ private:
             if (added) {
                 table.getFileNameByIndex(row.File, "", llvm::DILineInfoSpecifier::FileLineInfoKind::AbsoluteFilePath,
                                          m_cubin.files.emplace_back());
+                countName(m_cubin.files.back());
             }
             CubinFunction& owner = m_cubin.functions[function->second];
             const LineRow next{row.Address.Address - function->first, file->second, row.Line, row.Column};
@@ -206,6 +220,7 @@ private:
     std::map<std::string_view, const Section*> m_byName;
     std::map<std::uint32_t, std::size_t> m_bySymbol;
     std::map<std::uint64_t, std::size_t> m_byAddress;
+    std::uint64_t m_nameBytes = 0;
     Cubin m_cubin;
 };
 
@@ -222,8 +237,12 @@ bool looksLikeCubin(std::string_view data) {
     if (data.size() < 20 || !data.starts_with("\177ELF\2\1")) {
         return false;
     }
-    const auto machine = llvm::support::endian::read16le(data.data() + 18);
+    const std::uint16_t machine = machineOf(data);
     return machine == llvm::ELF::EM_CUDA || machine == llvm::ELF::EM_AMDGPU || machine == kIntelMachine;
+}
+
+bool looksLikeZebin(std::string_view data) {
+    return looksLikeCubin(data) && machineOf(data) == kIntelMachine;
 }
 
 Cubin readCubin(std::string_view data) {
@@ -236,10 +255,6 @@ Cubin readCubin(std::string_view data) {
 const LineRow* rowAt(const std::vector<LineRow>& rows, std::uint64_t address) {
     const auto after = std::ranges::upper_bound(rows, address, {}, &LineRow::address);
     return after == rows.begin() || std::prev(after)->line == 0 ? nullptr : &*std::prev(after);
-}
-
-std::string demangle(std::string_view symbol) {
-    return llvm::demangle(symbol);
 }
 
 } // namespace kdbg::ir

@@ -44,12 +44,13 @@ struct Cubin {
     const CubinFunction* find(std::string_view name) const;
 };
 
-/// An ELF file for NVIDIA's or AMD's GPUs.
+/// An ELF file for NVIDIA's, AMD's or Intel's GPUs.
 bool looksLikeCubin(std::string_view data);
+/// Intel's, which its driver compiles SPIR-V to.
+bool looksLikeZebin(std::string_view data);
 /// Throws Error, with no file name, if it is not sound ELF.
 Cubin readCubin(std::string_view data);
 /// Null if the address comes before the first row, or its row names no line.
 const LineRow* rowAt(const std::vector<LineRow>& rows, std::uint64_t address);
-std::string demangle(std::string_view symbol);
 
 } // namespace kdbg::ir

@@ -1,16 +1,14 @@
 #include "core/ir/detect.h"
 
+#include "core/base/ascii.h"
+#include "core/base/text.h"
 #include "core/ir/mlir/lexer.h"
-#include "core/ir/text/readers.h"
+#include "core/ir/text/scanning.h"
 
 #include <algorithm>
 
 namespace kdbg::ir {
 namespace {
-
-bool contains(std::string_view text, std::string_view part) {
-    return text.find(part) != std::string_view::npos;
-}
 
 bool isLlvmLine(std::string_view line) {
     return line.starts_with("; ModuleID") || line.starts_with("target triple =") ||

@@ -1,6 +1,7 @@
 #include "core/ir/hlo_module.h"
 
-#include "core/ir/text/readers.h"
+#include "core/base/text.h"
+#include "core/ir/text/scanning.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

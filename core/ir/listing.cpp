@@ -2,6 +2,8 @@
 
 #include "core/base/error.h"
 #include "core/base/names.h"
+#include "core/base/text.h"
+#include "core/ir/demangle.h"
 #include "core/ir/detect.h"
 #include "core/ir/spirv.h"
 #include "core/ir/text/readers.h"
@@ -40,19 +42,6 @@ ListingTables readLineTable(std::string_view binary, std::string& text) {
         return tables;
     }
 }
-
-class BlobWithListing final : public Blob {
-public:
-    BlobWithListing(Bytes content, ListingPtr listing) : m_content(std::move(content)), m_listing(std::move(listing)) {}
-
-    std::uint64_t size() const override { return m_content.size(); }
-    Bytes read(std::uint64_t offset, std::uint64_t length) const override { return m_content.slice(offset, length); }
-    const ListingPtr& listing() const { return m_listing; }
-
-private:
-    Bytes m_content;
-    ListingPtr m_listing;
-};
 
 } // namespace
 
@@ -233,19 +222,6 @@ ItemId Listing::find(const OpRef& ref) const {
 bool matchesFunction(std::string_view glob, const Function& function) {
     glob.remove_prefix(glob.starts_with('@') ? 1 : 0);
     return matchesGlob(glob, function.name) || matchesGlob(glob, demangle(function.name));
-}
-
-BlobPtr blobWithListing(Bytes content, ListingPtr listing) {
-    return std::make_shared<const BlobWithListing>(std::move(content), std::move(listing));
-}
-
-ListingPtr listingOf(const BlobPtr& content, Stage stage, const Progress& progress) {
-    const auto* known = dynamic_cast<const BlobWithListing*>(content.get());
-    if (known != nullptr && known->listing()->stage() == stage) {
-        return known->listing();
-    }
-    checkDocumentSize(content->size());
-    return std::make_shared<const Listing>(content->readAll(), stage, progress);
 }
 
 } // namespace kdbg::ir

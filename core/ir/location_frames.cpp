@@ -10,6 +10,8 @@ namespace {
 
 /// Aliases can share a subtree so often that the tree is far larger than its text.
 constexpr std::size_t kMostNodesVisited = 8192;
+constexpr std::size_t kMostBytesVisited = 1 << 20;
+constexpr std::size_t kMostHops = 256;
 constexpr std::string_view kHopSeparator = " -> ";
 
 struct EmitterChain {
@@ -26,7 +28,7 @@ EmitterChain splitChain(std::string text) {
         const std::size_t colon = hop.rfind(':');
         const auto line =
             colon == std::string_view::npos ? std::nullopt : parseNumber<std::uint32_t>(hop.substr(colon + 1));
-        if (!line) {
+        if (!line || chain.hops.size() == kMostHops) {
             break;
         }
         chain.hops.push_back({std::string(hop.substr(0, colon)), *line, std::nullopt, {}, true});
@@ -44,12 +46,19 @@ void walk(const Module& module, LocationId root, Visit visit) {
     if (root != LocationId::None) {
         stack.push_back(root);
     }
-    for (std::size_t visited = 0; !stack.empty() && visited < kMostNodesVisited; ++visited) {
+    std::size_t bytes = 0;
+    for (std::size_t visited = 0; !stack.empty() && visited < kMostNodesVisited && bytes < kMostBytesVisited;
+         ++visited) {
         const LocationId id = stack.back();
         stack.pop_back();
         visit(module[id]);
+        bytes += module[id].kind == Location::Kind::Fused ? 0 : module[id].text.size();
         const auto children = module.children(id);
         stack.insert(stack.end(), children.rbegin(), children.rend());
+        // What lies deeper in the stack would never be reached.
+        if (stack.size() > 2 * kMostNodesVisited) {
+            stack.erase(stack.begin(), stack.end() - kMostNodesVisited);
+        }
     }
 }
 

@@ -81,7 +81,7 @@ private:
                 takeDebugInstruction(it);
             }
             break;
-        case OpLine: addRow(it.word(1), it.word(2), it.word(3)); break;
+        case OpLine: addRow(m_texts[it.word(1)], it.word(2), it.word(3)); break;
         case OpNoLine: endRow(); break;
         case OpLabel:
             // A line holds only to the end of its block.
@@ -96,16 +96,19 @@ private:
 
     void takeDebugInstruction(const Instruction& it) {
         if (it.word(4) == kDebugSource) {
-            m_texts[it.word(2)] = m_texts[it.word(5)];
+            m_sources[it.word(2)] = m_texts[it.word(5)];
         } else if (it.word(4) == kDebugLine) {
-            addRow(it.word(5), m_constants[it.word(6)], m_constants[it.word(8)]);
+            addRow(m_sources[it.word(5)], m_constants[it.word(6)], m_constants[it.word(8)]);
         } else if (it.word(4) == kDebugNoLine) {
             endRow();
         }
     }
 
     void beginFunction(std::uint32_t id) {
+        // An id names one function. A damaged module could repeat it, and with it a long name.
         const std::string_view name = m_texts.contains(id) ? m_texts[id] : m_names[id];
+        m_texts.erase(id);
+        m_names.erase(id);
         m_function = CubinFunction{name.empty() ? fmt::format("%{}", id) : std::string(name)};
         m_functionStart = m_offset;
         m_hasBody = false;
@@ -119,11 +122,11 @@ private:
         m_function.reset();
     }
 
-    void addRow(std::uint32_t fileId, std::uint32_t line, std::uint32_t column) {
+    void addRow(std::string_view path, std::uint32_t line, std::uint32_t column) {
         if (!m_function) {
             return;
         }
-        const auto [file, isNew] = m_files.try_emplace(m_texts[fileId], m_result.files.size());
+        const auto [file, isNew] = m_files.try_emplace(path, m_result.files.size());
         if (isNew) {
             m_result.files.emplace_back(file->first);
         }
@@ -138,9 +141,10 @@ private:
 
     Cubin m_result;
     std::size_t m_offset = 0;
-    /// By id: strings, the names of entry points, and the files of sources.
+    /// By id: strings and the names of entry points.
     std::map<std::uint32_t, std::string_view> m_texts;
     std::map<std::uint32_t, std::string_view> m_names;
+    std::map<std::uint32_t, std::string_view> m_sources;
     std::map<std::uint32_t, std::uint32_t> m_constants;
     std::set<std::uint32_t> m_debugSets;
     std::map<std::string_view, std::uint32_t> m_files;
@@ -153,11 +157,6 @@ private:
 
 bool looksLikeSpirv(std::string_view data) {
     return data.size() >= kHeaderSize && data.starts_with("\x03\x02\x23\x07");
-}
-
-bool looksLikeZebin(std::string_view data) {
-    constexpr std::size_t kMachineOffset = 18;
-    return looksLikeCubin(data) && data[kMachineOffset] == '\xcd';
 }
 
 Cubin readSpirvLines(std::string_view data) {

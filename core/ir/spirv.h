@@ -5,8 +5,6 @@
 namespace kdbg::ir {
 
 bool looksLikeSpirv(std::string_view data);
-/// The ELF that Intel's driver compiles SPIR-V to, which readCubin() reads.
-bool looksLikeZebin(std::string_view data);
 
 /// The functions of a SPIR-V module, with the source line of each stretch of their instructions. Addresses count bytes.
 /// A damaged module gives what came before the damage, and a problem.

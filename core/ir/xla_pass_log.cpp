@@ -1,17 +1,15 @@
 #include "core/ir/xla_pass_log.h"
 
+#include "core/base/ascii.h"
+#include "core/base/text.h"
 #include "core/ir/mlir/lexer.h"
-#include "core/ir/text/readers.h"
+#include "core/ir/text/scanning.h"
 
 #include <algorithm>
 #include <array>
 
 namespace kdbg::ir {
 namespace {
-
-bool contains(std::string_view text, std::string_view part) {
-    return text.find(part) != std::string_view::npos;
-}
 
 /// Triton writes its `.ttgir` before any of these.
 bool startsLowering(std::string_view header) {

@@ -1,6 +1,7 @@
 #include "core/session/clocks.h"
 
 #include "core/base/error.h"
+#include "core/base/properties.h"
 #include "core/base/text.h"
 #include "core/timeline/limits.h"
 #include "core/timeline/timeline_index.h"
@@ -17,8 +18,7 @@ namespace {
 constexpr std::int64_t kSameClock = 1'000'000'000;
 
 std::optional<std::int64_t> timeIn(const Process& process, std::string_view property) {
-    const auto found = process.properties.find(property);
-    const auto time = found == process.properties.end() ? std::nullopt : parseNumber<std::int64_t>(found->second);
+    const auto time = parseNumber<std::int64_t>(propertyOf(process.properties, property));
     return time && *time >= 0 && *time < timeline::kLargestTime ? time : std::nullopt;
 }
 

@@ -184,7 +184,7 @@ struct StoredChunk {
 };
 
 template <typename Row>
-std::vector<StoredChunk<Row>> readChunks(const Database& database) {
+std::vector<StoredChunk<Row>> readChunks(const Database& database, std::uint64_t most) {
     using Stored = Layout<Row>;
     std::vector<StoredChunk<Row>> chunks;
     Statement columns =
@@ -198,9 +198,9 @@ std::vector<StoredChunk<Row>> readChunks(const Database& database) {
             __builtin_add_overflow(totalDuration, row.integer(4), &totalDuration)) {
             database.failAsDamaged(fmt::format("a chunk of {} is missing or has an impossible size", Stored::kPlural));
         }
-        if (first + count > timeline::kMostRows) {
-            fail("{}: it holds more than the limit of {} {}", database.name().string(),
-                 formatCount(timeline::kMostRows), Stored::kPlural);
+        if (first + count > most) {
+            fail("{}: it holds more than the limit of {} {} for a file of its size", database.name().string(),
+                 formatCount(most), Stored::kPlural);
         }
         auto& chunk = chunks.emplace_back(first, count, Summary{row.integer(2), row.integer(3), row.integer(4)});
         for (columns.bind(row.integer(0)); columns.step();) {
@@ -242,9 +242,10 @@ void decodeChunk(const StoredChunk<Row>& chunk, std::span<Row> rows, const Table
 }
 
 template <typename Row, typename Table>
-void readRows(const Database& database, Table& table, const Progress& progress) {
-    const std::vector<StoredChunk<Row>> chunks = readChunks<Row>(database);
+void readRows(const Database& database, Table& table, std::uint64_t most, const Progress& progress) {
+    const std::vector<StoredChunk<Row>> chunks = readChunks<Row>(database, std::min(most, timeline::kMostRows));
     const std::size_t count = chunks.empty() ? 0 : chunks.back().first + chunks.back().count;
+    database.checkRoomFor(count * sizeof(Row));
     const std::string task = fmt::format("Reading {}", Layout<Row>::kPlural);
     try {
         // Memory is touched only as chunks prove sound, so a file cannot merely claim gigabytes.
@@ -318,12 +319,13 @@ void ColumnWriter<Row>::writeChunks(std::span<const Row> all, std::size_t first,
 template class ColumnWriter<Launch>;
 template class ColumnWriter<Range>;
 
-void readColumns(const Database& database, timeline::LaunchTable& launches, const Progress& progress) {
-    readRows<Launch>(database, launches, progress);
+void readColumns(const Database& database, timeline::LaunchTable& launches, std::uint64_t most,
+                 const Progress& progress) {
+    readRows<Launch>(database, launches, most, progress);
 }
 
-void readColumns(const Database& database, timeline::RangeTable& ranges, const Progress& progress) {
-    readRows<Range>(database, ranges, progress);
+void readColumns(const Database& database, timeline::RangeTable& ranges, std::uint64_t most, const Progress& progress) {
+    readRows<Range>(database, ranges, most, progress);
 }
 
 } // namespace kdbg::session

@@ -26,8 +26,9 @@ private:
     std::vector<Hash> m_written;
 };
 
-// Each adds the stored rows to a table that has all that they refer to.
-void readColumns(const Database& database, timeline::LaunchTable& launches, const Progress& progress);
-void readColumns(const Database& database, timeline::RangeTable& ranges, const Progress& progress);
+// Each adds the stored rows to a table that has all that they refer to, and throws Error if they are more than `most`.
+void readColumns(const Database& database, timeline::LaunchTable& launches, std::uint64_t most,
+                 const Progress& progress);
+void readColumns(const Database& database, timeline::RangeTable& ranges, std::uint64_t most, const Progress& progress);
 
 } // namespace kdbg::session

@@ -3,13 +3,10 @@
 #include "core/base/compression.h"
 #include "core/base/error.h"
 #include "core/base/parallel.h"
-#include "core/base/units.h"
 
 #include <algorithm>
 #include <list>
 #include <mutex>
-
-#include <unistd.h>
 
 namespace kdbg::session {
 namespace {
@@ -33,15 +30,7 @@ public:
     explicit PieceReader(const Database& database)
         : m_database(database), m_select(database.prepare("SELECT data FROM piece WHERE id = ?")) {}
 
-    /// A small file can claim any size by repeating a piece, and the system would promise the memory and then kill us.
-    void checkRoomFor(std::uint64_t size) const {
-        static const std::uint64_t limit =
-            static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES)) * static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE)) / 2;
-        if (size > limit) {
-            fail("{}: reading {} of it at once is more than the limit of {}, half of this machine's memory",
-                 m_database.name().string(), formatBytes(size), formatBytes(limit));
-        }
-    }
+    const Database& database() const { return m_database; }
 
     Bytes read(std::int64_t row, std::size_t size) {
         std::unique_lock lock(m_mutex);
@@ -86,7 +75,8 @@ public:
 
     Bytes read(std::uint64_t offset, std::uint64_t length) const override {
         const std::uint64_t end = std::min(m_size, offset + length);
-        m_reader->checkRoomFor(end - std::min(offset, end));
+        // A small file can claim any size by repeating a piece.
+        m_reader->database().checkRoomFor(end - std::min(offset, end));
         std::string joined;
         for (std::uint64_t at = offset; at < end;) {
             const std::uint64_t index = at / kPieceSize;
@@ -114,20 +104,26 @@ private:
 } // namespace
 
 std::int64_t ContentWriter::store(const BlobPtr& blob, const Progress& progress) {
-    const Hash hash = blob->hash();
-    if (const auto known = m_contentRows.find(hash); known != m_contentRows.end()) {
-        return known->second;
+    if (const auto seen = m_seen.find(blob); seen != m_seen.end()) {
+        return seen->second;
     }
-    std::vector<std::int64_t> pieces = storePieces(*blob, progress);
+    // Blob::hash() would be a second pass, and one that cannot be cancelled.
+    Hasher hasher;
+    std::vector<std::int64_t> pieces = storePieces(*blob, hasher, progress);
+    const Hash hash = hasher.result();
+    if (const auto known = m_contentRows.find(hash); known != m_contentRows.end()) {
+        return m_seen[blob] = known->second;
+    }
     const std::string_view list(reinterpret_cast<const char*>(pieces.data()), pieces.size() * sizeof(std::int64_t));
     m_database.prepare("INSERT INTO content VALUES (NULL, ?, ?, ?)").run(hash.hex(), blob->size(), Binary{list});
     const std::int64_t row = m_database.lastRowId();
     m_piecesOf[row] = std::move(pieces);
-    return m_contentRows[hash] = row;
+    return m_seen[blob] = m_contentRows[hash] = row;
 }
 
-std::vector<std::int64_t> ContentWriter::storePieces(const Blob& blob, const Progress& progress) {
+std::vector<std::int64_t> ContentWriter::storePieces(const Blob& blob, Hasher& whole, const Progress& progress) {
     struct Prepared {
+        Bytes bytes;
         Hash hash;
         std::string frame;
     };
@@ -139,13 +135,14 @@ std::vector<std::int64_t> ContentWriter::storePieces(const Blob& blob, const Pro
         std::vector<Prepared> batch(std::min<std::size_t>(kPiecesPerBatch, count - rows.size()));
         parallelFor(batch.size(), [&](std::size_t item) {
             const std::uint64_t index = rows.size() + item;
-            const Bytes piece = blob.read(index * kPieceSize, pieceSize(blob.size(), index));
+            const Bytes& piece = batch[item].bytes = blob.read(index * kPieceSize, pieceSize(blob.size(), index));
             batch[item].hash = hashOf(piece.view());
             if (!m_pieceRows.contains(batch[item].hash)) {
                 batch[item].frame = compress(piece.view());
             }
         });
         for (const Prepared& piece : batch) {
+            whole.add(piece.bytes.view());
             if (!m_pieceRows.contains(piece.hash)) {
                 insert.run(piece.hash.hex(), Binary{piece.frame});
                 m_pieceRows[piece.hash] = m_database.lastRowId();

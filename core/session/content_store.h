@@ -21,9 +21,11 @@ public:
     void keepOnly(const std::set<std::int64_t>& rows);
 
 private:
-    std::vector<std::int64_t> storePieces(const Blob& blob, const Progress& progress);
+    /// Adds all of the blob to `whole` on the way.
+    std::vector<std::int64_t> storePieces(const Blob& blob, Hasher& whole, const Progress& progress);
 
     Database m_database;
+    std::map<std::weak_ptr<const Blob>, std::int64_t, std::owner_less<>> m_seen;
     std::map<Hash, std::int64_t> m_contentRows;
     std::map<Hash, std::int64_t> m_pieceRows;
     std::map<std::int64_t, std::vector<std::int64_t>> m_piecesOf;

@@ -1,6 +1,7 @@
 #include "core/session/database.h"
 
 #include "core/base/error.h"
+#include "core/base/memory.h"
 
 #include <sqlite3.h>
 
@@ -99,6 +100,18 @@ bool Database::hasTable(std::string_view table) const {
     return prepare("SELECT 1 FROM sqlite_schema WHERE name = ?").bind(table).step();
 }
 
+std::uint64_t Database::fileSize() const {
+    return m_budget->fileSize;
+}
+
+void Database::checkRoomFor(std::uint64_t bytes) const {
+    try {
+        kdbg::checkRoomFor(bytes);
+    } catch (const Error& error) {
+        fail("{}: {}", m_name.string(), error.what());
+    }
+}
+
 void Database::failAsDamaged(std::string_view cause) const {
     fail("{}: the session is damaged: {}", m_name.string(), cause);
 }
@@ -106,6 +119,9 @@ void Database::failAsDamaged(std::string_view cause) const {
 void Database::check(int status) const {
     if (status == SQLITE_OK) {
         return;
+    }
+    if (status == SQLITE_NOMEM) {
+        fail("{}: there is not enough memory for the session", m_name.string());
     }
     if (status == SQLITE_INTERRUPT) {
         failAsDamaged("a table holds more than the file can");

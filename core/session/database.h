@@ -35,8 +35,12 @@ public:
     Statement prepare(std::string_view sql) const;
     std::int64_t lastRowId() const;
     bool hasTable(std::string_view table) const;
+    /// Of a file that is being read.
+    std::uint64_t fileSize() const;
     const std::filesystem::path& name() const { return m_name; }
 
+    /// Throws unless the machine can hold so much of the file's content at once.
+    void checkRoomFor(std::uint64_t bytes) const;
     [[noreturn]] void failAsDamaged(std::string_view cause) const;
 
 private:

@@ -34,6 +34,11 @@ TensorId Session::add(tensor::Tensor tensor) {
 }
 
 void Session::warn(std::string warning) {
+    // A damaged file can give one for each of its lines.
+    constexpr std::size_t kMostWarnings = 1000;
+    if (warnings.size() >= kMostWarnings && std::ranges::find(warnings, warning) == warnings.end()) {
+        warning = "There were further warnings, which are left out.";
+    }
     if (std::ranges::find(warnings, warning) == warnings.end()) {
         warnings.push_back(std::move(warning));
     }

@@ -2,10 +2,12 @@
 #include "core/base/files.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
+#include "core/ir/shared_listings.h"
 #include "core/session/column_store.h"
 #include "core/session/content_store.h"
 #include "core/session/schema.h"
 #include "core/session/session_file.h"
+#include "core/session/size_limits.h"
 #include "core/timeline/limits.h"
 
 #include <algorithm>
@@ -18,22 +20,21 @@ namespace {
 
 constexpr std::string_view kSqliteMagic("SQLite format 3\0", 16);
 constexpr std::size_t kSqliteHeaderSize = 100;
-/// Documents, sources and output are read whole, and a small file can claim a huge one by repeating a piece.
-constexpr std::uint64_t kLargestText = std::uint64_t{2} << 30;
 /// Enough to show an output's end, and to save or export all of it in turn.
 constexpr std::uint64_t kLargestPart = 1 << 20;
 
 /// Output past the limit. It is read only in parts, so that a talkative program does not cost its user the session.
 class OversizedOutput final : public Blob {
 public:
-    OversizedOutput(BlobPtr text, std::string file) : m_text(std::move(text)), m_file(std::move(file)) {}
+    OversizedOutput(BlobPtr text, std::string file, std::uint64_t limit)
+        : m_text(std::move(text)), m_file(std::move(file)), m_limit(limit) {}
 
     std::uint64_t size() const override { return m_text->size(); }
 
     Bytes read(std::uint64_t offset, std::uint64_t length) const override {
         if (length > kLargestPart) {
             fail("{}: its output is more than the limit of {} for reading it whole; the app's Output view exports it",
-                 m_file, formatBytes(kLargestText));
+                 m_file, formatBytes(m_limit));
         }
         return m_text->read(offset, length);
     }
@@ -44,6 +45,7 @@ protected:
 private:
     BlobPtr m_text;
     std::string m_file;
+    std::uint64_t m_limit;
 };
 
 /// Reads SQLite's own header, which tells more about what is wrong than SQLite's errors do.
@@ -92,7 +94,7 @@ public:
         readMachines();
         readCode();
         readSetups();
-        readColumns(m_database, m_session.launches, progress);
+        readColumns(m_database, m_session.launches, roomForRows(), progress);
         readRanges(progress);
         readLosses();
         readOutputs();
@@ -153,13 +155,23 @@ private:
         return found->second;
     }
 
-    BlobPtr text(const Statement& row, int column) const {
-        BlobPtr blob = content(row, column);
+    BlobPtr text(const Statement& row, int column) {
+        const BlobPtr blob = content(row, column);
         if (blob->size() > kLargestText) {
             fail("{}: it holds a document or a source of more than the limit of {}", m_database.name().string(),
                  formatBytes(kLargestText));
         }
-        return blob;
+        const auto [text, isNew] = m_texts.try_emplace(blob, ir::sharingItsListings(blob));
+        m_textBytes += isNew ? blob->size() : 0;
+        if (const std::uint64_t limit = kTextAllowance.mostIn(m_database.fileSize()); m_textBytes > limit) {
+            fail("{}: its documents and sources take more than the limit of {} for a file of its size",
+                 m_database.name().string(), formatBytes(limit));
+        }
+        return text->second;
+    }
+
+    std::uint64_t roomForRows() const {
+        return kRowAllowance.mostIn(m_database.fileSize()) - m_session.launches.size();
     }
 
     std::optional<OpRef> optionalOp(const Statement& row, int column) const {
@@ -262,7 +274,7 @@ private:
             require(indexOf(ranges.intern(timeline::RangeLabel{row.text(0), row.text(1)})) == expected,
                     "a range's label is there twice");
         });
-        readColumns(m_database, ranges, progress);
+        readColumns(m_database, ranges, roomForRows(), progress);
     }
 
     void readLosses() {
@@ -306,21 +318,22 @@ private:
     }
 
     void readOutputs() {
+        const std::uint64_t limit = std::min(kLargestText, kTextAllowance.mostIn(m_database.fileSize()));
         std::uint64_t whole = 0;
         std::uint64_t parts = 0;
         forEachRow("output", "name, content", [&](const Statement& row) {
             m_session.outputs.push_back({row.text(0), content(row, 1)});
             const std::uint64_t size = m_session.outputs.back().text->size();
-            whole += std::min(size, kLargestText + 1);
+            whole += std::min(size, limit + 1);
             parts += std::min(size, kLargestPart);
         });
-        if (parts > kLargestText) {
+        if (parts > limit) {
             fail("{}: the first {} of each of its {} add up to more than the limit of {}", m_database.name().string(),
-                 formatBytes(kLargestPart), formatCount(m_session.outputs.size(), "output"), formatBytes(kLargestText));
+                 formatBytes(kLargestPart), formatCount(m_session.outputs.size(), "output"), formatBytes(limit));
         }
-        if (whole > kLargestText) {
+        if (whole > limit) {
             for (Output& output : m_session.outputs) {
-                output.text = std::make_shared<OversizedOutput>(output.text, m_database.name().string());
+                output.text = std::make_shared<OversizedOutput>(output.text, m_database.name().string(), limit);
             }
         }
         Statement row =
@@ -409,6 +422,9 @@ private:
 
     Database m_database;
     std::map<std::int64_t, BlobPtr> m_contents;
+    /// The contents that documents and sources use, and their size.
+    std::map<BlobPtr, BlobPtr> m_texts;
+    std::uint64_t m_textBytes = 0;
     Session m_session;
 };
 

@@ -5,8 +5,12 @@
 #include "core/session/content_store.h"
 #include "core/session/schema.h"
 #include "core/session/session_file.h"
+#include "core/session/size_limits.h"
 
 #include <fmt/ranges.h>
+
+#include <algorithm>
+#include <ranges>
 
 namespace kdbg::session {
 namespace fs = std::filesystem;
@@ -20,6 +24,21 @@ std::string listOf(const Numbers& numbers) {
 template <typename Numbers>
 std::optional<std::string> listOf(const std::optional<Numbers>& numbers) {
     return numbers ? std::optional(listOf(*numbers)) : std::nullopt;
+}
+
+/// Below this size, the reader would not believe the file.
+std::uint64_t leastFileSizeOf(const Session& session) {
+    std::set<Hash> seen;
+    std::uint64_t text = 0;
+    const auto add = [&](const BlobPtr& blob) { text += seen.insert(blob->hash()).second ? blob->size() : 0; };
+    std::ranges::for_each(session.documents, add, &Document::content);
+    std::ranges::for_each(std::views::values(session.sources), add);
+    std::uint64_t output = 0;
+    for (const Output& each : session.outputs) {
+        output += each.text->size();
+    }
+    return std::max(kRowAllowance.leastFileFor(session.launches.size() + session.ranges.size()),
+                    kTextAllowance.leastFileFor(std::max(text, std::min(output, kLargestText))));
 }
 
 Database createDatabase(const FileReplacement& file, const fs::path& path) {
@@ -68,6 +87,7 @@ public:
         writeLosses(session);
         writeBookmarks(session);
         m_contents.keepOnly(m_usedContents);
+        padTo(leastFileSizeOf(session));
         m_database.execute("COMMIT");
         m_file.commit();
     }
@@ -75,6 +95,18 @@ public:
 private:
     std::int64_t store(const BlobPtr& blob, const Progress& progress) {
         return *m_usedContents.insert(m_contents.store(blob, progress)).first;
+    }
+
+    void padTo(std::uint64_t size) {
+        const auto ask = [&](const char* pragma) {
+            Statement answer = m_database.prepare(pragma);
+            answer.step();
+            return static_cast<std::uint64_t>(answer.integer(0));
+        };
+        const std::uint64_t used = (ask("PRAGMA page_count") - ask("PRAGMA freelist_count")) * ask("PRAGMA page_size");
+        if (used < size) {
+            m_database.execute(fmt::format("CREATE TABLE padding AS SELECT zeroblob({}) AS zeros", size - used));
+        }
     }
 
     void writeProperties(std::string_view owner, std::size_t row, const Properties& properties) {

@@ -1,6 +1,7 @@
 #include "core/tensor/attention.h"
 
 #include "core/base/error.h"
+#include "core/base/memory.h"
 #include "core/base/parallel.h"
 #include "core/base/text.h"
 #include "core/tensor/cells.h"
@@ -58,7 +59,9 @@ public:
     }
 
     std::vector<double> matrix(std::uint64_t batch) const {
-        std::vector<double> values(static_cast<std::size_t>(fromEnd(m_cells.shape(), 0) * fromEnd(m_cells.shape(), 1)));
+        const auto count = static_cast<std::size_t>(fromEnd(m_cells.shape(), 0) * fromEnd(m_cells.shape(), 1));
+        checkRoomFor(count * sizeof(double));
+        std::vector<double> values(count);
         m_cells.read(firstCell(batch, 0), values);
         return values;
     }

@@ -1,5 +1,6 @@
 #include "core/tensor/cells.h"
 
+#include "core/base/memory.h"
 #include "core/tensor/codes.h"
 #include "core/tensor/computed_blob.h"
 
@@ -118,6 +119,7 @@ Bytes Cells::unpacked(std::uint64_t first, std::uint64_t count, std::uint64_t st
 
 Bytes Cells::gather(std::uint64_t first, std::uint64_t count, std::uint64_t step) const {
     const std::size_t width = bytesOf(m_type);
+    checkRoomFor(count * width);
     std::string codes(count * width, '\0');
     if (dynamic_cast<const ComputedBlob*>(m_data.get())) {
         for (std::uint64_t at = 0; at < count; ++at) {

@@ -322,17 +322,4 @@ Tensor errorTensor(const Tensor& a, const Tensor& b, ErrorMetric metric) {
     return result;
 }
 
-Tensor mismatchTensor(const Tensor& a, const Tensor& b, const Comparison& comparison) {
-    Tensor result = derivedTensor(a, b, "mismatches");
-    result.type = ElementType::I1;
-    result.packed = true;
-    result.data = std::make_shared<ComputedBlob>((comparison.cells + 63) / 64, 8,
-                                                 [set = comparison.mismatched](auto first, auto count, char* out) {
-                                                     for (std::uint64_t at = 0; at < count; ++at) {
-                                                         storeCode(ElementType::U64, out, at, set->word(first + at));
-                                                     }
-                                                 });
-    return result;
-}
-
 } // namespace kdbg::tensor

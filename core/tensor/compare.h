@@ -84,7 +84,5 @@ Comparison compare(const Tensor& a, const Tensor& b, const CompareOptions& optio
 CellPair pairAt(const Tensor& a, const Tensor& b, std::uint64_t cell);
 /// An f32 tensor that is worked out as it is read, so it takes no memory. Missing where either side is.
 Tensor errorTensor(const Tensor& a, const Tensor& b, ErrorMetric metric);
-/// An `i1` tensor that is true at the mismatches.
-Tensor mismatchTensor(const Tensor& a, const Tensor& b, const Comparison& comparison);
 
 } // namespace kdbg::tensor

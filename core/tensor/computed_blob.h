@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/base/blob.h"
+#include "core/base/memory.h"
 
 #include <functional>
 #include <string>
@@ -22,6 +23,7 @@ public:
     Bytes read(std::uint64_t offset, std::uint64_t length) const override {
         const std::uint64_t first = offset / m_elementBytes;
         const std::uint64_t count = (offset + length + m_elementBytes - 1) / m_elementBytes - first;
+        checkRoomFor(count * m_elementBytes);
         std::string data(count * m_elementBytes, '\0');
         m_fill(first, count, data.data());
         return Bytes(std::move(data)).slice(offset % m_elementBytes, length);

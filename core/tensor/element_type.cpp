@@ -1,5 +1,7 @@
 #include "core/tensor/element_type.h"
 
+#include "core/base/ascii.h"
+
 #include <algorithm>
 #include <array>
 #include <string>
@@ -53,10 +55,6 @@ constexpr auto kAllTypes = [] {
     }
     return all;
 }();
-
-char lowerCase(char c) {
-    return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-}
 
 } // namespace
 

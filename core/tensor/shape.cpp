@@ -16,7 +16,8 @@ std::uint64_t cellCount(const Shape& shape) {
 }
 
 std::optional<std::uint64_t> checkedCellCount(const Shape& shape) {
-    std::int64_t room = std::int64_t{1} << 56;
+    // A tensor that repeats one value takes no room, but work on it keeps a few words for each page of its cells.
+    std::int64_t room = std::int64_t{1} << 40;
     for (const std::int64_t size : shape) {
         if (size < 0 || size > room) {
             return std::nullopt;

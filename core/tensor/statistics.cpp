@@ -41,6 +41,24 @@ std::pair<std::uint64_t, std::uint64_t> forEachBlock(const Cells& cells, std::ui
     return {missing, padding};
 }
 
+/// A broadcast tensor without its repeats.
+struct DistinctCells {
+    Cells cells;
+    /// How many of the tensor's cells each stands for.
+    std::uint64_t copies = 1;
+};
+
+DistinctCells distinctCellsOf(Tensor tensor) {
+    validate(tensor);
+    std::uint64_t copies = 1;
+    for (std::size_t axis = 0; !tensor.known && axis < tensor.strides.size(); ++axis) {
+        if (tensor.strides[axis] == 0 && tensor.shape[axis] > 1) {
+            copies *= static_cast<std::uint64_t>(std::exchange(tensor.shape[axis], 1));
+        }
+    }
+    return {Cells(tensor), copies};
+}
+
 struct Totals {
     BlockSummary summary{.minimum = std::numeric_limits<double>::infinity(),
                          .maximum = -std::numeric_limits<double>::infinity()};
@@ -60,7 +78,7 @@ struct Totals {
 } // namespace
 
 Statistics statisticsOf(const Tensor& tensor, const Progress& progress) {
-    const Cells cells(tensor);
+    const auto [cells, copies] = distinctCellsOf(tensor);
     // Adding the pages in order keeps the mean the same from run to run.
     std::vector<Totals> pages(pageCount(cells.count()));
     forEachPage(cells.count(), "Reading values", progress, [&](std::size_t page, auto first, auto count) {
@@ -89,11 +107,15 @@ Statistics statisticsOf(const Tensor& tensor, const Progress& progress) {
         result.maximum = all.summary.maximum;
         result.mean = all.summary.sum / static_cast<double>(result.finite);
     }
+    for (std::uint64_t* count :
+         {&result.finite, &result.nans, &result.positiveInfinities, &result.negativeInfinities, &result.zeros}) {
+        *count *= copies;
+    }
     return result;
 }
 
 Histogram histogramOf(const Tensor& tensor, double low, double high, std::size_t bins, const Progress& progress) {
-    const Cells cells(tensor);
+    const auto [cells, copies] = distinctCellsOf(tensor);
     bins = std::max<std::size_t>(bins, 1);
     Histogram all{low, high, std::vector<std::uint64_t>(bins)};
     // Halving first keeps the widest range of f64 finite.
@@ -106,9 +128,9 @@ Histogram histogramOf(const Tensor& tensor, double low, double high, std::size_t
         forEachBlock(cells, first, count, [&](std::span<const double> values) {
             for (const double value : values) {
                 if (value >= low && value <= high && std::isfinite(value)) {
-                    ++page.bins[static_cast<std::size_t>(std::min(lastBin, (value / 2 - low / 2) * scale))];
+                    page.bins[static_cast<std::size_t>(std::min(lastBin, (value / 2 - low / 2) * scale))] += copies;
                 } else if (std::isfinite(value)) {
-                    ++(value < low ? page.below : page.above);
+                    (value < low ? page.below : page.above) += copies;
                 }
             }
         });

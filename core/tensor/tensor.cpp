@@ -1,6 +1,9 @@
 #include "core/tensor/tensor.h"
 
 #include "core/base/error.h"
+#include "core/tensor/shape.h"
+
+#include <algorithm>
 
 namespace kdbg::tensor {
 
@@ -10,28 +13,28 @@ void validate(const Tensor& tensor) {
             fail("tensor '{}': {}", tensor.name, otherwise);
         }
     };
+    const auto isNegative = [](std::int64_t number) { return number < 0; };
     require(tensor.data != nullptr, "it has no data");
     require(tensor.strides.empty() || tensor.strides.size() == tensor.shape.size(), "its strides do not fit its shape");
 
-    constexpr std::int64_t kLargest = std::int64_t{1} << 56;
-    std::int64_t cells = 1;
-    std::int64_t lastElement = 0;
-    for (std::size_t axis = tensor.shape.size(); axis-- > 0;) {
-        const std::int64_t size = tensor.shape[axis];
-        const std::int64_t stride = tensor.strides.empty() ? cells : tensor.strides[axis];
-        require(size >= 0 && stride >= 0, "a size or a stride is negative");
-        require(size == 0 || (cells <= kLargest / size && stride <= kLargest / size), "its shape is too large");
-        cells *= size;
-        lastElement += size == 0 ? 0 : (size - 1) * stride;
-        require(lastElement <= kLargest, "its shape is too large");
+    require(std::ranges::none_of(tensor.shape, isNegative) && std::ranges::none_of(tensor.strides, isNegative),
+            "a size or a stride is negative");
+    const std::optional<std::uint64_t> cells = checkedCellCount(tensor.shape);
+    require(cells.has_value(), "its shape is too large");
+
+    constexpr std::int64_t kLastPossibleElement = std::int64_t{1} << 56;
+    std::int64_t lastElement = tensor.strides.empty() ? static_cast<std::int64_t>(*cells) - 1 : 0;
+    for (std::size_t axis = 0; axis < tensor.strides.size(); ++axis) {
+        const std::int64_t size = std::max<std::int64_t>(tensor.shape[axis], 1);
+        require(tensor.strides[axis] <= (kLastPossibleElement - lastElement) / size, "its shape is too large");
+        lastElement += (size - 1) * tensor.strides[axis];
     }
-    const int bits = tensor.packed ? bitsOf(tensor.type) : (bitsOf(tensor.type) + 7) / 8 * 8;
-    const auto needed = static_cast<std::uint64_t>(cells == 0 ? 0 : ((lastElement + 1) * bits + 7) / 8);
+    const std::uint64_t needed =
+        *cells == 0 ? 0 : storedBytes(tensor.type, tensor.packed, static_cast<std::uint64_t>(lastElement) + 1);
     if (tensor.data->size() < needed) {
         fail("tensor '{}': its shape needs {} bytes, but it has {}", tensor.name, needed, tensor.data->size());
     }
-    require(!tensor.known || tensor.known->size() >= static_cast<std::uint64_t>((cells + 7) / 8),
-            "its mask of known cells is too short");
+    require(!tensor.known || tensor.known->size() >= (*cells + 7) / 8, "its mask of known cells is too short");
 }
 
 } // namespace kdbg::tensor

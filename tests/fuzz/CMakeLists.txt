@@ -2,7 +2,7 @@ add_library(fuzz_targets STATIC exercise.cpp folder_input.cpp mutator.cpp seeds.
 kdbg_use_flavour(fuzz_targets test)
 target_link_libraries(fuzz_targets PUBLIC kdbg_analysis test_support)
 
-add_executable(test_fuzz fuzz_test.cpp hostile_test.cpp)
+add_executable(test_fuzz fuzz_test.cpp hostile_test.cpp memory_test.cpp)
 add_dependencies(test_fuzz kdbg)
 kdbg_use_flavour(test_fuzz test)
 target_link_libraries(test_fuzz PRIVATE fuzz_targets Catch2::Catch2WithMain)

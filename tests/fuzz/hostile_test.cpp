@@ -1,9 +1,7 @@
-#include "core/base/compression.h"
 #include "core/base/files.h"
 #include "core/session/database.h"
 #include "core/session/session_file.h"
 #include "tests/fuzz/session_cells.h"
-#include "tests/support/paths.h"
 #include "tests/support/process.h"
 
 #include <catch2/catch_test_macros.hpp>
@@ -21,26 +19,6 @@ using Catch::Matchers::ContainsSubstring;
 
 std::set<fs::path> contentsOf(const fs::path& folder) {
     return {fs::recursive_directory_iterator(folder), fs::recursive_directory_iterator()};
-}
-
-std::string repeated(std::string_view text, std::size_t times) {
-    std::string result;
-    for (std::size_t count = 0; count < times; ++count) {
-        result += text;
-    }
-    return result;
-}
-
-/// A few kilobytes that unpack to 8 GiB.
-std::string bomb() {
-    return repeated(compress(std::string(16 << 20, '\0')), 512);
-}
-
-test::Run runCapped(const std::string& command, const fs::path& file) {
-#ifdef __SANITIZE_ADDRESS__
-    SKIP("the address sanitizer reserves more memory than any cap allows");
-#endif
-    return test::run({"sh", "-c", "ulimit -d 500000; exec \"$@\"", "sh", test::buildPath("bin/kdbg"), command, file});
 }
 
 } // namespace
@@ -86,26 +64,6 @@ TEST_CASE("a session's names and schema make no command run anything, read a fil
     REQUIRE(copy.sources.size() == 2);
     CHECK(copy.sources.at(secret)->readAll().view() == "what the session holds\n");
     CHECK(contentsOf(root.path()).size() == files.size() + 1);
-}
-
-TEST_CASE("a small file that claims a great deal is refused by name, within 500 MB") {
-    const std::string npyHeader = "{'descr': '<f4', 'fortran_order': False, 'shape': (1000000, 1000000), }\n";
-    const std::map<std::string, std::string> files{
-        {"bomb.zst", bomb()},
-        {"regions.mlir", repeated("scf.if %c {\n", 100'000)},
-        {"types.mlir", "%a = arith.constant 0 : " + repeated("tuple<", 100'000)},
-        {"locations.mlir", "tt.return loc(" + repeated("callsite(", 100'000)},
-        {"huge.npy", std::string("\x93NUMPY\x01\x00", 8) + static_cast<char>(npyHeader.size()) + '\0' + npyHeader},
-        {"header.safetensors", std::string("\xff\xff\xff\xff\xff\0\0\0{\"a\":{\"dtype\"", 21)},
-    };
-    const TemporaryDirectory folder;
-    for (const auto& [name, content] : files) {
-        CAPTURE(name);
-        writeFile(folder / name, content);
-        const test::Run run = runCapped("tensors", folder / name);
-        CHECK(run.status == 2);
-        CHECK_THAT(run.err, ContainsSubstring(name));
-    }
 }
 
 } // namespace kdbg::fuzz

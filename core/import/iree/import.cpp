@@ -1,5 +1,6 @@
 #include "core/base/error.h"
 #include "core/base/files.h"
+#include "core/base/properties.h"
 #include "core/base/text.h"
 #include "core/import/iree/builds.h"
 #include "core/import/iree/iree.h"
@@ -171,8 +172,7 @@ private:
     }
 
     void addFolder(const Folder& folder) {
-        const auto flags = folder.manifest.find("flags");
-        const IreeBuild build(folder.dumps, flags == folder.manifest.end() ? "" : flags->second, m_import.progress);
+        const IreeBuild build(folder.dumps, std::string(propertyOf(folder.manifest, "flags")), m_import.progress);
         std::multimap<std::string, KernelId> known;
         for (const Run* run : folder.runs) {
             for (const auto& [name, launches] : timedLaunchesOf(*run)) {

@@ -1,6 +1,7 @@
 #include "core/import/trace/builder.h"
 
 #include "core/base/error.h"
+#include "core/base/memory.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/import/trace/json_text.h"
@@ -10,6 +11,7 @@
 #include "core/timeline/timeline_index.h"
 
 #include <algorithm>
+#include <new>
 #include <utility>
 
 namespace kdbg::importer::trace {
@@ -155,13 +157,17 @@ void Builder::expectRest(double fraction) {
     if (std::max(launches, ranges) > timeline::kMostRows) {
         fail("it holds more than the limit of {} launches or ranges", formatCount(timeline::kMostRows));
     }
+    checkRoomFor(launches * sizeof(timeline::Launch) + ranges * sizeof(timeline::Range));
     // torch.profiler writes all operators and then all launches, so either table may take all that is left. Room that
     // is never used costs no memory.
     if (launches + ranges >= m_nextEstimate) {
         const double rest = static_cast<double>(launches + ranges) * (1.25 / std::max(fraction, 1e-3) - 1);
         const std::size_t room = std::min(static_cast<std::size_t>(rest), timeline::kMostRows);
-        m_session.launches.reserve(launches + room);
-        m_session.ranges.reserve(ranges + room);
+        try {
+            m_session.launches.reserve(launches + room);
+            m_session.ranges.reserve(ranges + room);
+        } catch (const std::bad_alloc&) { // NOLINT(bugprone-empty-catch): under a cap, they grow as they must
+        }
         m_nextEstimate = launches + ranges + room * 9 / 10;
     }
 }

@@ -1,6 +1,7 @@
 #include "core/import/trace/events.h"
 
 #include "core/base/hash.h"
+#include "core/import/json_errors.h"
 #include "core/import/trace/json_text.h"
 
 #include <simdjson.h>
@@ -153,7 +154,8 @@ bool EventParser::parse(std::string_view array) {
             event.where = hashOfFields(event, {Pid, Tid, Device, Stream});
         }
         return document.at_end();
-    } catch (const simdjson::simdjson_error&) {
+    } catch (const simdjson::simdjson_error& error) {
+        throwIfOutOfMemory(error.error());
         return false;
     }
 }

@@ -1,34 +1,46 @@
 #include "core/import/trace/header.h"
 
+#include "core/import/json_errors.h"
 #include "core/import/trace/json_text.h"
+#include "core/session/clocks.h"
 #include "core/timeline/limits.h"
 
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
+#include <simdjson.h>
 
 namespace kdbg::importer::trace {
 namespace {
 
-using Json = nlohmann::json;
+using simdjson::dom::element;
 
-void readDevices(const Json& list, Header& header) {
-    for (const Json& entry : list) {
-        session::Device& device = header.devices[entry.value("id", std::int64_t{0})];
-        device.name = entry.value("name", "");
-        if (entry.contains("computeMajor")) {
+std::string textIn(element object, std::string_view key) {
+    std::string_view text;
+    return object[key].get(text) == simdjson::SUCCESS ? std::string(text) : std::string();
+}
+
+std::optional<std::int64_t> integerIn(element object, std::string_view key) {
+    element value;
+    return object[key].get(value) == simdjson::SUCCESS ? integerOf(simdjson::minify(value)) : std::nullopt;
+}
+
+void readDevices(element list, Header& header) {
+    for (const element entry : simdjson::dom::array(list)) {
+        session::Device& device = header.devices[integerIn(entry, "id").value_or(0)];
+        device.name = textIn(entry, "name");
+        if (const auto major = integerIn(entry, "computeMajor")) {
             device.properties["compute_capability"] =
-                fmt::format("{}.{}", entry.value("computeMajor", 0), entry.value("computeMinor", 0));
+                fmt::format("{}.{}", *major, integerIn(entry, "computeMinor").value_or(0));
         }
     }
 }
 
-void readOwn(const Json& own, Header& header) {
-    header.lost = own.value("lost", std::uint64_t{0});
-    for (const Json& entry : own.at("processes")) {
-        session::Process process{entry.value("host", ""), entry.value("pid", std::int64_t{0})};
-        for (const char* key : {"rank", "clock_offset_ns"}) {
-            if (entry.contains(key)) {
-                process.properties[key] = entry.at(key).get<std::string>();
+void readOwn(element own, Header& header) {
+    header.lost = static_cast<std::uint64_t>(integerIn(own, "lost").value_or(0));
+    for (const element entry : simdjson::dom::array(own["processes"])) {
+        session::Process process{textIn(entry, "host"), integerIn(entry, "pid").value_or(0)};
+        for (const std::string_view key : {std::string_view("rank"), session::kClockOffset}) {
+            if (const std::string value = textIn(entry, key); !value.empty()) {
+                process.properties.emplace(key, value);
             }
         }
         header.processes.push_back(std::move(process));
@@ -36,6 +48,8 @@ void readOwn(const Json& own, Header& header) {
 }
 
 void readMember(std::string_view key, std::string_view value, Header& header) {
+    simdjson::dom::parser parser;
+    const auto parse = [&] { return parser.parse(value.data(), value.size()).value(); };
     if (key == "baseTimeNanoseconds") {
         const std::optional<std::int64_t> time = integerOf(value);
         header.baseTime = time >= 0 && time < timeline::kLargestTime ? time : std::nullopt;
@@ -46,11 +60,11 @@ void readMember(std::string_view key, std::string_view value, Header& header) {
     } else if (key.ends_with("_version") && !value.starts_with('{') && !value.starts_with('[')) {
         header.properties[std::string(key)] = textOf(value);
     } else if (key == "deviceProperties") {
-        readDevices(Json::parse(value), header);
+        readDevices(parse(), header);
     } else if (key == "distributedInfo") {
-        header.rank = Json::parse(value).at("rank").get<std::int64_t>();
+        header.rank = integerIn(parse(), "rank");
     } else if (key == "kdbg") {
-        readOwn(Json::parse(value), header);
+        readOwn(parse(), header);
     }
 }
 
@@ -70,9 +84,9 @@ std::size_t Header::read(std::string_view text, std::size_t at) {
         at = endOfValue(text, value);
         try {
             readMember(key, text.substr(value, at - value), *this);
-        } catch (const Json::exception&) {
-            // Another tool may mean something else by the name.
-            continue;
+        } catch (const simdjson::simdjson_error& error) {
+            // Otherwise another tool may mean something else by the name.
+            throwIfOutOfMemory(error.error());
         }
     }
     return kNowhere;

@@ -1,5 +1,6 @@
 #include "core/import/trace/json_text.h"
 
+#include "core/base/ascii.h"
 #include "core/base/text.h"
 #include "core/timeline/limits.h"
 
@@ -32,10 +33,6 @@ bool looksLikeEvent(std::string_view text, std::size_t brace) {
 
 std::string_view unquoted(std::string_view token) {
     return token.size() >= 2 && token.front() == '"' ? token.substr(1, token.size() - 2) : token;
-}
-
-bool isDigit(char character) {
-    return character >= '0' && character <= '9';
 }
 
 } // namespace
@@ -99,7 +96,8 @@ std::string textOf(std::string_view token) {
 }
 
 std::optional<std::int64_t> integerOf(std::string_view token) {
-    return parseNumber<std::int64_t>(unquoted(token));
+    token = unquoted(token);
+    return parseNumber<std::int64_t>(token.substr(0, token.size() - (token.ends_with(".0") ? 2 : 0)));
 }
 
 std::optional<std::int64_t> nanosecondsOf(std::string_view token) {

@@ -26,7 +26,7 @@ std::string mended(std::string_view json);
 /// The text of a token: a string's without its quotes and escapes, anything else as it is.
 std::string textOf(std::string_view token);
 
-/// Of a number, quoted or not.
+/// Of a whole number, quoted or not. A tool that has only floats writes 7.0.
 std::optional<std::int64_t> integerOf(std::string_view token);
 
 /// Microseconds, to the nanosecond. A double would lose that in any time counted from 1970.

@@ -1,11 +1,11 @@
 #include "core/import/trace/launch_facts.h"
 
+#include "core/base/ascii.h"
 #include "core/base/text.h"
 #include "core/import/trace/json_text.h"
 #include "core/timeline/marks.h"
 
 #include <algorithm>
-#include <cctype>
 
 namespace kdbg::importer::trace {
 namespace {
@@ -13,11 +13,6 @@ namespace {
 using timeline::LaunchKind;
 
 constexpr std::string_view kDigits = "0123456789";
-
-std::string lowered(std::string text) {
-    std::ranges::transform(text, text.begin(), [](unsigned char byte) { return std::tolower(byte); });
-    return text;
-}
 
 /// Removes the first run of digits, and all before it.
 template <typename Number>
@@ -65,7 +60,7 @@ std::string directionIn(std::string_view name) {
 } // namespace
 
 std::optional<LaunchKind> kindByCategory(const Event& event) {
-    const std::string category = lowered(textOf(event[Field::Category]));
+    const std::string category = lowerCased(textOf(event[Field::Category]));
     if (category == "kernel" || category == "gpu_kernel") {
         return LaunchKind::Kernel;
     }
@@ -110,7 +105,7 @@ timeline::Setup setupOf(const Event& event, LaunchKind kind) {
 }
 
 std::optional<std::uint64_t> streamOf(const Event& event, std::string_view threadName) {
-    const std::string name = lowered(std::string(threadName));
+    const std::string name = lowerCased(std::string(threadName));
     const std::size_t word = name.find("stream");
     if (const auto own = numberIn<std::uint64_t>(event[Field::Stream]); own || word == kNowhere) {
         return own;

@@ -2,7 +2,6 @@
 
 #include "core/base/compression.h"
 #include "core/base/error.h"
-#include "core/base/units.h"
 
 #include <algorithm>
 #include <array>
@@ -68,8 +67,8 @@ std::size_t Stream::read(std::span<char> buffer) {
     }
     const std::size_t size = m_unpacker->read(buffer);
     m_unpacked += size;
-    if (m_unpacked > kLargestUnpackedTrace) {
-        fail("it unpacks to more than the limit of {}", formatBytes(kLargestUnpackedTrace));
+    if (const std::uint64_t limit = std::min(kLargestUnpackedTrace, mostUnpackedFrom(m_size)); m_unpacked > limit) {
+        failAsTooLargeUnpacked(limit);
     }
     return size;
 }

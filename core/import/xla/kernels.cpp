@@ -1,6 +1,6 @@
 #include "core/base/text.h"
 #include "core/import/xla/dump.h"
-#include "core/ir/text/readers.h"
+#include "core/ir/text/scanning.h"
 #include "core/ir/xla_pass_log.h"
 
 #include <fmt/format.h>

@@ -4,7 +4,7 @@
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/import/xla/dump.h"
-#include "core/ir/text/readers.h"
+#include "core/ir/text/scanning.h"
 #include "core/ir/xla_pass_log.h"
 
 #include <algorithm>

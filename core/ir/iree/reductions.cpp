@@ -39,6 +39,10 @@ std::optional<std::int64_t> productOf(const std::vector<std::string_view>& numbe
     return numbers.empty() ? std::nullopt : std::optional(product);
 }
 
+std::int64_t chunksIn(std::int64_t size, std::int64_t chunkSize) {
+    return size / chunkSize + (size % chunkSize != 0 ? 1 : 0);
+}
+
 std::string ownTextOf(const Module& module, OpId op) {
     std::string text;
     for (const Range range : module.ownText(op)) {
@@ -145,7 +149,7 @@ bool readSplit(const Module& module, Reduction& reduction) {
             const auto end = productOf(listAfter(text, " to "));
             reduction.chunks = productOf(listAfter(text, " in "));
             const auto step = productOf(listAfter(text, " step "));
-            reduction.chunks = end && step ? (*end + *step - 1) / *step : reduction.chunks;
+            reduction.chunks = end && step ? chunksIn(*end, *step) : reduction.chunks;
             const bool isKnown = reduction.chunks && reduction.chunkSize && *reduction.chunks < 1 << 30 &&
                                  *reduction.chunkSize < 1 << 30;
             reduction.size = isKnown ? std::optional(*reduction.chunks * *reduction.chunkSize) : std::nullopt;
@@ -153,7 +157,7 @@ bool readSplit(const Module& module, Reduction& reduction) {
         }
     }
     if (reduction.split == Split::Chosen && reduction.size && reduction.chunkSize) {
-        reduction.chunks = (*reduction.size + *reduction.chunkSize - 1) / *reduction.chunkSize;
+        reduction.chunks = chunksIn(*reduction.size, *reduction.chunkSize);
     }
     return true;
 }

@@ -42,7 +42,7 @@ private:
         const bool hasLayout =
             !type.encoding.empty() && type.resolvedEncoding.find("packed_storage") == std::string::npos;
         if (bits == 0 || (hasLayout && !m_decode) ||
-            (isPacked(type) && type.elementCount().value_or(1) * bits % 8 != 0) ||
+            (isPacked(type) && (!type.byteSize() || *type.elementCount() * bits % 8 != 0)) ||
             (!isPacked(type) && bits != 1 && bits % 8 != 0)) {
             return "-";
         }

@@ -176,7 +176,9 @@ void Reader::readAlias(const Lexeme& name) {
         m_offset = inside.end;
         const bool dangling = next.is(':') || next.is(Kind::Arrow);
         next = peek();
-        more = sound && !next.endsInput() && (!next.startsLine || dangling || next.is(':') || next.is(Kind::Arrow));
+        // The value ends with its line, unless that is shared with the next alias or op.
+        const bool endsHere = next.startsLine || m_lexer.startsAlias(next) || startsTopLevelOp(next);
+        more = sound && !next.endsInput() && (!endsHere || dangling || next.is(':') || next.is(Kind::Arrow));
     }
     if (sound) {
         m_locations.defineAlias(name.range(), {begin, m_offset}, LocationId::None);

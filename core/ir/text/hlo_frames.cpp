@@ -1,6 +1,7 @@
 #include "core/ir/text/hlo_frames.h"
 
-#include "core/ir/text/readers.h"
+#include "core/base/text.h"
+#include "core/ir/text/scanning.h"
 #include "core/ir/types.h"
 
 #include <fmt/format.h>

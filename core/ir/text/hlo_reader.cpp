@@ -1,5 +1,8 @@
+#include "core/base/text.h"
 #include "core/ir/text/hlo_frames.h"
 #include "core/ir/text/readers.h"
+#include "core/ir/text/scanning.h"
+#include "core/ir/text/table_builder.h"
 
 #include <algorithm>
 

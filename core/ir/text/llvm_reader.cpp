@@ -1,4 +1,7 @@
+#include "core/base/text.h"
 #include "core/ir/text/readers.h"
+#include "core/ir/text/scanning.h"
+#include "core/ir/text/table_builder.h"
 #include "core/ir/types.h"
 
 #include <fmt/format.h>

@@ -1,15 +1,13 @@
 #include "core/ir/text/tokens.h"
 
-#include "core/ir/text/readers.h"
+#include "core/base/ascii.h"
+#include "core/base/text.h"
+#include "core/ir/text/scanning.h"
 
 #include <algorithm>
 
 namespace kdbg::ir {
 namespace {
-
-bool isDigit(char c) {
-    return c >= '0' && c <= '9';
-}
 
 bool continuesName(char c, Syntax syntax) {
     const bool dashes = syntax == Syntax::Llvm || syntax == Syntax::Hlo;

@@ -16,8 +16,6 @@ namespace kdbg::tensor {
 namespace {
 
 constexpr std::uint64_t kLargestTile = 1 << 24;
-/// A few garbled lines must not be able to ask for any amount of memory.
-constexpr std::uint64_t kMostMissingCells = 1 << 28;
 constexpr std::size_t kMostTensors = 1 << 20;
 
 constexpr std::string_view kGarbledHex =
@@ -204,11 +202,11 @@ private:
 
     bool hasRoom(const PrintedLabel& label, std::uint64_t cells, std::uint64_t tiles) {
         if (cells > kLargestTile || m_result.tensors.size() + tiles > kMostTensors ||
-            m_lost + cells * tiles > label.lines + kMostMissingCells) {
+            m_lost + cells * tiles > label.lines + m_options.mostMissing) {
             warn(label,
                  fmt::format("Not folded: it would pass the limit of {} cells in a tile, {} tiles or {} missing "
                              "cells.",
-                             formatCount(kLargestTile), formatCount(kMostTensors), formatCount(kMostMissingCells)));
+                             formatCount(kLargestTile), formatCount(kMostTensors), formatCount(m_options.mostMissing)));
             return false;
         }
         return true;

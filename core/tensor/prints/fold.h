@@ -9,6 +9,7 @@
 namespace kdbg::tensor {
 
 constexpr std::string_view kPrintWarning = "Device print";
+constexpr std::uint64_t kMostMissingCells = 1 << 28;
 
 struct FoldOptions {
     /// The print ops that the lines may have come from.
@@ -16,6 +17,8 @@ struct FoldOptions {
     /// These two are the user's word, and override the sites.
     Reinterpretation as;
     std::optional<std::uint32_t> repeat;
+    /// Missing cells take memory too, and a few garbled lines must not be able to ask for any amount.
+    std::uint64_t mostMissing = kMostMissingCells;
 };
 
 struct FoldedPrints {

@@ -1,5 +1,6 @@
 #include "core/tensor/prints/print_line.h"
 
+#include "core/base/ascii.h"
 #include "core/base/text.h"
 #include "core/tensor/codes.h"
 
@@ -10,10 +11,6 @@ namespace kdbg::tensor {
 namespace {
 
 constexpr auto kNowhere = std::string_view::npos;
-
-bool isDigit(char c) {
-    return c >= '0' && c <= '9';
-}
 
 [[gnu::always_inline]] inline bool take(std::string_view& text, std::string_view expected) {
     const bool found = text.starts_with(expected);

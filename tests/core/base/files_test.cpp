@@ -2,13 +2,17 @@
 #include "core/base/compression.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
+#include "core/base/isolation.h"
+#include "core/base/memory.h"
 #include "core/base/parallel.h"
+#include "core/base/unfinished_files.h"
 #include "tests/support/process.h"
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 
 #include <atomic>
+#include <cstdlib>
 #include <random>
 
 namespace kdbg {
@@ -68,6 +72,53 @@ TEST_CASE("a replacement that is not committed leaves the old file and no other"
     FileReplacement(folder / "f").write("new");
     CHECK(readFile(folder / "f").view() == "old");
     CHECK(std::distance(std::filesystem::directory_iterator(folder.path()), {}) == 1);
+}
+
+TEST_CASE("a program that must end at once can remove what it has not finished") {
+    const TemporaryDirectory folder;
+    for (int count = 0; count < 20; ++count) {
+        writeFile(folder / "whole", "text");
+    }
+    const FileReplacement unfinished(folder / "half");
+    removeUnfinishedFiles();
+    CHECK_FALSE(exists(unfinished.temporaryPath()));
+    CHECK(exists(folder / "whole"));
+}
+
+TEST_CASE("a replacement has the old file's permissions, whatever the umask") {
+    const TemporaryDirectory folder;
+    writeFile(folder / "shared", "old");
+    std::filesystem::permissions(folder / "shared", std::filesystem::perms::all);
+    writeFile(folder / "shared", "new");
+    CHECK(std::filesystem::status(folder / "shared").permissions() == std::filesystem::perms::all);
+}
+
+TEST_CASE("the tightest control group round a process limits its memory") {
+    const TemporaryDirectory root;
+    const auto write = [&](const std::string& name, std::string_view text) {
+        std::filesystem::create_directories((root / name).parent_path());
+        writeFile(root / name, text);
+    };
+    CHECK_FALSE(controlGroupLimit(root.path()));
+    write("proc/self/cgroup", "0::/slurm/job/step\n");
+    write("sys/fs/cgroup/slurm/job/step/memory.max", "max\n");
+    write("sys/fs/cgroup/slurm/job/memory.max", "4096\n");
+    write("sys/fs/cgroup/slurm/memory.max", "8192\n");
+    CHECK(controlGroupLimit(root.path()) == 4096);
+    // A container sees its own group at the root, under whatever name.
+    write("proc/self/cgroup", "5:cpu:/slurm\n4:memory:/docker/abc\n");
+    write("sys/fs/cgroup/memory/memory.limit_in_bytes", "2048\n");
+    CHECK(controlGroupLimit(root.path()) == 2048);
+}
+
+TEST_CASE("isolated work gives its result or its error, and cannot take this process with it") {
+    const IsolationLimits limits{64 << 20, 60};
+    const std::string text = noisyText(1 << 20);
+    CHECK((runIsolated([] { return noisyText(1 << 20); }, limits) == text));
+    CHECK(runIsolated([] { return std::string(); }, limits) == "");
+    CHECK_THROWS_WITH(runIsolated([]() -> std::string { fail("no good"); }, limits), "no good");
+    CHECK_FALSE(runIsolated([]() -> std::string { std::abort(); }, limits));
+    CHECK_FALSE(runIsolated([] { return std::string(256 << 20, 'x'); }, limits).has_value());
 }
 
 TEST_CASE("writing through a link keeps the link") {

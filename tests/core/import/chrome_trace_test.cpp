@@ -167,11 +167,32 @@ TEST_CASE("JAX's and Proton's traces give their launches") {
     CHECK(proton.launches[LaunchId{0}].duration == 10'304);
 }
 
+TEST_CASE("a trace may stand in a Markdown block") {
+    const Session session = sessionOf("```json\r\n{\"traceEvents\": [" + kernelEvent("k", 1) + "]}\r\n```\r\n");
+    CHECK(session.launches.size() == 1);
+    CHECK(session.warnings.empty());
+}
+
+TEST_CASE("whole numbers may be written as floats or as text") {
+    const Session session =
+        sessionOf(R"({"deviceProperties": [{"id": 1.0, "name": "one"}, {"id": "2", "name": "two"}],)"
+                  R"("traceEvents": [)" +
+                  kernelEvent("k", 1, R"({"device": 1.0})") + "]}");
+    REQUIRE(session.devices.size() == 1);
+    CHECK(session.devices.front().name == "one");
+}
+
+TEST_CASE("a folder whose only file is refused says why") {
+    const TemporaryDirectory folder;
+    writeFile(folder / "run.kdbgsession", "SQLite");
+    CHECK_THROWS_WITH(open(folder.path()), ContainsSubstring("run.kdbgsession: the session is truncated"));
+}
+
 TEST_CASE("other JSON is no trace, and an endless event is refused") {
     for (const char* text : {"", "[]", "[1, 2]", R"([{"a": 1}])", R"({"name": "traceEvents"})", "module {}"}) {
         CHECK_FALSE(readTrace(Bytes(text), "t"));
     }
-    CHECK_THROWS_WITH(sessionOf(compress(R"([{"ph": ")" + std::string(40 << 20, 'x'))),
+    CHECK_THROWS_WITH(sessionOf(compress(R"([{"ph": ")" + std::string(30 << 20, 'x'))),
                       "t.json: an event is larger than the limit of 16 MiB");
 }
 

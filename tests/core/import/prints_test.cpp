@@ -7,6 +7,8 @@
 
 #include <catch2/catch_test_macros.hpp>
 
+#include <algorithm>
+
 namespace kdbg::importer {
 namespace {
 
@@ -49,6 +51,23 @@ TEST_CASE("A capture's prints fold by launch, with what the kernel's IR says") {
     CHECK_FALSE(hasFlag(last, tensor::kTypeGuessed));
     const ir::Module module(session.documents[0].content->readAll());
     CHECK(module.name(module.find(last.origin.op.value())) == "tt.print");
+}
+
+TEST_CASE("Bookmarks stay on their tensors when prints are folded again") {
+    session::Session session = capturedTwice();
+    foldPrints(session, {.repeat = 1});
+    const auto lastOf = [&](std::int64_t iteration) {
+        const auto found = std::ranges::find(session.tensors.rbegin(), session.tensors.rend(), iteration,
+                                             [](const tensor::Tensor& one) { return one.origin.iteration; });
+        return static_cast<TensorId>(session.tensors.rend() - found - 1);
+    };
+    session.bookmarks = {{.tensor = lastOf(1), .element = tensor::Shape{1, 2}}, {.tensor = lastOf(7)}};
+    session.bookmarks.push_back({.tensor = session.add(tensor::Tensor{.name = "saved"})});
+    foldPrints(session);
+    CHECK(session.bookmarks[0].tensor == lastOf(1));
+    CHECK(session.bookmarks[0].element == tensor::Shape{1, 2});
+    CHECK_FALSE(session.bookmarks[1].tensor);
+    CHECK(session.bookmarks[2].tensor == TensorId{0});
 }
 
 TEST_CASE("The raw lines can be filtered") {

@@ -1,4 +1,5 @@
 #include "core/ir/cubin.h"
+#include "core/ir/demangle.h"
 #include "core/ir/navigation.h"
 #include "core/ir/source_finder.h"
 #include "tests/core/ir/helpers.h"
@@ -60,6 +61,14 @@ TEST_CASE("a cubin's line table agrees with nvdisasm") {
             REQUIRE(bare.frames(ItemId{item}).at(0) == annotated->frames(ItemId{item}).at(0));
         }
     }
+}
+
+TEST_CASE("symbols are demangled as c++filt does, and other names are left") {
+    CHECK(demangle("_ZN2at6native6kernelIfLi4EEEvPT_i") == "void at::native::kernel<float, 4>(float*, int)");
+    CHECK(demangle("i") == "i");
+    CHECK(demangle("_Zebra") == "_Zebra");
+    const std::string deep = "_Z1f" + std::string(1 << 20, 'P') + "i";
+    CHECK((demangle(deep) == deep));
 }
 
 TEST_CASE("a cut cubin is a problem and not a crash") {

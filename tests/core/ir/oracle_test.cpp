@@ -1,6 +1,7 @@
 // MLIR's own parser reads the same text and prints it in generic form, one op to a line, which is simple enough to
 // take apart with no help from the reader under test.
 
+#include "core/base/error.h"
 #include "core/ir/bytecode.h"
 #include "core/ir/diff.h"
 #include "tests/core/ir/helpers.h"
@@ -326,6 +327,17 @@ TEST_CASE("bytecode reads as the text that it was made from") {
                       ContainsSubstring("cannot read this MLIR bytecode"));
     CHECK_THROWS_WITH(bytecodeToText(mlirOpt("%0 = gpu.thread_id x\n", {"--emit-bytecode"})),
                       ContainsSubstring("`mlir-opt"));
+
+    // MLIR's own reader does not survive all of these.
+    std::string refusals;
+    for (std::size_t at = 4; at < bytecode.size(); ++at) {
+        try {
+            bytecodeToText(std::string(bytecode).replace(at, 1, at % 2 == 0 ? "\x80" : "\x01"));
+        } catch (const Error& error) {
+            refusals += error.what();
+        }
+    }
+    CHECK_THAT(refusals, ContainsSubstring("MLIR's reader crashed"));
 }
 
 } // namespace

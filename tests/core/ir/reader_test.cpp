@@ -156,6 +156,15 @@ TEST_CASE("syntax that few dialects use reads as it is meant") {
     CHECK(namesOf(*listing) == names);
 }
 
+TEST_CASE("aliases may share their line with each other and with the module") {
+    const ListingPtr listing = listingOfText(
+        "#map = affine_map<(d0) -> (d0)> !t = tensor<4xf32> #n = 1 : i32 module { func.func @f(%a: !t) { return } }");
+    CHECK(problemsOf(*listing) == kNoWords);
+    CHECK(namesOf(*listing) == Words{"module", "func.func", "return"});
+    CHECK(listing->module()->resolve("!t", 0) == "tensor<4xf32>");
+    CHECK(listing->module()->resolve("#n", 0) == "1 : i32");
+}
+
 TEST_CASE("lines of a log round the IR change nothing") {
     const std::string noise =
         "W1225 12:00:01 run.py:7] it's \"slow (really\ntrain.py:3: UserWarning: {\n100%|###| 3/3\nDone.\n";

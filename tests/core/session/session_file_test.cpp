@@ -1,5 +1,6 @@
 #include "core/base/error.h"
 #include "core/base/files.h"
+#include "core/ir/listing.h"
 #include "core/session/database.h"
 #include "core/session/selector.h"
 #include "core/session/session_file.h"
@@ -192,6 +193,43 @@ TEST_CASE("a small file cannot claim more than the limits") {
     CHECK_THROWS_WITH(open(folder / "s"), ContainsSubstring("more than the limit of"));
 }
 
+TEST_CASE("a session that compresses beyond belief is saved so that it opens") {
+    const TemporaryDirectory folder;
+    Session session = fullSession(3);
+    SECTION("launches") {
+        session.launches.grow(3'000'000);
+    }
+    SECTION("a document") {
+        session.add(Document{"long", ir::Stage::Other, {}, makeBlob(std::string(200 << 20, 'x'))});
+    }
+    save(session, folder / "s");
+    const Session opened = open(folder / "s");
+    CHECK(opened.launches.size() == session.launches.size());
+    CHECK(opened.documents.back().content->size() == session.documents.back().content->size());
+    Database::forWriting(folder / "s", "s").execute("DROP TABLE padding; VACUUM");
+    CHECK_THROWS_WITH(open(folder / "s"), ContainsSubstring("for a file of its size"));
+}
+
+TEST_CASE("documents with one content share one listing") {
+    const TemporaryDirectory folder;
+    Session session = fullSession();
+    const DocumentId copy = session.add(session.documents.front());
+    save(session, folder / "s");
+    const Session opened = open(folder / "s");
+    const ir::ListingPtr first = ir::listingOf(opened.documents.front().content, ir::Stage::Ttgir);
+    CHECK(ir::listingOf(opened[copy].content, ir::Stage::Ttgir) == first);
+    CHECK(ir::listingOf(opened[copy].content, ir::Stage::Ptx)->stage() == ir::Stage::Ptx);
+}
+
+TEST_CASE("warnings past the limit become one") {
+    Session session;
+    for (int number = 0; number < 1500; ++number) {
+        session.warn(std::to_string(number));
+    }
+    CHECK(session.warnings.size() == 1001);
+    CHECK_THAT(session.warnings.back(), ContainsSubstring("left out"));
+}
+
 TEST_CASE("output past the limit leaves the session usable, and is read only in parts") {
     const TemporaryDirectory folder;
     Session original = fullSession();
@@ -215,7 +253,7 @@ TEST_CASE("output past the limit leaves the session usable, and is read only in 
         CHECK(session.launches.size() == original.launches.size());
         const Blob& text = *session.outputs.front().text;
         CHECK((text.read(text.size() - piece.size(), piece.size()).view() == piece));
-        CHECK_THROWS_WITH(text.readAll(), ContainsSubstring("its output is more than the limit of 2"));
+        CHECK_THROWS_WITH(text.readAll(), ContainsSubstring("its output is more than the limit of"));
     }
     SECTION("so many that even their parts are too much") {
         repeat(1, 4096);

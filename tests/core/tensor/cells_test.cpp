@@ -112,6 +112,19 @@ TEST_CASE("A transpose takes the mask of known cells along") {
     CHECK(textOf(transposed(tensor)) == "1 4 missing 5 3 6");
 }
 
+TEST_CASE("A broadcast tensor is counted without a visit to each cell") {
+    Tensor tensor = test::tensorOf(F32, {4}, {0, 1, 5, NAN});
+    tensor.shape = {1'000'000, 4, 100'000};
+    tensor.strides = {0, 1, 0};
+    constexpr std::uint64_t kEach = 100'000'000'000;
+    const Statistics statistics = statisticsOf(tensor);
+    CHECK(std::array{statistics.finite, statistics.nans, statistics.zeros} == std::array{3 * kEach, kEach, kEach});
+    CHECK(statistics.mean == 2);
+    const Histogram histogram = histogramOf(tensor, 0, 2, 2);
+    CHECK(histogram.bins == std::vector{kEach, kEach});
+    CHECK(histogram.above == kEach);
+}
+
 TEST_CASE("Statistics and histograms leave out what is not finite or not known") {
     Tensor tensor = test::tensorOf(F16, {8}, {-2, 0, 6, NAN, HUGE_VAL, -HUGE_VAL, 1000, 4});
     test::loseCells(tensor, {6});

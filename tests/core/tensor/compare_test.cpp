@@ -99,7 +99,7 @@ TEST_CASE("A comparison finds the first and the worst mismatch across pages") {
     CHECK(result.mismatched->next(270'002) == 599'999);
     CHECK(result.mismatched->previous(599'998) == 270'001);
     CHECK_FALSE(result.mismatched->previous(270'000));
-    CHECK(Cells(mismatchTensor(a, b, result)).code(270'001) == 1);
+    CHECK(result.mismatched->contains(270'001));
 }
 
 TEST_CASE("ULPs count the values between two numbers, through zero and subnormals too") {
