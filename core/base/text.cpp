@@ -78,6 +78,18 @@ std::size_t escapeLength(std::string_view text) {
     return end + static_cast<std::size_t>(isIn(end, '0', '~'));
 }
 
+/// In blocks, so that the second search finds its text in the processor's cache.
+bool hasTerminalCodes(std::string_view text) {
+    constexpr std::size_t kBlock = 32 << 10;
+    for (std::size_t at = 0; at < text.size(); at += kBlock) {
+        const std::string_view block = text.substr(at, kBlock);
+        if (block.find('\r') != std::string_view::npos || block.find(kEscape) != std::string_view::npos) {
+            return true;
+        }
+    }
+    return false;
+}
+
 std::string withoutTerminalCodes(std::string_view text) {
     std::string out;
     out.reserve(text.size());
@@ -147,10 +159,7 @@ Bytes cleanText(const Bytes& raw) {
     while (text.view().starts_with(kUtf8Mark)) {
         text = text.slice(kUtf8Mark.size());
     }
-    if (text.view().find('\r') == std::string_view::npos && text.view().find(kEscape) == std::string_view::npos) {
-        return text;
-    }
-    return Bytes(withoutTerminalCodes(text.view()));
+    return hasTerminalCodes(text.view()) ? Bytes(withoutTerminalCodes(text.view())) : text;
 }
 
 std::string printable(std::string_view text) {

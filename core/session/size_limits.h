@@ -24,6 +24,6 @@ struct Allowance {
 /// Launches and ranges together.
 constexpr Allowance kRowAllowance{2'000'000, 4};
 /// In bytes: once for all distinct documents and sources, and once for all output.
-constexpr Allowance kTextAllowance{32 << 20, 1024};
+constexpr Allowance kTextAllowance{32 << 20, 256};
 
 } // namespace kdbg::session

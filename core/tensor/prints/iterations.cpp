@@ -22,25 +22,48 @@ bool isInLockstep(std::span<const std::uint64_t> values, std::size_t repeat) {
     return values.size() % repeat == 0;
 }
 
+/// Equal values that arrived one after another, as most copies do.
+struct Run {
+    std::uint64_t value = 0;
+    std::size_t first = 0;
+    std::size_t count = 0;
+};
+
+/// Calls `take` with the runs of each value, in the order of their arrival.
+template <typename Take>
+void forEachValue(std::span<const std::uint64_t> values, std::vector<Run>& runs, Take take) {
+    runs.clear();
+    for (std::size_t at = 0; at < values.size(); ++at) {
+        if (runs.empty() || runs.back().value != values[at]) {
+            runs.push_back({values[at], at});
+        }
+        ++runs.back().count;
+    }
+    std::ranges::sort(runs, {}, [](const Run& run) { return std::pair(run.value, run.first); });
+    for (auto begin = runs.begin(); begin != runs.end();) {
+        const auto end = std::find_if(begin, runs.end(), [&](const Run& run) { return run.value != begin->value; });
+        take(std::span<const Run>(begin, end));
+        begin = end;
+    }
+}
+
 /// Warps drift apart, so the copies of one iteration need not be neighbours. Of each value, the first and then every
 /// `repeat`th arrival opens an iteration. Returns the positions of those arrivals.
 std::vector<std::size_t> openingArrivals(std::span<const std::uint64_t> values, std::size_t repeat,
                                          CellHistories::Doubts& doubts) {
-    std::vector<std::size_t> order(values.size());
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, {}, [&](std::size_t at) { return values[at]; });
     std::vector<std::size_t> openers;
-    for (std::size_t begin = 0, end = 0; begin < order.size(); begin = end) {
-        while (end < order.size() && values[order[end]] == values[order[begin]]) {
-            if ((end - begin) % repeat == 0) {
-                openers.push_back(order[end]);
+    std::vector<Run> scratch;
+    forEachValue(values, scratch, [&](std::span<const Run> runs) {
+        std::size_t arrived = 0;
+        for (const Run& run : runs) {
+            for (std::size_t at = (repeat - arrived % repeat) % repeat; at < run.count; at += repeat) {
+                openers.push_back(run.first + at);
             }
-            ++end;
+            arrived += run.count;
         }
-        const bool inOneRun = order[end - 1] - order[begin] == end - 1 - begin;
-        doubts.leftOver = doubts.leftOver || (end - begin) % repeat != 0;
-        doubts.order = doubts.order || (end - begin > repeat && !inOneRun);
-    }
+        doubts.leftOver = doubts.leftOver || arrived % repeat != 0;
+        doubts.order = doubts.order || (arrived > repeat && runs.size() > 1);
+    });
     std::ranges::sort(openers);
     return openers;
 }
@@ -54,19 +77,18 @@ struct RepeatEvidence {
     bool varies = false;
     bool uneven = false;
 
-    void add(std::span<const std::uint64_t> history, std::vector<std::uint64_t>& sorted) {
-        sorted.assign(history.begin(), history.end());
-        std::ranges::sort(sorted);
-        for (auto begin = sorted.begin(); begin != sorted.end();) {
-            const auto end = std::upper_bound(begin, sorted.end(), *begin);
-            const auto count = static_cast<std::size_t>(end - begin);
+    void add(std::span<const std::uint64_t> history, std::vector<Run>& scratch) {
+        forEachValue(history, scratch, [&](std::span<const Run> runs) {
+            std::size_t count = 0;
+            for (const Run& run : runs) {
+                count += run.count;
+            }
             divisor = std::gcd(divisor, count);
             most = std::max(most, count);
             ++values;
             repeatedValues += count > 1 ? 1 : 0;
-            varies = varies || count < sorted.size();
-            begin = end;
-        }
+            varies = varies || count < history.size();
+        });
     }
 
     bool rulesOutCopies() const { return divisor % 2 == 1 && values >= 4096 && repeatedValues * 2 <= values; }
@@ -129,7 +151,7 @@ CellHistories::Doubts CellHistories::dropCopies(std::uint32_t repeat) {
 
 RepeatGuess guessRepeat(std::span<const CellHistories> programs) {
     RepeatEvidence evidence;
-    std::vector<std::uint64_t> scratch;
+    std::vector<Run> scratch;
     for (const CellHistories& program : programs) {
         for (std::size_t cell = 0; cell < program.cells() && !evidence.rulesOutCopies(); ++cell) {
             evidence.add(program.of(cell), scratch);

@@ -1,6 +1,7 @@
 #include "core/tensor/prints/print_sites.h"
 
 #include "core/base/text.h"
+#include "core/ir/encodings.h"
 #include "core/ir/types.h"
 #include "core/tensor/prints/print_line.h"
 #include "core/tensor/shape.h"
@@ -29,28 +30,9 @@ struct Layout {
     bool sliced = false;
 };
 
-/// The value of `name = ...` at the top level of `#kind<{...}>`.
-std::string_view fieldOf(std::string_view attribute, std::string_view name) {
-    int depth = 0;
-    std::size_t begin = kNowhere;
-    for (std::size_t at = attribute.find('{'); at < attribute.size(); ++at) {
-        const char c = attribute[at];
-        depth += static_cast<int>(c == '{' || c == '[') - static_cast<int>(c == '}' || c == ']');
-        if (begin != kNowhere && (depth == 0 || (depth == 1 && c == ','))) {
-            return trim(attribute.substr(begin, at - begin));
-        }
-        if (depth == 1 && (c == '{' || c == ',')) {
-            const std::size_t equals = attribute.find('=', at);
-            begin =
-                equals != kNowhere && trim(attribute.substr(at + 1, equals - at - 1)) == name ? equals + 1 : kNowhere;
-        }
-    }
-    return {};
-}
-
 /// Empty unless they are all sizes that a GPU could have.
 Shape sizesOf(std::string_view attribute, std::string_view name) {
-    const Shape sizes = ir::parseIntegers(fieldOf(attribute, name)).value_or(Shape());
+    const Shape sizes = ir::encodingList(attribute, name);
     return std::ranges::all_of(sizes, [](auto size) { return size >= 1 && size <= 1024; }) ? sizes : Shape();
 }
 
@@ -72,7 +54,7 @@ std::optional<Layout> blockedLayout(std::string_view attribute) {
 std::optional<Layout> mmaLayout(std::string_view attribute) {
     const Shape warps = sizesOf(attribute, "warpsPerCTA");
     const Shape instruction = sizesOf(attribute, "instrShape");
-    const auto version = ir::parseInteger(fieldOf(attribute, "versionMajor"));
+    const auto version = ir::parseInteger(ir::encodingField(attribute, "versionMajor"));
     if (warps.size() != 2 || (version != 2 && (version != 3 || instruction.size() != 3))) {
         return std::nullopt;
     }
@@ -93,8 +75,8 @@ std::optional<Layout> layoutOf(const ir::Module& module, std::string_view spelle
     if (!kind.ends_with(".slice") || depth > 8) {
         return std::nullopt;
     }
-    auto layout = layoutOf(module, fieldOf(attribute, "parent"), offset, depth + 1);
-    const auto axis = ir::parseInteger(fieldOf(attribute, "dim"));
+    auto layout = layoutOf(module, ir::encodingField(attribute, "parent"), offset, depth + 1);
+    const auto axis = ir::parseInteger(ir::encodingField(attribute, "dim"));
     if (!layout || !axis || *axis < 0 || *axis >= std::ssize(layout->axes)) {
         return std::nullopt;
     }
@@ -112,7 +94,7 @@ std::optional<std::uint32_t> repeatOf(const ir::Module& module, const ir::Type& 
     const auto multiply = [&](std::int64_t factor) { copies = std::min<std::int64_t>(copies * factor, 1 << 20); };
     if (std::string_view(type.resolvedEncoding).substr(0, type.resolvedEncoding.find('<')).ends_with(".linear")) {
         for (const std::string_view level : {"register", "lane", "warp"}) {
-            std::string_view bases = fieldOf(type.resolvedEncoding, level);
+            std::string_view bases = ir::encodingField(type.resolvedEncoding, level);
             for (std::size_t open = bases.find('[', 1); open != kNowhere; open = bases.find('[', open + 1)) {
                 multiply(bases.find_first_not_of("0, ", open + 1) == bases.find(']', open) ? 2 : 1);
             }
