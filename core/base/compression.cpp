@@ -6,6 +6,7 @@
 #include "core/base/unpacker.h"
 
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -76,6 +77,9 @@ std::string compress(std::string_view data, int level) {
     ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
     std::string frame(ZSTD_compressBound(data.size()), '\0');
     const std::size_t size = ZSTD_compress2(context.get(), frame.data(), frame.size(), data.data(), data.size());
+    if (ZSTD_getErrorCode(size) == ZSTD_error_memory_allocation) {
+        throw std::bad_alloc();
+    }
     if (ZSTD_isError(size)) {
         fail("cannot compress: {}", ZSTD_getErrorName(size));
     }

@@ -92,7 +92,7 @@ std::string bytesOfList(std::string_view text, ElementType type) {
     return bytes;
 }
 
-void setData(Tensor& constant, std::string bytes, bool raw) {
+void setData(Tensor& constant, const Bytes& bytes, bool raw) {
     const std::uint64_t cells = tensor::cellCount(constant.shape);
     const std::size_t width = tensor::bytesOf(constant.type);
     const bool complex = !constant.notes.empty();
@@ -107,7 +107,7 @@ void setData(Tensor& constant, std::string bytes, bool raw) {
         fail("{} needs {} {}, but there are {}", typeText(constant), cells * width / unit, raw ? "bytes" : "values",
              bytes.size() / unit);
     }
-    constant.data = makeBlob(std::move(bytes));
+    constant.data = makeBlob(bytes);
 }
 
 class ConstantReader {
@@ -162,6 +162,16 @@ private:
         return found == m_resources->end() ? std::string_view() : found->second;
     }
 
+    /// Many constants may share one, as tied weights do.
+    const Bytes& bytesOfResource(std::string_view name) {
+        if (!m_decoded.contains(name)) {
+            // It starts with its alignment.
+            const Bytes all(bytesOfHex(resourceNamed(name)));
+            m_decoded[name] = all.slice(std::min<std::size_t>(4, all.size()));
+        }
+        return m_decoded[name];
+    }
+
     void readConstantAt(std::size_t& offset) {
         const std::string_view rest = m_text.substr(offset);
         const bool isResource = rest.starts_with("dense_resource<");
@@ -183,12 +193,10 @@ private:
         }
         const std::uint64_t line = lineAt(start);
         if (isResource) {
-            // A resource starts with its alignment.
-            const std::string bytes = bytesOfHex(resourceNamed(body));
-            setData(*constant, bytes.substr(std::min<std::size_t>(4, bytes.size())), true);
+            setData(*constant, bytesOfResource(body), true);
         } else {
             const bool raw = body.starts_with('"');
-            setData(*constant, raw ? bytesOfHex(body) : bytesOfList(body, constant->type), raw);
+            setData(*constant, Bytes(raw ? bytesOfHex(body) : bytesOfList(body, constant->type)), raw);
         }
         if (constant->type == ElementType::I1 && !constant->packed && constant->strides.empty() &&
             ir::iree::isPacked(type)) {
@@ -253,6 +261,7 @@ private:
     bool m_withSplats;
     std::vector<Tensor> m_tensors;
     std::optional<std::map<std::string_view, std::string_view>> m_resources;
+    std::map<std::string_view, Bytes> m_decoded;
     std::size_t m_counted = 0;
     std::uint64_t m_line = 1;
 };

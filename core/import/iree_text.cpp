@@ -1,6 +1,7 @@
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
+#include "core/import/labels.h"
 #include "core/import/tensor_formats.h"
 #include "core/tensor/cells.h"
 #include "core/tensor/codes.h"
@@ -94,10 +95,10 @@ private:
         constexpr std::string_view kTest = "[ RUN      ] ";
         if (const std::size_t at = line.substr(0, 200).find(kFailed); at != kNowhere) {
             const std::string_view rest = line.substr(at + kFailed.size());
-            const std::string_view number = rest.substr(0, rest.find(']'));
+            const std::string number = asLabel(rest.substr(0, rest.find(']')));
             m_check = {fmt::format("result{}", number), fmt::format("expected{}", number)};
         } else if (const std::size_t start = line.substr(0, 200).find(kTest); start != kNowhere) {
-            m_test = line.substr(start + kTest.size());
+            m_test = asLabel(line.substr(start + kTest.size()));
             m_failures = 0;
         } else if (line.ends_with("lhs:") && !m_test.empty()) {
             const std::string check = m_failures++ == 0 ? m_test : fmt::format("{}.{}", m_test, m_failures - 1);

@@ -3,6 +3,7 @@
 #include "core/base/ascii.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/import/labels.h"
 #include "core/ir/cubin.h"
 
 #include <fmt/format.h>
@@ -73,7 +74,7 @@ std::string stallReasonName(std::string_view name) {
         {"sleep", "sleeping"},
         {"tex", "tex_throttle"},
     });
-    const std::string lower = lowerCased(std::string(name));
+    const std::string lower = lowerCased(asLabel(name));
     const auto* known = std::ranges::find(kLongNames, lower, &std::pair<std::string_view, std::string_view>::first);
     return known == kLongNames.end() ? lower : std::string(known->second);
 }

@@ -6,6 +6,8 @@
 
 #include <simdjson.h>
 
+#include <climits>
+
 namespace kdbg::importer {
 namespace {
 
@@ -16,7 +18,7 @@ session::StallCount placeNamed(std::string_view name) {
     const std::string_view position = name.substr(0, name.rfind('@'));
     const std::size_t colon = position.rfind(':');
     const auto line = parseNumber<std::uint32_t>(position.substr(colon + 1));
-    if (colon == std::string_view::npos || !line) {
+    if (colon > PATH_MAX || !line) {
         return {};
     }
     return {.file = std::string(position.substr(0, colon)), .line = *line};

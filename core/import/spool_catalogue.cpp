@@ -4,6 +4,7 @@
 #include "collectors/spool/kernel_names.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/import/labels.h"
 #include "core/ir/spirv.h"
 
 #include <algorithm>
@@ -122,7 +123,7 @@ void SpoolCatalogue::addSamples(KernelId kernel, const spool::Fields& fields) {
     std::vector<std::string> reasons;
     for (const auto& [name, value] : fields.all()) {
         if (name == "reason") {
-            reasons.emplace_back(value);
+            reasons.push_back(asLabel(value));
         }
     }
     Samples& samples = m_samples[kernel];

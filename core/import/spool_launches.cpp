@@ -3,6 +3,7 @@
 #include "collectors/spool/kernel_names.h"
 #include "core/base/error.h"
 #include "core/base/units.h"
+#include "core/import/labels.h"
 #include "core/timeline/false_times.h"
 
 #include <fmt/ranges.h>
@@ -17,7 +18,7 @@ using spool::kLatestTime;
 using timeline::LaunchKind;
 
 ProcessId addProcess(session::Session& session, const spool::Fields& fields) {
-    session::Process process{fields.text("host"), static_cast<std::int64_t>(fields.number("pid")), {}};
+    session::Process process{asLabel(fields.text("host")), static_cast<std::int64_t>(fields.number("pid")), {}};
     for (const auto& [name, value] : fields.all()) {
         if (name != "host" && name != "pid") {
             process.properties.emplace(name, value);
@@ -212,7 +213,7 @@ timeline::SetupId SpoolLaunches::setupOf(Shape& shape, std::uint32_t function) {
     } else {
         setup.kind = recorded.work == spool::Work::Copy ? LaunchKind::Copy : LaunchKind::Memset;
         setup.bytes = recorded.bytes != 0 ? std::optional(recorded.bytes) : std::nullopt;
-        setup.direction = m_names[recorded.name];
+        setup.direction = asLabel(m_names[recorded.name]);
     }
     shape.function = function;
     shape.setup = m_session.launches.intern(setup);

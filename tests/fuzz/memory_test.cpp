@@ -112,6 +112,9 @@ TEST_CASE("a small file that claims a great deal is refused by name and cause, w
 }
 
 TEST_CASE("a small file that stands for a great deal is read within 500 MB") {
+    const std::string longName(500'000, 'n');
+    const std::string eventsOfManyProcesses = numbered(
+        2000, [](int pid) { return fmt::format(R"({{"ph":"X","cat":"kernel","pid":{},"ts":1,"dur":1}},)", pid); });
     const std::string sharedLocations =
         fmt::format("#loc0 = loc(\"{}\":1:1)\n", std::string(500'000, 'a')) +
         numbered(13, [](int at) { return fmt::format("#loc{0} = loc(fused[#loc{1}, #loc{1}])\n", at + 1, at); });
@@ -123,6 +126,16 @@ TEST_CASE("a small file that stands for a great deal is read within 500 MB") {
         {"shared.mlir", sharedLocations + "%0 = a.b loc(#loc13)\n", "ir", "a.b"},
         {"chain.mlir", "%0 = a.b loc(\"" + std::string(300'000, 'n') + repeated(" -> a:1", 30'000) + "\")\n", "ir",
          "a:1"},
+        {"host.json", fmt::format(R"({{"host_name": "{}", "traceEvents": [{}{{}}]}})", longName, eventsOfManyProcesses),
+         "report", "2,000 kernel launches"},
+        {"reason.csv",
+         "Address,stall_" + longName + "\n" +
+             numbered(2000, [](int row) { return fmt::format("{:#x},1\n", 16 * row + 16); }),
+         "stalls", "2,000 samples"},
+        {"resource.mlir",
+         repeated("%0 = arith.constant dense_resource<w> : tensor<500000xi8>\n", 2000) +
+             "{-# dialect_resources: { builtin: {\n w: \"0x" + std::string(1'000'008, '1') + "\"\n} } #-}\n",
+         "ir", "arith.constant"},
         {"symbol.ptx", ".version 8.0\n.entry " + doublingSymbol() + "() {\nret;\n}\n", "ir", doublingSymbol()},
     };
     const TemporaryDirectory folder;

@@ -1,6 +1,7 @@
 #include "core/import/trace/header.h"
 
 #include "core/import/json_errors.h"
+#include "core/import/labels.h"
 #include "core/import/trace/json_text.h"
 #include "core/session/clocks.h"
 #include "core/timeline/limits.h"
@@ -26,7 +27,7 @@ std::optional<std::int64_t> integerIn(element object, std::string_view key) {
 void readDevices(element list, Header& header) {
     for (const element entry : simdjson::dom::array(list)) {
         session::Device& device = header.devices[integerIn(entry, "id").value_or(0)];
-        device.name = textIn(entry, "name");
+        device.name = asLabel(textIn(entry, "name"));
         if (const auto major = integerIn(entry, "computeMajor")) {
             device.properties["compute_capability"] =
                 fmt::format("{}.{}", *major, integerIn(entry, "computeMinor").value_or(0));
@@ -56,7 +57,7 @@ void readMember(std::string_view key, std::string_view value, Header& header) {
     } else if (key == "schemaVersion") {
         header.isOfOneProcess = true;
     } else if (key == "host_name") {
-        header.host = textOf(value);
+        header.host = asLabel(textOf(value));
     } else if (key.ends_with("_version") && !value.starts_with('{') && !value.starts_with('[')) {
         header.properties[std::string(key)] = textOf(value);
     } else if (key == "deviceProperties") {
