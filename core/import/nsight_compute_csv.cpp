@@ -43,11 +43,17 @@ std::optional<std::uint64_t> countIn(std::string field) {
     return field.empty() || field == "-" ? 0 : parseNumber<std::uint64_t>(field);
 }
 
+/// Taken apart as it is read, since the titles of the columns may change further on.
+struct Instruction {
+    std::string text;
+    std::vector<session::StallCount> counts;
+};
+
 /// The rows of one launch of one kernel.
 struct Section {
     std::string kernel;
     /// By address in the device's memory.
-    std::map<std::uint64_t, Record> rows;
+    std::map<std::uint64_t, Instruction> rows;
     Record titles;
 };
 
@@ -65,7 +71,7 @@ public:
                 m_section.titles = std::move(record);
             } else if (const std::size_t column = columnOf("Address"); column < std::min(record.size(), width())) {
                 if (const std::optional<std::uint64_t> address = addressIn(record[column])) {
-                    addRow(*address, std::move(record));
+                    addRow(*address, record);
                 } else if (record.size() >= width() && !record[column].empty() && record[column] != "-") {
                     m_session.warn(fmt::format("{}: '{}' is no address, so that row's samples are missing.", name(),
                                                shortened(record[column], 40)));
@@ -89,7 +95,7 @@ private:
                                                 : static_cast<std::size_t>(m_section.titles.rend() - found) - 1;
     }
 
-    void addRow(std::uint64_t address, Record record) {
+    void addRow(std::uint64_t address, const Record& record) {
         const bool lacksCounts =
             std::ranges::any_of(std::span(m_section.titles).subspan(std::min(record.size(), width())),
                                 [](const std::string& title) { return !title.empty(); });
@@ -97,7 +103,8 @@ private:
             m_session.warn(
                 fmt::format("{} is cut short at address {:#x}; samples from there on are missing.", name(), address));
         } else {
-            m_section.rows[address] = std::move(record);
+            const std::size_t source = columnOf("Source");
+            m_section.rows[address] = {source < width() ? printable(record[source]) : "?", countsOf(address, record)};
         }
     }
 
@@ -105,8 +112,7 @@ private:
     std::string listing() const {
         std::string text = fmt::format(".text.{}:\n", printable(m_section.kernel));
         for (const auto& [address, row] : m_section.rows) {
-            text += fmt::format("        /*{:04x}*/    {} ;\n", address - m_section.rows.begin()->first,
-                                columnOf("Source") < width() ? printable(row[columnOf("Source")]) : "?");
+            text += fmt::format("        /*{:04x}*/    {} ;\n", address - m_section.rows.begin()->first, row.text);
         }
         return text;
     }
@@ -127,11 +133,15 @@ private:
             m_session.stalls.push_back({kernel, "Nsight Compute"});
         }
         for (const auto& [address, row] : m_section.rows) {
-            addCounts(m_session.stalls[entry->second], address, row);
+            for (session::StallCount count : row.counts) {
+                count.address = address - m_section.rows.begin()->first;
+                m_session.stalls[entry->second].counts.push_back(std::move(count));
+            }
         }
     }
 
-    void addCounts(session::StallProfile& profile, std::uint64_t address, const Record& row) const {
+    std::vector<session::StallCount> countsOf(std::uint64_t address, const Record& row) const {
+        std::vector<session::StallCount> counts;
         for (std::size_t column = 0; column < width(); ++column) {
             // The "(Not Issued)" columns count some of the same samples again.
             const std::string_view title = m_section.titles[column];
@@ -143,11 +153,10 @@ private:
                 fail("{}: {} at address {:#x} is '{}', which is no count", name(), title, address, row[column]);
             }
             if (*samples > 0) {
-                profile.counts.push_back({.address = address - m_section.rows.begin()->first,
-                                          .reason = stallReasonName(title.substr(6)),
-                                          .samples = *samples});
+                counts.push_back({.reason = stallReasonName(title.substr(6)), .samples = *samples});
             }
         }
+        return counts;
     }
 
     const InputFile& m_file;

@@ -40,4 +40,11 @@ TEST_CASE("Nsight Compute's counts may have become floats, and a garbled row is 
     CHECK_THAT(session.warnings.at(0), Catch::Matchers::ContainsSubstring("'1.4E+14' is no address"));
 }
 
+TEST_CASE("each row of Nsight Compute's is read by the titles above it") {
+    const session::Session session = sessionOf("Address,stall_wait\n0x10,7\nAddress,Source,stall_drain\n0x20,NOP,2\n");
+    CHECK(session.stalls.at(0).counts ==
+          std::vector<session::StallCount>{{.address = 0, .reason = "wait", .samples = 7},
+                                           {.address = 16, .reason = "drain", .samples = 2}});
+}
+
 } // namespace kdbg::importer
