@@ -25,6 +25,7 @@ void confine(const IsolationLimits& limits) {
     for (const int signal : {SIGABRT, SIGALRM, SIGBUS, SIGFPE, SIGILL, SIGINT, SIGSEGV, SIGTERM}) {
         std::signal(signal, SIG_DFL);
     }
+    alarm(limits.seconds);
     dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);
     const rlimit none{0, 0};
     setrlimit(RLIMIT_CORE, &none);
@@ -34,7 +35,6 @@ void confine(const IsolationLimits& limits) {
         memory.rlim_cur = std::min<rlim_t>(memory.rlim_cur, used + limits.bytes);
         setrlimit(RLIMIT_AS, &memory);
     }
-    alarm(limits.seconds);
 }
 
 std::string answerOf(const std::function<std::string()>& work) {
