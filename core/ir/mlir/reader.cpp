@@ -13,6 +13,8 @@ namespace {
 using Kind = Lexeme::Kind;
 
 constexpr std::uint32_t kMostResults = 1 << 16;
+/// A value has a few outside its brackets. The test for an op after each may read the whole line.
+constexpr std::uint32_t kMostPartsOfAlias = 16;
 constexpr std::uint32_t kOpsBetweenReports = 1 << 16;
 
 template <typename T>
@@ -170,6 +172,7 @@ void Reader::readAlias(const Lexeme& name) {
         return;
     }
     bool sound = !plain && !next.endsInput() && !m_lexer.startsAlias(next);
+    std::uint32_t parts = 0;
     for (bool more = sound; more;) {
         const Bracketed inside = next.opens() ? m_lexer.skipBrackets(next.begin) : Bracketed{next.end, 0, true};
         sound = inside.closed && !next.is(Kind::Invalid);
@@ -177,7 +180,8 @@ void Reader::readAlias(const Lexeme& name) {
         const bool dangling = next.is(':') || next.is(Kind::Arrow);
         next = peek();
         // The value ends with its line, unless that is shared with the next alias or op.
-        const bool endsHere = next.startsLine || m_lexer.startsAlias(next) || startsTopLevelOp(next);
+        const bool endsHere =
+            next.startsLine || (++parts <= kMostPartsOfAlias && (m_lexer.startsAlias(next) || startsTopLevelOp(next)));
         more = sound && !next.endsInput() && (!endsHere || dangling || next.is(':') || next.is(Kind::Arrow));
     }
     if (sound) {
