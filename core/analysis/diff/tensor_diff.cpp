@@ -220,14 +220,19 @@ void explainFirst(const session::Session& a, const session::Session& b, TensorDi
         if (const Companions found = id && haveSameInputs ? companionsOf(*session, *id) : Companions();
             found.argmaxOf) {
             const Tensor& values = (*session)[*found.argmaxOf];
+            const std::int64_t axis = found.argmaxAxis + (found.argmaxAxis < 0 ? std::ssize(values.shape) : 0);
+            if (axis < 0 || axis >= std::ssize(values.shape)) {
+                fail("'{}' is said to be an argmax along axis {} of '{}', which has no such axis", pair.a.name,
+                     found.argmaxAxis, values.name);
+            }
             const auto rowsOf = [&](Tensor indices) {
                 indices = compacted(indices);
                 indices.shape = values.shape;
-                indices.shape.at(static_cast<std::size_t>(found.argmaxAxis)) = 1;
+                indices.shape[static_cast<std::size_t>(axis)] = 1;
                 return indices;
             };
             const Tensor reference = rowsOf(pair.b);
-            pair.argmax = checkArgmax(values, found.argmaxAxis, rowsOf(pair.a), &reference, progress);
+            pair.argmax = checkArgmax(values, axis, rowsOf(pair.a), &reference, progress);
             for (tensor::ArgmaxRow& row : pair.argmax->rows) {
                 row.row = tensor::cellIndex(pair.a.shape, tensor::cellNumber(reference.shape, row.row));
             }

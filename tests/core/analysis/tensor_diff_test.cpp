@@ -1,7 +1,9 @@
 #include "core/analysis/diff/tensor_diff.h"
 #include "core/analysis/values/tensor_choice.h"
 #include "core/base/error.h"
+#include "core/tensor/properties.h"
 #include "tests/support/snapshots.h"
+#include "tests/support/tensors.h"
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
@@ -103,6 +105,23 @@ TEST_CASE("A launch is not blamed for stale cells that neither run writes") {
     const TensorDiff diff = diffOf(partlyWritten(1), partlyWritten(2));
     CHECK_FALSE(diff.divergence);
     CHECK(diff.equal() == false);
+}
+
+TEST_CASE("Indices are judged along the last axis unless they name another") {
+    const auto runGiving = [](double index, std::string_view axis) {
+        Session session;
+        session.tensors = {test::tensorOf(tensor::ElementType::F32, {2, 3}, {1, 5, 5, 9, 2, 3}),
+                           test::tensorOf(tensor::ElementType::I32, {2}, {index, 0})};
+        session.tensors[0].name = "values";
+        session.tensors[1].properties = {{std::string(tensor::kArgmaxOf), "values"},
+                                         {std::string(tensor::kArgmaxAxis), std::string(axis)}};
+        return session;
+    };
+    for (const std::string_view axis : {"", "-1", "1"}) {
+        const TensorDiff diff = diffOf(runGiving(1, axis), runGiving(2, axis));
+        CHECK(diff.pairs[diff.first.value()].argmax.value().count(tensor::RowClass::Tie) == 1);
+    }
+    CHECK_THROWS_WITH(diffOf(runGiving(1, "2"), runGiving(2, "2")), Catch::Matchers::ContainsSubstring("no such axis"));
 }
 
 } // namespace kdbg::analysis
