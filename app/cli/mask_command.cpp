@@ -1,5 +1,6 @@
 #include "app/cli/commands.h"
 #include "app/cli/inputs.h"
+#include "app/cli/progress.h"
 #include "app/cli/tensor_output.h"
 #include "core/analysis/values/attention_parts.h"
 #include "core/base/error.h"
@@ -105,7 +106,7 @@ int runMask(const MaskOptions& options) {
     int status = kExitFine;
     for (tensor::Attention& attention : analysis::findAttentions(session, ids, given)) {
         attention.scale = options.scale ? options.scale : attention.scale;
-        const MaskCheck check = checkMask(attention);
+        const MaskCheck check = checkMask(attention, terminalProgress());
         const std::string name = describeTensor(
             session, numbers, given.contains("mask") ? tensor::Tensor{attention.mask.name} : attention.mask);
         if (options.inputs.json) {

@@ -93,7 +93,7 @@ std::vector<Link> byLineTable(IrDocuments& documents, DocumentId from, ItemId it
     const auto agrees = [&](std::uint32_t line) {
         std::string_view rest = cubin->ptx;
         std::string_view held;
-        for (std::uint32_t number = 0; number < line; ++number) {
+        for (std::uint32_t number = 0; number < line && !rest.empty(); ++number) {
             held = takeLine(rest);
         }
         return ptx.itemAtLine(line) != ItemId::None &&

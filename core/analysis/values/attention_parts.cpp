@@ -49,7 +49,8 @@ Parts partsByName(const session::Session& session, std::span<const TensorId> ids
         if (role == kRoles.end() || name.empty()) {
             others.insert(others.end(), isFloat(session[id].type) ? 1 : 0, id);
         } else if (!parts.emplace(*role, session[id]).second) {
-            fail("several tensors are called '{}'; choose with --function or --kernel", printable(session[id].name));
+            fail("several tensors are called '{}'; choose with --function, --kernel or --launch",
+                 printable(session[id].name));
         }
     }
     // In a test, the expected output is a constant without a name.

@@ -129,9 +129,8 @@ struct Trace {
     std::vector<Finding> findings;
     /// Reads of an accumulator that nothing has written, because its loop made no trips. No schedule could mend that.
     std::vector<Finding> emptySums;
-    /// The first thing that the run could not follow, and where.
+    /// The first thing that the run could not follow.
     std::string doubt;
-    EventId doubtAt = 0;
     /// From here on the run is only good for drawing: what it finds may come from its own guesses.
     EventId mutedAt = UINT32_MAX;
     /// The inputs break an assumption, or divide by zero.
@@ -150,7 +149,6 @@ struct Trace {
     void noteDoubt(EventId event, std::string_view reason) {
         if (doubt.empty() && event < mutedAt) {
             doubt = reason;
-            doubtAt = event;
         }
     }
 
