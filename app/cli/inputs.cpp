@@ -69,6 +69,7 @@ void Inputs::requireNotAnInput(const std::filesystem::path& output) const {
 }
 
 void requireWritableSession(const std::filesystem::path& path) {
+    catchInterrupts();
     const session::Writer trial(path);
 }
 

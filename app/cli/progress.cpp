@@ -1,6 +1,7 @@
 #include "app/cli/progress.h"
 
 #include "core/base/text.h"
+#include "core/base/unfinished_files.h"
 
 #include <fmt/format.h>
 
@@ -27,26 +28,18 @@ constexpr std::size_t kLongestTask = 72;
 std::atomic<int> interruption = 0;
 
 void endAsInterrupted(int /*signal*/) {
+    removeUnfinishedFiles();
     std::signal(interruption, SIG_DFL);
     std::raise(interruption);
 }
 
 /// Work that reports no progress for a second is ended without its help, as it is by a second Ctrl+C.
 void onInterrupt(int signal) {
-    interruption = signal;
-    std::signal(signal, SIG_DFL);
+    if (interruption.exchange(signal) != 0) {
+        endAsInterrupted(signal);
+    }
     std::signal(SIGALRM, endAsInterrupted);
     alarm(1);
-}
-
-/// Leaves alone a command's own handlers, and signals that the caller has us ignore.
-void catchInterrupts() {
-    for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
-        struct sigaction current{};
-        if (interruption == 0 && sigaction(signal, nullptr, &current) == 0 && current.sa_handler == SIG_DFL) {
-            std::signal(signal, onInterrupt);
-        }
-    }
 }
 
 class ProgressLine {
@@ -80,6 +73,15 @@ private:
 };
 
 } // namespace
+
+void catchInterrupts() {
+    for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+        struct sigaction current{};
+        if (sigaction(signal, nullptr, &current) == 0 && current.sa_handler == SIG_DFL) {
+            std::signal(signal, onInterrupt);
+        }
+    }
+}
 
 Progress terminalProgress() {
     catchInterrupts();

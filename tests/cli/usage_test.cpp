@@ -6,6 +6,8 @@
 #include <catch2/generators/catch_generators.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 
+#include <set>
+
 namespace kdbg::test {
 using Catch::Matchers::ContainsSubstring;
 using Catch::Matchers::StartsWith;
@@ -71,16 +73,19 @@ TEST_CASE("no command passes over a --function that matches nothing") {
 }
 
 TEST_CASE("a signal ends long work as it would any program, and leaves no file behind") {
-    const auto [name, status] = GENERATE(table<std::string, int>({{"INT", 130}, {"TERM", 143}, {"HUP", 129}}));
-    const std::string work = GENERATE("export -o out/zeros.csv", "export -o out/zeros.npy");
+    // Of two signals, the second ends the program without waiting for the work to stop.
+    const auto [names, statuses] = GENERATE(
+        table<std::string, std::set<int>>({{"INT", {130}}, {"TERM", {143}}, {"HUP", {129}}, {"INT TERM", {130, 143}}}));
+    const std::string work = GENERATE("export -o out/zeros.csv", "export -o out/zeros.npy", "import -o out/s");
     const TemporaryDirectory folder;
     // The file is sparse, and would take far longer to write out than it takes to see that writing has begun.
     const std::string script = R"sh(set -m; mkdir out; truncate -s 16G zeros
         env --default-signal "$0" $1 --as 131072x131072xi8 zeros &
         until [ -n "$(find out -size +0 -type f)" ] || ! kill -0 $!; do sleep 0.01; done
-        kill -$2 $!; wait $!)sh";
-    const Run run = test::run({"bash", "-c", script, buildPath("bin/kdbg"), work, name}, {.folder = folder.path()});
-    CHECK(run.status == status);
+        for name in $2; do kill -$name $!; done; wait $!)sh";
+    const Run run = test::run({"bash", "-c", script, buildPath("bin/kdbg"), work, names}, {.folder = folder.path()});
+    CAPTURE(work, names, run.status);
+    CHECK(statuses.contains(run.status));
     CHECK(std::filesystem::is_empty(folder / "out"));
 }
 
