@@ -168,9 +168,12 @@ bool Lexer::isDotted(const Lexeme& lexeme) const {
 }
 
 Lexeme Lexer::nameAfterResults(const Lexeme& first) const {
+    // This is asked at the start of every line, so it must not read to the end of the file.
+    constexpr int kMostLines = 64;
     Lexeme next = first;
-    while (next.is(Kind::Value)) {
+    for (int lines = 0; next.is(Kind::Value) && lines <= kMostLines;) {
         next = after(next);
+        lines += next.startsLine ? 1 : 0;
         if (next.is(':')) {
             const Lexeme count = after(next);
             next = count.is(Kind::Number) ? after(count) : Lexeme{};
@@ -180,6 +183,7 @@ Lexeme Lexer::nameAfterResults(const Lexeme& first) const {
             return next.is(Kind::Word) || next.is(Kind::String) ? next : Lexeme{};
         }
         next = next.is(',') ? after(next) : Lexeme{};
+        lines += next.startsLine ? 1 : 0;
     }
     return {};
 }

@@ -165,6 +165,18 @@ TEST_CASE("aliases may share their line with each other and with the module") {
     CHECK(listing->module()->resolve("#n", 0) == "1 : i32");
 }
 
+TEST_CASE("an op's results may take many lines, but not any number") {
+    const auto withResults = [](int lines) {
+        std::string text = "module {\n";
+        for (int line = 0; line < lines; ++line) {
+            text += fmt::format("%r{},\n", line);
+        }
+        return Module(text + "%last = a.b\n}\n");
+    };
+    CHECK(withResults(60).results(OpId{1}).size() == 61);
+    CHECK_FALSE(withResults(1000).problems().empty());
+}
+
 TEST_CASE("lines of a log round the IR change nothing") {
     const std::string noise =
         "W1225 12:00:01 run.py:7] it's \"slow (really\ntrain.py:3: UserWarning: {\n100%|###| 3/3\nDone.\n";
