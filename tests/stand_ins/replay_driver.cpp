@@ -3,14 +3,17 @@
 // A kernel whose name starts with "add" takes (x, y, n) and does y[i] += x[i] on 32-bit integers. Any other adds 1 to
 // the first byte behind its third parameter. What else it does is spelled in its name, or, for the Nth kernel that is
 // loaded, in the Nth word of $KDBG_STAND_IN: "wrong", "fault", "hang", "varies", and "us" with its microseconds.
+// One that "records" leaves its parameters alone, and fills the buffer of its watches with 32-bit twos: two trips.
 
 #include <cuda.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <deque>
+#include <span>
 #include <string>
 
 #include <unistd.h>
@@ -26,6 +29,8 @@ struct Function {
 
 float lastMilliseconds = 0;
 CUresult stickyError = CUDA_SUCCESS;
+/// The first memory to be set since the last launch.
+std::span<std::uint32_t> records;
 
 void* hostPointer(CUdeviceptr address) {
     return reinterpret_cast<void*>(address); // NOLINT(performance-no-int-to-ptr): device memory is host memory here
@@ -93,6 +98,9 @@ CUresult cuMemAlloc(CUdeviceptr* address, std::size_t size) {
 }
 CUresult cuMemsetD8Async(CUdeviceptr target, unsigned char value, std::size_t size, CUstream) {
     std::memset(hostPointer(target), value, size);
+    if (records.empty()) {
+        records = {static_cast<std::uint32_t*>(hostPointer(target)), size / 4};
+    }
     return stickyError;
 }
 CUresult cuMemcpyHtoD(CUdeviceptr target, const void* source, std::size_t size) {
@@ -150,6 +158,8 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction handle, void*
     }
     if (function.does("fault")) {
         stickyError = CUDA_ERROR_ILLEGAL_ADDRESS;
+    } else if (function.does("records")) {
+        std::ranges::fill(records.first(std::min<std::size_t>(records.size(), 1 << 18)), 2);
     } else if (function.behaviour.starts_with("add")) {
         const auto* x = parameter<const std::int32_t*>(parameters, 0);
         auto* y = parameter<std::int32_t*>(parameters, 1);
@@ -159,6 +169,7 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction handle, void*
     } else {
         *parameter<std::uint8_t*>(parameters, 2) += static_cast<std::uint8_t>(1 + error);
     }
+    records = {};
     const std::size_t time = function.behaviour.rfind("us");
     lastMilliseconds = time == std::string::npos ? 0.1F : std::stof(function.behaviour.substr(time + 2)) / 1000;
     return CUDA_SUCCESS;
