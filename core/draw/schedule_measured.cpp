@@ -1,12 +1,12 @@
 #include "core/draw/schedule_measured.h"
 
 #include "core/base/units.h"
+#include "core/draw/round_step.h"
 #include "core/draw/schedule_parts.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <ranges>
 
@@ -140,10 +140,7 @@ private:
     }
 
     void drawClock(double height) {
-        const double rough = 90 / m_scale;
-        const double decade = std::pow(10, std::floor(std::log10(std::max(rough, 1.0))));
-        constexpr std::array kSteps{1.0, 2.0, 5.0, 10.0};
-        const double step = decade * *std::ranges::lower_bound(kSteps, std::min(rough / decade, kSteps.back()));
+        const double step = roundStep(std::max(1.0, 90 / m_scale));
         for (auto tick = static_cast<std::uint64_t>(std::max(0.0, cycleAt(kGutter) / step));; ++tick) {
             const double cycle = static_cast<double>(tick) * step;
             if (x(cycle) > m_sheet.width) {

@@ -16,7 +16,7 @@ using schedule::EventKind;
 using schedule::Unit;
 
 constexpr double kHeaderHeight = 54;
-constexpr double kNarrowestColumn = 150;
+constexpr double kNarrowestColumn = 130;
 constexpr double kWidestColumn = 340;
 constexpr double kCopyRailsWidth = 22;
 constexpr double kDotRailsWidth = 14;
@@ -179,11 +179,13 @@ private:
             cellBox(m_theme, rect, item.kind, false,
                     item.kind == EventKind::Dot || isWait(item.kind) ? color : mix(color, m_theme.background, 0.45));
         m_sheet.list.add(box);
-        const double size = std::min(11.0, rect.height - 2);
-        m_sheet.list.add(Text{rect.inset(5, 0), item.label, textOn(box.fill), Align::Left, size});
+        const bool isNarrow = rect.width < 100;
+        const double size = std::min(isNarrow ? 10.0 : 11.0, rect.height - 2);
+        const Rect inside = rect.inset(isNarrow ? 3 : 5, 0);
+        m_sheet.list.add(Text{inside, item.label, textOn(box.fill), Align::Left, size});
         if (item.ahead.value_or(0) != 0) {
             m_sheet.list.add(
-                Text{rect.inset(5, 0), fmt::format("t{:+}", *item.ahead), textOn(box.fill), Align::Right, size, true});
+                Text{inside, fmt::format("t{:+}", *item.ahead), textOn(box.fill), Align::Right, size, true});
         }
         m_sheet.addHit(rect, ScheduleHit::VariantOp, variantOpId(variant, item.ops.front()));
 

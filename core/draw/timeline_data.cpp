@@ -116,9 +116,15 @@ Color LaunchColors::of(timeline::LaunchKind kind, std::optional<KernelId> kernel
     return mix(theme.mutedText, theme.background, kind == timeline::LaunchKind::Copy ? 0.45 : 0.65);
 }
 
+bool hasTiming(const session::Session& session) {
+    return session.ranges.size() > 0 || !std::ranges::all_of(session.launches.all(), [](const auto& launch) {
+               return launch.has(timeline::Untimed);
+           });
+}
+
 TimelineData::TimelineData(session::SessionPtr source)
     : session(std::move(source)), index(session->launches.all(), kHarmlessOverlap), ranges(session->ranges.all()),
-      devices(timeline::lanesByDevice(session->launches, index)), colors(*session) {
+      devices(timeline::lanesByDevice(session->launches, index)), colors(*session), isTimed(hasTiming(*session)) {
     std::optional<timeline::TimeRange> all = index.extent();
     if (const auto ofRanges = ranges.extent()) {
         all = timeline::joined(all, *ofRanges);

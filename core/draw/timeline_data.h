@@ -22,6 +22,9 @@ private:
     std::vector<std::size_t> m_categories;
 };
 
+/// Without a single measured time, as on IREE's CPU device, positions give only the order.
+bool hasTiming(const session::Session& session);
+
 /// A session's launches and ranges, prepared for drawing. Takes time in proportion to their number.
 struct TimelineData {
     explicit TimelineData(session::SessionPtr source);
@@ -32,6 +35,7 @@ struct TimelineData {
     std::vector<timeline::DeviceLanes> devices;
     timeline::TimeRange extent;
     LaunchColors colors;
+    bool isTimed;
     /// By SetupId.
     std::vector<std::string> setupNames;
     /// By group: each of `devices`, and then each track of ranges.

@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/base/units.h"
+#include "core/draw/round_step.h"
 
 #include <fmt/format.h>
 
@@ -23,18 +24,9 @@ constexpr double kWidestLabel = 170;
 /// Launches narrower than this are folded.
 constexpr double kFoldWidth = 3;
 constexpr double kAreaOfFinestFolds = 500'000;
+/// What a search dims is folded this many times as wide, so that drawing both costs little more than one.
+constexpr std::int64_t kDimmedFolds = 4;
 constexpr std::size_t kMostOverviewLanes = 8;
-
-/// 1, 2 or 5 times a power of ten, and no less than `least`.
-std::int64_t roundStep(double least) {
-    for (std::int64_t power = 1;; power *= 10) {
-        for (const std::int64_t step : {power, 2 * power, 5 * power}) {
-            if (static_cast<double>(step) >= least) {
-                return step;
-            }
-        }
-    }
-}
 
 /// With as many decimals as it takes to tell ticks `step` apart.
 std::string tickLabel(std::int64_t time, std::int64_t step) {
@@ -51,13 +43,6 @@ std::string tickLabel(std::int64_t time, std::int64_t step) {
     return fmt::format("{:.{}f} {}", static_cast<double>(time) / static_cast<double>(size), decimals, kUnits[unit]);
 }
 
-/// Without a single measured time, as on IREE's CPU device, positions give only the order.
-bool hasTiming(const session::Session& session) {
-    return session.ranges.size() > 0 || !std::ranges::all_of(session.launches.all(), [](const auto& launch) {
-               return launch.has(timeline::Untimed);
-           });
-}
-
 class TimelinePainter {
 public:
     TimelinePainter(const TimelineData& data, const TimelineLayout& layout, const TimelineViewport& viewport,
@@ -66,7 +51,7 @@ public:
           m_scale(scaleOf(layout, viewport.size, viewport.window)),
           m_plot{m_scale.left(), kHeaderHeight, viewport.size.width - m_scale.left(),
                  viewport.size.height - kHeaderHeight},
-          m_hasTiming(hasTiming(m_session)) {}
+          m_hasTiming(data.isTimed) {}
 
     DrawList draw() {
         m_list.size = {m_viewport.size.width, m_layout.height()};
@@ -108,8 +93,8 @@ private:
         return {left, row.y + margin, std::max(1.5, right - left), row.height - 2 * margin};
     }
 
-    std::int64_t
-    resolution() const { // Folds widen with the plot's area, so that a frame's cost has a bound on any screen.
+    /// Folds widen with the plot's area, so that a frame's cost has a bound on any screen.
+    std::int64_t resolution() const {
         const double crowding = m_plot.width * std::min(m_plot.height, m_layout.height()) / kAreaOfFinestFolds;
         return static_cast<std::int64_t>(kFoldWidth * std::max(1.0, crowding) * m_scale.nanosecondsPerPixel());
     }
@@ -189,7 +174,7 @@ private:
     /// Zoomed far in, ticks count from a round time that is written once at the left.
     void drawRuler() {
         const std::int64_t origin = m_data.extent.begin;
-        const std::int64_t step = roundStep(90 * m_scale.nanosecondsPerPixel());
+        const std::int64_t step = std::llround(roundStep(std::max(1.0, 90 * m_scale.nanosecondsPerPixel())));
         const std::int64_t firstTick = (std::max<std::int64_t>(m_viewport.window.begin - origin, 0) + step - 1) / step;
         const std::int64_t base = firstTick >= 100 ? firstTick * step : 0;
         if (base > 0) {
@@ -280,7 +265,8 @@ private:
                 continue;
             }
             const bool isDimmed = matches && index != matches;
-            for (const auto& block : index->lanes()[row.index].blocks(m_viewport.window, resolution())) {
+            for (const auto& block :
+                 index->lanes()[row.index].blocks(m_viewport.window, resolution() * (isDimmed ? kDimmedFolds : 1))) {
                 const Rect bar = barOf(block.time, rectOf(row));
                 if (isDimmed) {
                     m_list.add(Box{bar, mix(m_theme.grid, m_theme.background, 0.3)});
@@ -305,7 +291,7 @@ private:
         }
         m_list.add(box);
         const double left = std::max(bar.x, m_plot.x) + 5;
-        if (const double room = std::min(bar.right(), m_plot.right()) - left - 3; room > 24) {
+        if (const double room = std::min(bar.right(), m_plot.right()) - left - 3; room > 34) {
             // C++ names run to kilobytes, and a font would measure all of one to cut it.
             std::string label = shortened(name, static_cast<std::size_t>(room / 3));
             const std::string time = "  " + formatDuration(static_cast<double>(duration));

@@ -45,7 +45,8 @@ CellCaption captionOf(const Scene& scene, std::uint64_t cell) {
     if (const Surface* b = scene.reference()) {
         caption.lines[1] = "A " + caption.value;
         caption.lines.push_back("B " + b->layer.cells.text(cell));
-        if (cells.isKnown(cell) && b->layer.cells.isKnown(cell)) {
+        // How far apart two indices lie says nothing.
+        if (!scene.argmax && cells.isKnown(cell) && b->layer.cells.isKnown(cell)) {
             const tensor::CellPair pair = tensor::pairAt(a.tensor, b->tensor, cell);
             caption.lines.push_back(fmt::format("abs {}  rel {}  ULPs {}", shortNumber(pair.absolute),
                                                 shortNumber(pair.relative), shortNumber(pair.ulps)));

@@ -157,6 +157,9 @@ private:
             text = "NaN";
         } else if ((flags & (HasPositiveInfinity | HasNegativeInfinity)) != 0) {
             text = (flags & HasPositiveInfinity) != 0 ? "+Inf" : "-Inf";
+        } else if (!extent.empty() && !m_pane.classes.empty()) {
+            const std::string_view word = m_pane.classes.at(static_cast<std::size_t>(extent.low));
+            text = word.size() <= characters ? word : word.substr(0, 1);
         } else if (!extent.empty() && characters >= m_pane.narrowestNumber) {
             text = shortNumber(extent.low, std::min(characters, m_pane.widestNumber));
         }

@@ -24,7 +24,9 @@ struct Pane {
     /// In characters. A number that would be cut shorter than the first says too little to be shown.
     std::size_t narrowestNumber = 4;
     std::size_t widestNumber = 9;
-    /// Without one, it shares that of the next pane.
+    /// For cells that hold classes: the word for 0, 1 and so on, which stands in place of the number.
+    std::vector<std::string_view> classes;
+    /// Without one, it shares that of the next pane, or its classes speak for themselves.
     bool hasColorBar = true;
 };
 

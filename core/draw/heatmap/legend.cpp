@@ -1,6 +1,7 @@
 #include "core/draw/heatmap/legend.h"
 
 #include "core/base/units.h"
+#include "core/draw/round_step.h"
 
 #include <fmt/format.h>
 
@@ -49,10 +50,7 @@ std::vector<double> roundTicks(double low, double high, int count) {
     if (!std::isnormal(rough) || rough < std::max(std::abs(low), std::abs(high)) * 1e-12) {
         return {};
     }
-    const double decade = std::pow(10.0, std::floor(std::log10(rough)));
-    constexpr std::array kSteps{1.0, 2.0, 5.0};
-    const auto* fitting = std::ranges::find_if(kSteps, [&](double factor) { return factor * decade >= rough; });
-    const double step = decade * (fitting == kSteps.end() ? 10 : *fitting);
+    const double step = roundStep(rough);
     std::vector<double> ticks;
     for (auto multiple = static_cast<std::int64_t>(std::ceil(low / step)); static_cast<double>(multiple) * step <= high;
          ++multiple) {
@@ -110,7 +108,7 @@ void drawHeading(DrawList& picture, const Pane& pane, std::size_t paneNumber, Le
                             {HasNegativeInfinity, counts.negativeInfinities, "-Inf"},
                             {HasPositiveInfinity, counts.positiveInfinities, "+Inf"},
                             {HasNan, counts.nans, "NaN"},
-                            {HasMark, pane.mismatches, "differ"}};
+                            {HasMark, pane.mismatches, pane.classes.empty() ? "differ" : "wrong"}};
     std::erase_if(chips, [](const Chip& chip) { return chip.count == 0; });
     const auto widthOf = [](const std::string& text) { return 0.9 * textWidth(text, 11) + 4; };
     const auto textOf = [](const Chip& chip, bool counted) {

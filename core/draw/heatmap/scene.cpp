@@ -136,12 +136,19 @@ Pane paneOf(const Surface& surface, std::string title, ColorScale scale) {
 Pane verdictPane(const Scene& scene) {
     constexpr std::array<std::string_view, 4> kTitles{"A − B", "|A − B|", "|A − B| / |B|", "ULPs"};
     const Surface& surface = *scene.surfaces.back();
-    Extent extent = scene.argmax ? Extent{0, 2} : extentOf(surface.statistics);
+    if (scene.argmax) {
+        using tensor::RowClass;
+        Pane pane = paneOf(surface, "verdict", {.map = ColorMap::Heat, .high = static_cast<double>(RowClass::Wrong)});
+        pane.mismatches = scene.argmax->count(RowClass::Wrong);
+        pane.classes = {nameOf(RowClass::Right), nameOf(RowClass::Tie), nameOf(RowClass::Wrong)};
+        pane.hasColorBar = false;
+        return pane;
+    }
+    Extent extent = extentOf(surface.statistics);
     extent.add({0, 0});
-    Pane pane = paneOf(
-        surface, std::string(scene.argmax ? "right=0 tie=1 wrong=2" : kTitles[static_cast<std::size_t>(scene.metric)]),
-        {.map = ColorMap::Heat, .low = extent.low, .high = extent.high});
-    pane.mismatches = scene.argmax ? scene.argmax->count(tensor::RowClass::Wrong) : scene.comparison->mismatches;
+    Pane pane = paneOf(surface, std::string(kTitles[static_cast<std::size_t>(scene.metric)]),
+                       {.map = ColorMap::Heat, .low = extent.low, .high = extent.high});
+    pane.mismatches = scene.comparison->mismatches;
     return pane;
 }
 
