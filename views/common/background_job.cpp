@@ -48,6 +48,8 @@ void BackgroundJob::startErased(std::function<Delivery(const Progress&)> work) {
         Delivery delivery;
         try {
             delivery = isCurrent() ? work(Progress(observer)) : Delivery();
+        } catch (const std::bad_alloc&) {
+            delivery = [this] { emit failed(tr("There is not enough memory.")); };
         } catch (const std::exception& error) {
             delivery = [this, message = QString::fromUtf8(error.what())] { emit failed(message); };
         }

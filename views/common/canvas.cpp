@@ -44,6 +44,17 @@ void Canvas::exportPicture(const draw::DrawList& picture, const QString& suggest
     }
 }
 
+int Canvas::keyByPosition(const QKeyEvent& event) {
+    // Dvorak has the comma where W would be, and that steps.
+    switch (event.key() == Qt::Key_Comma ? 0 : event.nativeScanCode()) {
+    case 25: return Qt::Key_W;
+    case 38: return Qt::Key_A;
+    case 39: return Qt::Key_S;
+    case 40: return Qt::Key_D;
+    default: return event.key();
+    }
+}
+
 QString Canvas::toolTipAt(draw::Point /*point*/) const {
     return {};
 }

@@ -23,6 +23,9 @@ public:
     void exportPicture(const draw::DrawList& picture, const QString& suggestedName);
 
 protected:
+    /// The event's key; but W, A, S and D go by their place on the keyboard, whichever letters the layout has there.
+    static int keyByPosition(const QKeyEvent& event);
+
     /// Runs on the UI thread, so its cost must follow the pixels and not the data.
     virtual draw::DrawList drawPicture(draw::Size viewport, const draw::Theme& theme) const = 0;
     /// Plain text.

@@ -69,12 +69,18 @@ void SelectionModel::setSession(session::SessionPtr session) {
     m_current = {};
     m_history.assign(1, m_current);
     m_position = 0;
-    extendSession(std::move(session));
+    m_extendedFrom.reset();
+    m_session = std::move(session);
+    emit sessionChanged();
 }
 
 void SelectionModel::extendSession(session::SessionPtr session) {
-    m_session = std::move(session);
+    m_extendedFrom = std::exchange(m_session, std::move(session));
     emit sessionChanged();
+}
+
+bool SelectionModel::keptDocuments() const {
+    return m_extendedFrom && m_extendedFrom->documents.size() == m_session->documents.size();
 }
 
 void SelectionModel::select(Selection selection) {

@@ -36,8 +36,12 @@ public:
 
     /// Clears the selection and its history.
     void setSession(session::SessionPtr session);
-    /// Replaces the session by one that only adds to it, such as with a tensor to compare with. Keeps the selection.
+    /// Replaces the session by one that only adds tensors, edits or warnings to it. Keeps the selection.
     void extendSession(session::SessionPtr session);
+    /// What the session was before it was last extended. Null after setSession().
+    const session::Session* extendedFrom() const { return m_extendedFrom.get(); }
+    /// Whether the session was extended, and by no document.
+    bool keptDocuments() const;
 
     void select(Selection selection);
     /// These keep what still applies of the current selection, and drop the rest.
@@ -62,6 +66,7 @@ private:
     void show(Selection selection);
 
     session::SessionPtr m_session = std::make_shared<session::Session>();
+    session::SessionPtr m_extendedFrom;
     Selection m_current;
     std::vector<Selection> m_history{1};
     std::size_t m_position = 0;

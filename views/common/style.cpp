@@ -3,10 +3,15 @@
 #include "core/base/text.h"
 
 #include <QApplication>
+#include <QComboBox>
 #include <QFontDatabase>
+#include <QHelpEvent>
 #include <QLabel>
+#include <QPainter>
 #include <QPalette>
-#include <QStyle>
+#include <QProxyStyle>
+#include <QStyleOption>
+#include <QToolTip>
 
 namespace kdbg::views {
 namespace {
@@ -36,12 +41,86 @@ QPalette paletteOf(const draw::Theme& theme) {
     return palette;
 }
 
+/// Fusion makes its outlines and pressed buttons by darkening, so a dark theme would have none.
+class ThemedStyle : public QProxyStyle {
+public:
+    ThemedStyle() : QProxyStyle("fusion") {}
+
+    void drawPrimitive(PrimitiveElement element, const QStyleOption* option, QPainter* painter,
+                       const QWidget* widget) const override {
+        const draw::Theme& theme = currentTheme();
+        if (element == PE_PanelButtonTool && option->state.testFlags(State_On | State_Enabled)) {
+            drawBox(*painter, option->rect, draw::mix(theme.panel, theme.accent, 0.2),
+                    draw::mix(theme.panel, theme.accent, 0.45));
+            return;
+        }
+        QProxyStyle::drawPrimitive(element, option, painter, widget);
+        if (theme.isDark &&
+            (element == PE_FrameLineEdit || element == PE_PanelMenu || element == PE_IndicatorCheckBox)) {
+            const bool hasFocus = element != PE_PanelMenu && option->state.testFlag(State_HasFocus);
+            drawBox(*painter, option->rect, {}, hasFocus ? theme.accent : draw::mix(theme.grid, theme.mutedText, 0.25));
+        }
+    }
+
+    int styleHint(StyleHint hint, const QStyleOption* option, const QWidget* widget,
+                  QStyleHintReturn* result) const override {
+        return hint == SH_DialogButtonBox_ButtonsHaveIcons ? 0 : QProxyStyle::styleHint(hint, option, widget, result);
+    }
+
+private:
+    static void drawBox(QPainter& painter, const QRectF& rect, draw::Color fill, draw::Color outline) {
+        painter.save();
+        painter.setRenderHint(QPainter::Antialiasing);
+        painter.setPen(toQColor(outline));
+        painter.setBrush(toQColor(fill));
+        painter.drawRoundedRect(rect.adjusted(0.5, 0.5, -0.5, -0.5), 2, 2);
+        painter.restore();
+    }
+};
+
+class ElidedLabel : public QLabel {
+public:
+    using QLabel::QLabel;
+
+protected:
+    bool event(QEvent* event) override {
+        if (event->type() == QEvent::ToolTip && shownText() != text()) {
+            QToolTip::showText(static_cast<QHelpEvent*>(event)->globalPos(), plainToolTip(text()), this);
+            return true;
+        }
+        return QLabel::event(event);
+    }
+
+    void paintEvent(QPaintEvent* event) override {
+        if (const QString shown = shownText(); shown == text()) {
+            QLabel::paintEvent(event);
+        } else {
+            QPainter(this).drawText(contentsRect(), static_cast<int>(alignment().toInt()), shown);
+        }
+    }
+
+private:
+    QString shownText() const {
+        QStringList lines = text().split('\n');
+        for (QString& line : lines) {
+            line = fontMetrics().elidedText(line, Qt::ElideRight, contentsRect().width());
+        }
+        return lines.join('\n');
+    }
+};
+
+QLabel* madePlain(QLabel* label) {
+    label->setTextFormat(Qt::PlainText);
+    label->setTextInteractionFlags(Qt::TextSelectableByMouse);
+    return label;
+}
+
 } // namespace
 
 void applyTheme(const draw::Theme& theme) {
     appliedTheme = &theme;
-    if (QApplication::style()->name() != "fusion") {
-        QApplication::setStyle("fusion");
+    if (!dynamic_cast<ThemedStyle*>(QApplication::style())) {
+        QApplication::setStyle(new ThemedStyle);
     }
     QFont font = QApplication::font();
     font.setFamilies({"Ubuntu", font.family()});
@@ -75,11 +154,24 @@ QString plainToolTip(const QString& text) {
 }
 
 QLabel* makeLabel(const QString& text, QWidget* parent) {
-    auto* label = new QLabel(parent);
-    label->setTextFormat(Qt::PlainText);
-    label->setTextInteractionFlags(Qt::TextSelectableByMouse);
+    QLabel* label = madePlain(new QLabel(parent));
     label->setText(text);
     return label;
+}
+
+QLabel* makeElidedLabel(QWidget* parent) {
+    QLabel* label = madePlain(new ElidedLabel(parent));
+    label->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
+    return label;
+}
+
+QComboBox* makeComboBox(const QString& objectName, int characters) {
+    auto* box = new QComboBox;
+    box->setObjectName(objectName);
+    box->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
+    box->setMinimumContentsLength(characters);
+    box->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Fixed);
+    return box;
 }
 
 QLabel* makeEmptyNotice(QWidget* parent) {

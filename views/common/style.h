@@ -8,6 +8,7 @@
 
 #include <string_view>
 
+class QComboBox;
 class QLabel;
 class QWidget;
 
@@ -29,6 +30,11 @@ QString plainToolTip(const QString& text);
 /// A label that never reads its text as rich text, and lets the user copy it.
 QLabel* makeLabel(const QString& text = {}, QWidget* parent = nullptr);
 
+/// The same, but it takes whatever width there is: lines that are too long end in an ellipsis, and show whole as a
+/// tooltip.
+QLabel* makeElidedLabel(QWidget* parent = nullptr);
+/// A box that grows with its dock, and shrinks to about so many characters whatever its items are.
+QComboBox* makeComboBox(const QString& objectName, int characters);
 /// Stands in for a view that has nothing to show, and says what is missing and how to get it.
 QLabel* makeEmptyNotice(QWidget* parent = nullptr);
 

@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/base/files.h"
+#include "core/export/csv.h"
 #include "views/common/dialogs.h"
 #include "views/common/style.h"
 
@@ -11,34 +12,49 @@
 #include <QGuiApplication>
 #include <QTreeView>
 
+#include <cmath>
+
 namespace kdbg::views {
 namespace {
 
-QString cellText(QString text, QChar separator) {
+/// A number with a sign would be taken for a formula if it stayed text.
+exporter::Cell cellOf(const QString& text) {
     bool isNumber = false;
-    text.toDouble(&isNumber);
-    // A spreadsheet would run such a cell as a formula.
-    if (!isNumber && !text.isEmpty() && QStringView(u"=+-@\t\r").contains(text.front())) {
-        text.prepend('\'');
+    const double number = text.toDouble(&isNumber);
+    if (isNumber && std::isfinite(number) && (text.startsWith('-') || text.startsWith('+'))) {
+        return number;
     }
-    const bool needsQuotes = text.contains(separator) || text.contains('"') || text.contains('\n');
-    return needsQuotes ? '"' + text.replace('"', "\"\"") + '"' : text;
+    return text.toStdString();
 }
 
-QString tableText(const QTreeView& table, QChar separator, bool selectedOnly) {
+/// What the table lists below `parent`, also where that is collapsed.
+void addRows(std::string& text, const QTreeView& table, const QModelIndex& parent, char separator, bool selectedOnly) {
     const QAbstractItemModel& model = *table.model();
-    QString text;
-    for (int row = -1; row < model.rowCount(); ++row) {
-        if (row >= 0 && selectedOnly && !table.selectionModel()->isRowSelected(row)) {
+    for (int row = 0; row < model.rowCount(parent); ++row) {
+        if (table.isRowHidden(row, parent)) {
             continue;
         }
-        QStringList cells;
-        for (int column = 0; column < model.columnCount(); ++column) {
-            const QVariant cell = row < 0 ? model.headerData(column, Qt::Horizontal) : model.index(row, column).data();
-            cells << cellText(cell.toString(), separator);
+        if (!selectedOnly || table.selectionModel()->isRowSelected(row, parent)) {
+            std::vector<exporter::Cell> cells(static_cast<std::size_t>(model.columnCount(parent)));
+            for (int column = 0; exporter::Cell& cell : cells) {
+                cell = cellOf(model.index(row, column++, parent).data().toString());
+            }
+            text += exporter::csvRecord(cells, separator);
         }
-        text += cells.join(separator) + '\n';
+        addRows(text, table, model.index(row, 0, parent), separator, selectedOnly);
     }
+}
+
+std::string tableText(const QTreeView& table, char separator, bool selectedOnly) {
+    std::string text;
+    if (!table.isHeaderHidden()) {
+        std::vector<exporter::Cell> titles(static_cast<std::size_t>(table.model()->columnCount()));
+        for (int column = 0; exporter::Cell& title : titles) {
+            title = table.model()->headerData(column++, Qt::Horizontal).toString().toStdString();
+        }
+        text = exporter::csvRecord(titles, separator);
+    }
+    addRows(text, table, {}, separator, selectedOnly);
     return text;
 }
 
@@ -46,7 +62,9 @@ QString tableText(const QTreeView& table, QChar separator, bool selectedOnly) {
 
 void addCopyAndExport(QTreeView& table, const QString& suggestedFileName) {
     table.setContextMenuPolicy(Qt::ActionsContextMenu);
-    const auto copy = [&table] { QGuiApplication::clipboard()->setText(tableText(table, '\t', true)); };
+    const auto copy = [&table] {
+        QGuiApplication::clipboard()->setText(QString::fromStdString(tableText(table, '\t', true)));
+    };
     table.addAction(QTreeView::tr("Copy rows"), QKeySequence::Copy, &table, copy)
         ->setShortcutContext(Qt::WidgetShortcut);
     table.addAction(QTreeView::tr("Export as CSV…"), &table, [&table, suggestedFileName] {
@@ -54,12 +72,16 @@ void addCopyAndExport(QTreeView& table, const QString& suggestedFileName) {
                                                           QTreeView::tr("Tables (*.csv)"));
         try {
             if (!path.isEmpty()) {
-                writeFile(path.toStdString(), tableText(table, ',', false).toStdString());
+                writeFile(path.toStdString(), tableText(table, ',', false));
             }
         } catch (const Error& error) {
             showError(&table, toQString(error.what()));
         }
     });
+}
+
+void selectOnly(QTreeView& table, const QModelIndex& row) {
+    table.selectionModel()->setCurrentIndex(row, QItemSelectionModel::ClearAndSelect | QItemSelectionModel::Rows);
 }
 
 } // namespace kdbg::views

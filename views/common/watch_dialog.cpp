@@ -75,12 +75,14 @@ WatchDialog::WatchDialog(SelectionModel& selection, const WatchSubject& subject,
     m_status->setText(m_launch ? tr("Replay runs this launch again from its snapshot, on this machine's GPU.")
                                : tr("This launch has no snapshot to replay. Record again with the command above, or "
                                     "with --snapshot."));
+    if (selection.current().element && !selection.current().program) {
+        m_status->setText(tr("It is not known which program stored the picked cell. ") + m_status->text());
+    }
 
     auto* buttons = new QDialogButtonBox(QDialogButtonBox::Cancel);
     QPushButton* copy = buttons->addButton(tr("Copy command"), QDialogButtonBox::ActionRole);
     m_replay = buttons->addButton(tr("Replay"), QDialogButtonBox::AcceptRole);
     m_replay->setObjectName("watchReplay");
-    m_replay->setEnabled(false);
     auto* form = new QFormLayout(this);
     form->addRow(tr("&Value"), m_value);
     form->addRow(tr("&Program"), m_program);
@@ -101,12 +103,12 @@ WatchDialog::WatchDialog(SelectionModel& selection, const WatchSubject& subject,
     connect(&m_job, &BackgroundJob::progressed, this, [this](const QString& task) { m_status->setText(task + u'…'); });
     connect(&m_job, &BackgroundJob::failed, this, [this](const QString& message) {
         m_status->setText(message);
-        m_replay->setEnabled(m_launch.has_value());
+        showCommand();
     });
-    showCommand();
     m_job.start([session = m_session, kernel = m_kernel](
                     const Progress&) { return analysis::watchChoicesOf(analysis::IrIndex(session), kernel); },
                 [this, subject](const analysis::WatchChoices& choices) { showChoices(choices, subject); });
+    showCommand();
 }
 
 void WatchDialog::openFor(SelectionModel& selection, const WatchSubject& subject, QWidget* parent) {
@@ -127,11 +129,11 @@ void WatchDialog::showChoices(const analysis::WatchChoices& choices, const Watch
     } else if (subject.op) {
         spec = choices.specOf(*subject.op).value_or("");
         if (spec.empty()) {
-            m_status->setText(tr("The selected op gives no data to record. Choose a variable."));
+            m_status->setText(tr("The selected op cannot be watched; choose a variable. ") + m_status->text());
         }
     }
     m_value->setEditText(toQString(spec));
-    m_replay->setEnabled(m_launch.has_value());
+    showCommand();
 }
 
 void WatchDialog::showCommand() {
@@ -148,6 +150,8 @@ void WatchDialog::showCommand() {
     m_command->setText(toQString(joinCommandLine(words) + ' ' +
                                  (command != m_session->properties.end() ? command->second : "python PROGRAM.py")));
     m_command->setCursorPosition(0);
+    const bool asksSomething = m_probe->isChecked() || !m_value->currentText().trimmed().isEmpty();
+    m_replay->setEnabled(m_launch && asksSomething && !m_job.isRunning());
 }
 
 void WatchDialog::replay() {

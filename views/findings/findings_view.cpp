@@ -7,7 +7,6 @@
 
 #include <QBoxLayout>
 #include <QEvent>
-#include <QHeaderView>
 #include <QLabel>
 #include <QTreeWidget>
 
@@ -52,7 +51,7 @@ FindingsView::FindingsView(SelectionModel& selection, QWidget* parent)
     m_list->setAllColumnsShowFocus(true);
     m_list->setSelectionMode(QAbstractItemView::ExtendedSelection);
     m_list->setColumnWidth(0, 76);
-    m_list->setColumnWidth(1, 230);
+
     addCopyAndExport(*m_list, "findings.csv");
     m_detail->setWordWrap(true);
     m_detail->setMargin(8);
@@ -76,7 +75,11 @@ FindingsView::FindingsView(SelectionModel& selection, QWidget* parent)
     // The row that is selected already leads back to its place.
     connect(m_list, &QTreeWidget::itemClicked, this, choose);
     connect(m_list, &QTreeWidget::itemActivated, this, choose);
-    connect(&selection, &SelectionModel::sessionChanged, this, &FindingsView::load);
+    connect(&selection, &SelectionModel::sessionChanged, this, [this] {
+        if (!m_selection.keptDocuments() || m_selection.extendedFrom()->warnings != m_selection.session()->warnings) {
+            load();
+        }
+    });
     connect(&m_gathering, &BackgroundJob::failed, m_notice, &QLabel::setText);
     connect(&m_gathering, &BackgroundJob::progressed, this, [this](const QString& task, double fraction) {
         m_notice->setText(tr("%1: %2%").arg(task).arg(qRound(100 * fraction)));
@@ -112,6 +115,9 @@ void FindingsView::showFindings(const QString& whyEmpty) {
         item->setToolTip(1, plainToolTip(place));
         item->setToolTip(2, plainToolTip(text));
     }
+    constexpr int kWidestPlace = 260;
+    m_list->resizeColumnToContents(1);
+    m_list->setColumnWidth(1, std::min(m_list->columnWidth(1) + 12, kWidestPlace));
     m_list->setVisible(!m_findings.empty());
     m_detail->setVisible(!m_findings.empty());
     m_detail->setText(tr("Choose a finding to go to its place."));

@@ -59,17 +59,14 @@ CodePane::CodePane(const PaneContext& context, QWidget* parent)
 }
 
 QWidget* CodePane::makeHeader() {
-    m_choiceBox = new QComboBox;
-    m_choiceBox->setObjectName("paneText");
-    m_choiceBox->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
-    m_choiceBox->setMinimumContentsLength(4);
+    m_choiceBox = makeComboBox("paneText", 4);
     m_choiceBox->setFixedHeight(22);
     connect(m_choiceBox, &QComboBox::activated, this,
             [this](int index) { emit textRequested(Place(m_choices[static_cast<std::size_t>(index)])); });
-    m_status = makeLabel();
+    m_status = makeElidedLabel();
     m_status->setObjectName("paneStatus");
     m_status->setForegroundRole(QPalette::PlaceholderText);
-    m_status->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
+
     m_status->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
     auto* close = new QToolButton;
     close->setText("×");
@@ -82,8 +79,8 @@ QWidget* CodePane::makeHeader() {
     auto* layout = new QHBoxLayout(header);
     layout->setContentsMargins(2, 1, 2, 2);
     layout->setSpacing(2);
-    layout->addWidget(m_choiceBox, 4);
-    layout->addWidget(m_status, 3);
+    layout->addWidget(m_choiceBox, 2);
+    layout->addWidget(m_status, 1);
     layout->addWidget(close);
     return header;
 }
@@ -228,6 +225,10 @@ void CodePane::showNotice(const QString& text) {
 
 void CodePane::showLoaded(Loaded loaded) {
     m_path = std::move(loaded.path);
+    if (const bool isMissing = !loaded.text && loaded.candidates.empty();
+        std::exchange(m_isMissing, isMissing) != isMissing) {
+        emit missingChanged();
+    }
     if (!loaded.text) {
         m_candidates = std::move(loaded.candidates);
         const QString missing = tr("%1 is not in the session, nor below a source root. Add the folder that holds it.");
@@ -264,6 +265,9 @@ void CodePane::setLinks(PaneLinks links) {
 }
 
 void CodePane::applyLinks() {
+    if (!m_code->text()) {
+        return;
+    }
     const auto known = std::ranges::count(m_links.marks, true, &CodeMark::known);
     const auto guessed = std::ssize(m_links.marks) - known;
     QStringList counts;

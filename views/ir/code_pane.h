@@ -37,6 +37,8 @@ public:
     void load(const Place& text);
     const Place& text() const { return m_text; }
     CodeView& code() const { return *m_code; }
+    /// It has only a notice that its source file was not found.
+    bool isMissing() const { return m_isMissing; }
     void setLinks(PaneLinks links);
     void setHideLocations(bool hide);
     /// Drops what is still being worked out.
@@ -50,6 +52,7 @@ signals:
     void usesFound(const std::vector<kdbg::views::Entry>& uses);
     void watchRequested(const kdbg::views::Place& place);
     void closeRequested();
+    void missingChanged();
     void sourceRootRequested();
     void fileChosen(const std::string& file, const std::filesystem::path& path);
 
@@ -77,6 +80,7 @@ private:
     Place m_text;
     /// Where an editor would find it.
     std::filesystem::path m_path;
+    bool m_isMissing = false;
     PaneLinks m_links;
     std::vector<Place> m_choices;
     std::vector<std::filesystem::path> m_candidates;

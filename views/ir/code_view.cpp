@@ -95,7 +95,9 @@ CodeView::Gutter CodeView::gutter() const {
     }
     const auto widthOf = [&](qsizetype characters) { return static_cast<int>(characters * m_glyphs.advance()); };
     const std::uint32_t lines = std::max(m_text->listing->lineCount(), m_earlier ? m_earlier->listing->lineCount() : 0);
-    const int originWidth = m_text->produced.empty() ? m_text->originWidth : 3;
+    // In a narrow pane, the code needs the room more than the names of files do.
+    const int spare = std::max(6, static_cast<int>(viewport()->width() / m_glyphs.advance() / 4) - 8);
+    const int originWidth = m_text->produced.empty() ? std::min(m_text->originWidth, spare) : 3;
     Gutter parts{.numbers = 3 + (m_text->stalls.empty() ? 0 : widthOf(kStallLabelWidth) + 6)};
     parts.origins = parts.numbers + widthOf(QString::number(lines).size()) + 4;
     parts.folds = parts.origins + (m_showOrigins && originWidth > 0 ? widthOf(originWidth) + 6 : 0);

@@ -74,6 +74,8 @@ DiffPane::DiffPane(const QString& name, const QList<QWidget*>& controls, QWidget
     };
     addStep(tr("Previous change"), "↑", "Shift+F7", -1);
     addStep(tr("Next change"), "↓", "F7", 1);
+    addAction(tr("Copy lines"), m_code, &CodeView::copy);
+    setContextMenuPolicy(Qt::ActionsContextMenu);
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins({});
     layout->setSpacing(0);

@@ -59,7 +59,7 @@ QTreeWidgetItem* EntryList::makeItem(const Entry& entry) {
         new QTreeWidgetItem({toQString(entry.text), toQString(entry.detail) + (entry.guessed ? tr(" (guessed)") : "")});
     item->setData(0, kEntryRole, static_cast<qulonglong>(m_entries.size()));
     item->setData(0, kLinkRole, !entry.place.isEmpty());
-    item->setToolTip(0, plainToolTip(toQString(entry.place.file)));
+    item->setToolTip(0, plainToolTip(toQString(entry.place.file.empty() ? entry.text : entry.place.file)));
     item->setToolTip(1, plainToolTip(item->text(1)));
     m_entries.push_back({entry.text, {}, entry.place, entry.pass});
     for (const Entry& child : entry.children) {
@@ -82,6 +82,10 @@ void EntryList::append(const std::vector<Entry>& entries) {
     for (const Entry& entry : entries) {
         addTopLevelItem(makeItem(entry));
     }
+}
+
+int EntryList::sizeHintForColumn(int column) const {
+    return std::min(QTreeWidget::sizeHintForColumn(column), viewport()->width() * 11 / 20);
 }
 
 void EntryList::paintEvent(QPaintEvent* event) {

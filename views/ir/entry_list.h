@@ -22,6 +22,8 @@ signals:
 
 protected:
     void paintEvent(QPaintEvent* event) override;
+    /// One long name must leave room for the details.
+    int sizeHintForColumn(int column) const override;
 
 private:
     QTreeWidgetItem* makeItem(const Entry& entry);

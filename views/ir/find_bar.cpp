@@ -61,6 +61,9 @@ void FindBar::step(int direction) {
     if (!m_lines.empty()) {
         m_match += direction > 0 ? 1 : m_lines.size() - 1;
         showMatch();
+    } else if (!m_job.isRunning()) {
+        // The pane may have got another text since.
+        search();
     }
 }
 

@@ -5,6 +5,7 @@
 #include "core/base/units.h"
 #include "core/ir/navigation.h"
 #include "core/ir/roles.h"
+#include "core/replay/edits.h"
 
 #include <fmt/format.h>
 
@@ -149,7 +150,7 @@ std::vector<Entry> producedBy(const IrIndex& index, KernelId kernel, const std::
                                       !link.known});
         }
         if (!items.empty()) {
-            entry.text = fmt::format("{}: {}{}", titleOf(listing->stage()), formatCount(items.size()),
+            entry.text = fmt::format("{}: {}{}", titleOf(index.session()[document]), formatCount(items.size()),
                                      guesses ? fmt::format(" ({} guessed)", guesses) : "");
             entry.detail = namesOf(*listing, items);
             entry.place = entry.children.front().place;
@@ -168,7 +169,7 @@ std::vector<Entry> stackOf(const IrIndex& index, DocumentId document, ItemId ite
     const ir::ListingPtr listing = index.listing(document);
     const std::uint32_t line = (*listing)[item].line;
     std::vector<Entry> stack{{std::string(listing->name(item)),
-                              fmt::format("{} line {}", titleOf(listing->stage()), line),
+                              fmt::format("{} line {}", titleOf(index.session()[document]), line),
                               {document, {}, line}}};
     const std::optional<analysis::HloOrigin> hlo = index.hloOrigin(document, item);
     const std::vector<ir::Frame> frames = index.fullStack(document, item);
@@ -252,6 +253,10 @@ std::string titleOf(Stage stage) {
     return kTitles[indexOf(stage)];
 }
 
+std::string titleOf(const session::Document& document) {
+    return replay::isEdit(document) ? document.name : titleOf(document.stage);
+}
+
 std::optional<DocumentId> mainDocument(const session::Session& session, KernelId kernel) {
     for (const Stage stage : {Stage::Ttgir, Stage::Ttir, Stage::Mlir, Stage::Frontend, Stage::Hlo, Stage::Llvm,
                               Stage::Ptx, Stage::Sass, Stage::Cubin, Stage::PassLog, Stage::Other, Stage::Metadata}) {
@@ -301,9 +306,10 @@ KernelOverview overviewOf(const IrIndex& index, KernelId kernel, const Progress&
         const Stage stage = index.session()[document].stage;
         if (isCode(stage)) {
             for (const ir::Problem& problem : index.listing(document, progress)->problems()) {
-                addEntry(overview.problems, {fmt::format("{} line {}", titleOf(stage), problem.line),
-                                             problem.message,
-                                             {document, {}, problem.line}});
+                addEntry(overview.problems,
+                         {fmt::format("{} line {}", titleOf(index.session()[document]), problem.line),
+                          problem.message,
+                          {document, {}, problem.line}});
             }
         }
     }

@@ -9,8 +9,10 @@ namespace kdbg::views {
 
 using IrIndexPtr = std::shared_ptr<const analysis::IrIndex>;
 
-/// "TTGIR", "LLVM IR".
+/// "TTGIR", "Pass log".
 std::string titleOf(ir::Stage stage);
+/// That of its stage; for an edit of the user's, its name.
+std::string titleOf(const session::Document& document);
 /// The kernel's TTGIR, or else what comes nearest to it.
 std::optional<DocumentId> mainDocument(const session::Session& session, KernelId kernel);
 

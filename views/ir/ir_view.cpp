@@ -27,7 +27,8 @@ constexpr const char* kRootsSetting = "ir/sourceRoots";
 
 IrView::IrView(SelectionModel& selection, QWidget* parent)
     : QWidget(parent), m_selection(selection), m_pages(new QStackedWidget), m_notice(makeEmptyNotice()),
-      m_panes(new PaneRow), m_passesPage(new PassesPage), m_diffPage(new KernelDiffPage), m_resources(makeLabel()) {
+      m_panes(new PaneRow), m_passesPage(new PassesPage), m_diffPage(new KernelDiffPage),
+      m_resources(makeElidedLabel()) {
     setObjectName("irView");
     setProperty("keys", QStringList{tr("Up, Down, Page Up, Page Down\tChoose a line; with Shift, several to copy"),
                                     tr("Space\tFold or unfold"), tr("Double click, Ctrl+click\tGo to definition"),
@@ -40,7 +41,7 @@ IrView::IrView(SelectionModel& selection, QWidget* parent)
     m_resources->setObjectName("irResources");
     m_resources->setContentsMargins(6, 2, 6, 2);
     m_resources->setForegroundRole(QPalette::PlaceholderText);
-    m_resources->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
+
     QFont small = font();
     small.setPixelSize(12);
     m_resources->setFont(small);
@@ -49,7 +50,7 @@ IrView::IrView(SelectionModel& selection, QWidget* parent)
     body->addWidget(m_pages);
     body->addWidget(makeDetails());
     body->setHandleWidth(3);
-    body->setSizes({8200, 1800});
+    body->setSizes({7700, 2300});
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins({});
     layout->setSpacing(0);
@@ -114,12 +115,8 @@ void IrView::setSourceRoots(const QStringList& roots) {
 
 void IrView::loadSession() {
     const session::Session& session = *m_selection.session();
-    const auto contentOf = [](const session::Document& document) { return document.content; };
     // Adding a tensor to the session should not disturb what is being read here.
-    const bool sameIr = m_index && !session.documents.empty() &&
-                        session.kernels.size() == m_index->session().kernels.size() &&
-                        std::ranges::equal(session.documents, m_index->session().documents, {}, contentOf, contentOf);
-    if (!sameIr) {
+    if (!m_index || !m_selection.keptDocuments()) {
         m_panes->clear();
         makeIndex();
         const std::vector<std::string> labels = analysis::variantLabels(session);
@@ -189,7 +186,7 @@ void IrView::showKernel(std::optional<KernelId> kernel) {
 
 void IrView::showOverview(const KernelOverview& overview) {
     m_resources->setText(QString::fromStdString(overview.resources));
-    m_resources->setToolTip(plainToolTip(m_resources->text()));
+
     const session::Session& session = m_index->session();
     const std::optional<DocumentId> main = mainDocument(session, *m_kernel);
     if (!main) {

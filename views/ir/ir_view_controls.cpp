@@ -16,11 +16,7 @@ namespace kdbg::views {
 
 QToolBar* IrView::makeToolBar() {
     auto* bar = new QToolBar;
-    m_kernelBox = new QComboBox;
-    m_kernelBox->setObjectName("irKernel");
-    m_kernelBox->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
-    m_kernelBox->setMinimumContentsLength(8);
-    m_kernelBox->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Fixed);
+    m_kernelBox = makeComboBox("irKernel", 8);
     bar->addWidget(m_kernelBox);
     connect(m_kernelBox, &QComboBox::activated, this,
             [this] { m_selection.selectKernel(KernelId{m_kernelBox->currentData().toUInt()}); });
@@ -96,7 +92,7 @@ QTabWidget* IrView::makeDetails() {
     origin->addWidget(m_stack);
     origin->addWidget(m_produced);
     origin->setHandleWidth(3);
-    origin->setSizes({4400, 5600});
+    origin->setSizes({5000, 5000});
 
     m_details = new QTabWidget;
     m_details->setObjectName("irDetails");

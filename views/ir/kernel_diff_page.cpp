@@ -10,11 +10,9 @@
 namespace kdbg::views {
 
 KernelDiffPage::KernelDiffPage(QWidget* parent)
-    : QWidget(parent), m_otherBox(new QComboBox), m_stageBox(new QComboBox),
+    : QWidget(parent), m_otherBox(makeComboBox("diffOther", 16)), m_stageBox(new QComboBox),
       m_diff(new DiffPane("diff", {makeLabel(tr(" Against ")), m_otherBox, m_stageBox})) {
-    m_otherBox->setObjectName("diffOther");
-    m_otherBox->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
-    m_otherBox->setMinimumContentsLength(22);
+
     m_stageBox->setObjectName("diffStage");
     m_stageBox->setSizeAdjustPolicy(QComboBox::AdjustToContents);
     auto* layout = new QVBoxLayout(this);
@@ -59,7 +57,7 @@ void KernelDiffPage::fillStages() {
     for (const DocumentId document : session.documentsOf(m_kernel)) {
         const ir::Stage stage = session[document].stage;
         if (stage < ir::Stage::Cubin && session.documentOf(other, stage)) {
-            m_stageBox->addItem(toQString(titleOf(stage)), static_cast<uint>(document));
+            m_stageBox->addItem(toQString(titleOf(session[document])), static_cast<uint>(document));
             if (document == mainDocument(session, m_kernel)) {
                 m_stageBox->setCurrentIndex(m_stageBox->count() - 1);
             }

@@ -82,6 +82,7 @@ void PaneRow::addPane(const Place& text) {
     connect(pane, &CodePane::placeRequested, this, &PaneRow::placeRequested);
     connect(pane, &CodePane::watchRequested, this, &PaneRow::watchRequested);
     connect(pane, &CodePane::usesFound, this, &PaneRow::usesFound);
+    connect(pane, &CodePane::missingChanged, this, &PaneRow::shareWidth);
     connect(pane, &CodePane::sourceRootRequested, this, &PaneRow::sourceRootRequested);
     connect(pane, &CodePane::textRequested, this, [this, pane](const Place& other) {
         pane->load(other);
@@ -110,7 +111,8 @@ void PaneRow::removePane(CodePane* pane) {
 void PaneRow::shareWidth() {
     QList<int> shares;
     for (const CodePane* pane : m_panes) {
-        shares << (pane->text().document ? 5600 : 4400);
+        const int sourceShare = pane->isMissing() ? 1600 : 4400;
+        shares << (pane->text().document ? 5600 : sourceShare);
     }
     setSizes(shares);
 }

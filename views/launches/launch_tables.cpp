@@ -154,7 +154,7 @@ void LaunchTables::showSelection() {
     if (!index.isValid()) {
         m_kernelTable->clearSelection();
     } else if (!m_kernelTable->selectionModel()->isSelected(index)) {
-        m_kernelTable->setCurrentIndex(index);
+        selectOnly(*m_kernelTable, index);
     }
     const QModelIndex trial = m_shownTrials->mapToSource(m_trialTable->currentIndex());
     if (trial.isValid() &&

@@ -24,6 +24,13 @@ namespace {
 using timeline::TimeRange;
 
 constexpr std::size_t kMostGaps = 100;
+/// From this height on, the table lies below the timeline, so that both have the whole width.
+constexpr int kHeightForTableBelow = 520;
+
+void divide(QSplitter& splitter, Qt::Orientation orientation) {
+    splitter.setOrientation(orientation);
+    splitter.setSizes({5700, 4300});
+}
 
 /// Of the idlest device, where there are several.
 std::string describeUsageIn(const draw::TimelineData& data, TimeRange range) {
@@ -49,17 +56,20 @@ std::vector<TimeRange> longestGaps(const draw::TimelineData& data) {
 } // namespace
 
 LaunchesView::LaunchesView(SelectionModel& selection, QWidget* parent)
-    : QWidget(parent), m_selection(selection), m_tables(new LaunchTables(selection)) {
-    auto* splitter = new QSplitter;
-    splitter->addWidget(makeTimelinePane());
-    splitter->addWidget(m_tables);
-    splitter->setSizes({6000, 4000});
+    : QWidget(parent), m_selection(selection), m_tables(new LaunchTables(selection)), m_splitter(new QSplitter) {
+    m_splitter->addWidget(makeTimelinePane());
+    m_splitter->addWidget(m_tables);
+    divide(*m_splitter, Qt::Horizontal);
     auto* layout = new QHBoxLayout(this);
     layout->setContentsMargins({});
-    layout->addWidget(splitter);
+    layout->addWidget(m_splitter);
     addActions();
 
-    connect(&selection, &SelectionModel::sessionChanged, this, &LaunchesView::loadSession);
+    connect(&selection, &SelectionModel::sessionChanged, this, [this] {
+        if (!m_selection.extendedFrom()) {
+            loadSession();
+        }
+    });
     connect(&selection, &SelectionModel::selectionChanged, this, &LaunchesView::showSelection);
     for (const BackgroundJob* job : {&m_indexing, &m_describing, &m_searching}) {
         connect(job, &BackgroundJob::failed, m_details, &QLabel::setText);
@@ -71,16 +81,22 @@ LaunchesView::LaunchesView(SelectionModel& selection, QWidget* parent)
     loadSession();
 }
 
+void LaunchesView::resizeEvent(QResizeEvent* /*event*/) {
+    const Qt::Orientation orientation = height() >= kHeightForTableBelow ? Qt::Vertical : Qt::Horizontal;
+    if (orientation != m_splitter->orientation()) {
+        divide(*m_splitter, orientation);
+    }
+}
+
 QWidget* LaunchesView::makeTimelinePane() {
     m_timeline = new TimelineWidget;
     m_timeline->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Expanding);
     m_notice = makeEmptyNotice();
     m_notice->setText(tr("No launches were recorded. To time a program, choose File › Record, or run\n"
                          "kdbg capture -o run.kdbgsession -- python train.py"));
-    m_details = makeLabel();
+    m_details = makeElidedLabel();
     m_details->setObjectName("launchDetails");
     m_details->setContentsMargins(8, 4, 8, 4);
-    m_details->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
 
     connect(m_timeline, &TimelineWidget::launchChosen, &m_selection, &SelectionModel::selectLaunch);
     connect(m_timeline, &TimelineWidget::rangeChosen, this, &LaunchesView::chooseRange);
@@ -120,7 +136,7 @@ void LaunchesView::addActions() {
 void LaunchesView::loadSession() {
     const session::SessionPtr session = m_selection.session();
     const bool hasTimes = session->launches.size() + session->ranges.size() > 0;
-    // A session that only gained tensors or IR stays on screen while it is indexed again, and so keeps its zoom.
+    // A session that was reloaded stays on screen while it is indexed again, and so keeps its zoom.
     if (m_data && (m_data->session->launches.size() != session->launches.size() ||
                    m_data->session->ranges.size() != session->ranges.size())) {
         m_data.reset();
@@ -152,7 +168,6 @@ void LaunchesView::loadSession() {
 void LaunchesView::say(const QString& text) {
     m_describing.cancel();
     m_details->setText(text);
-    m_details->setToolTip(plainToolTip(text));
 }
 
 void LaunchesView::showSelection() {

@@ -7,6 +7,7 @@
 #include <QWidget>
 
 class QLabel;
+class QSplitter;
 
 namespace kdbg::draw {
 struct TimelineData;
@@ -17,12 +18,15 @@ namespace kdbg::views {
 class LaunchTables;
 class TimelineWidget;
 
-/// The timeline, and beside it a table with a row for each kernel.
+/// The timeline, and beside or below it a table with a row for each kernel.
 class LaunchesView : public QWidget {
     Q_OBJECT
 
 public:
     explicit LaunchesView(SelectionModel& selection, QWidget* parent = nullptr);
+
+protected:
+    void resizeEvent(QResizeEvent* event) override;
 
 private:
     QWidget* makeTimelinePane();
@@ -46,6 +50,7 @@ private:
     std::shared_ptr<const draw::TimelineData> m_data;
     TimelineWidget* m_timeline = nullptr;
     LaunchTables* m_tables;
+    QSplitter* m_splitter;
     QLabel* m_notice = nullptr;
     QLabel* m_details = nullptr;
     /// Enter was pressed before the search was done.

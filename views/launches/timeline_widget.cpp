@@ -48,17 +48,6 @@ bool looksAlike(const draw::TimelineData& a, const draw::TimelineData& b) {
            a.session->ranges.size() == b.session->ranges.size();
 }
 
-/// W, A, S and D go by their place on the keyboard, whatever the layout calls them.
-int keyByPosition(const QKeyEvent& event) {
-    switch (event.nativeScanCode()) {
-    case 25: return Qt::Key_W;
-    case 38: return Qt::Key_A;
-    case 39: return Qt::Key_S;
-    case 40: return Qt::Key_D;
-    default: return event.key();
-    }
-}
-
 } // namespace
 
 TimelineWidget::TimelineWidget(QWidget* parent) : Canvas(parent) {

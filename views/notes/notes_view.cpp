@@ -77,7 +77,7 @@ void NotesView::bookmarkSelection() {
     addRow(m_bookmarks.emplace_back("", kernel, launch, op, iteration, program, tensor, element));
     describePlaces();
     m_list->setFocus();
-    m_list->setCurrentItem(m_list->topLevelItem(m_list->topLevelItemCount() - 1));
+    selectOnly(*m_list, m_list->model()->index(m_list->topLevelItemCount() - 1, Place));
     m_list->editItem(m_list->currentItem(), Note);
     emit edited();
 }

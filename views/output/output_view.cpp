@@ -4,10 +4,13 @@
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "views/common/dialogs.h"
+#include "views/common/find_field.h"
 #include "views/common/style.h"
 
 #include <QAction>
 #include <QFileDialog>
+#include <QPlainTextEdit>
+#include <QVBoxLayout>
 
 namespace kdbg::views {
 namespace {
@@ -37,26 +40,34 @@ QString textOf(const session::Session& session) {
 
 } // namespace
 
-OutputView::OutputView(SelectionModel& selection, QWidget* parent) : QPlainTextEdit(parent), m_selection(selection) {
-    setReadOnly(true);
-    setFrameShape(QFrame::NoFrame);
-    setFont(monospaceFont());
-    setLineWrapMode(QPlainTextEdit::NoWrap);
-    setPlaceholderText(tr("No output was recorded. A capture keeps all that the program writes."));
-    setTextInteractionFlags(Qt::TextSelectableByMouse | Qt::TextSelectableByKeyboard);
+OutputView::OutputView(SelectionModel& selection, QWidget* parent)
+    : QWidget(parent), m_selection(selection), m_text(new QPlainTextEdit) {
+    m_text->setAccessibleName(tr("Output"));
+    m_text->setReadOnly(true);
+    m_text->setFrameShape(QFrame::NoFrame);
+    m_text->setFont(monospaceFont());
+    m_text->setLineWrapMode(QPlainTextEdit::NoWrap);
+    m_text->setPlaceholderText(tr("No output was recorded. A capture keeps all that the program writes."));
+    m_text->setTextInteractionFlags(Qt::TextSelectableByMouse | Qt::TextSelectableByKeyboard);
+    m_text->setContextMenuPolicy(Qt::NoContextMenu);
+    auto* layout = new QVBoxLayout(this);
+    layout->setContentsMargins({});
+    layout->setSpacing(0);
+    layout->addWidget(m_text);
+    layout->addWidget(new FindField(*m_text, *this));
+
     setContextMenuPolicy(Qt::ActionsContextMenu);
-    addAction(tr("Copy"), QKeySequence::Copy, this, &QPlainTextEdit::copy)->setShortcutContext(Qt::WidgetShortcut);
+    addAction(tr("Copy"), QKeySequence::Copy, m_text, &QPlainTextEdit::copy)->setShortcutContext(Qt::WidgetShortcut);
     addAction(tr("Export all output…"), this, &OutputView::exportAll);
     connect(&m_exporting, &BackgroundJob::failed, this, [this](const QString& message) { showError(this, message); });
-    connect(&m_loading, &BackgroundJob::failed, this, &QPlainTextEdit::setPlainText);
+    connect(&m_loading, &BackgroundJob::failed, m_text, &QPlainTextEdit::setPlainText);
     connect(&selection, &SelectionModel::sessionChanged, this, [this] {
-        m_isStale = true;
+        m_isStale = m_isStale || !m_selection.extendedFrom();
         load();
     });
 }
 
-void OutputView::showEvent(QShowEvent* event) {
-    QPlainTextEdit::showEvent(event);
+void OutputView::showEvent(QShowEvent* /*event*/) {
     load();
 }
 
@@ -83,9 +94,9 @@ void OutputView::exportAll() {
 
 void OutputView::load() {
     if (isVisible() && std::exchange(m_isStale, false)) {
-        clear();
+        m_text->clear();
         m_loading.start([session = m_selection.session()](const Progress&) { return textOf(*session); },
-                        [this](const QString& text) { setPlainText(text); });
+                        [this](const QString& text) { m_text->setPlainText(text); });
     }
 }
 

@@ -3,12 +3,14 @@
 #include "views/common/background_job.h"
 #include "views/common/selection.h"
 
-#include <QPlainTextEdit>
+#include <QWidget>
+
+class QPlainTextEdit;
 
 namespace kdbg::views {
 
 /// What the captured program wrote. Of a long output it shows the end.
-class OutputView : public QPlainTextEdit {
+class OutputView : public QWidget {
     Q_OBJECT
 
 public:
@@ -22,6 +24,7 @@ private:
     void load();
 
     SelectionModel& m_selection;
+    QPlainTextEdit* m_text;
     BackgroundJob m_loading;
     BackgroundJob m_exporting;
     bool m_isStale = true;

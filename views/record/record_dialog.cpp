@@ -74,7 +74,7 @@ RecordDialog::RecordDialog(QWidget* parent) : QDialog(parent) {
     layout->addWidget(m_form);
     layout->addWidget(m_log, 1);
     layout->addLayout(makeButtons());
-    resize(820, 720);
+    resize(820, 660);
 
     const QSettings settings;
     m_command->setText(settings.value("record/command").toString());

@@ -4,7 +4,6 @@
 #include "core/base/error.h"
 #include "core/base/installation.h"
 
-#include <QDateTime>
 #include <QDir>
 #include <QFileInfo>
 
@@ -61,6 +60,10 @@ Recorder::Recorder(QObject* parent) : QObject(parent) {
     m_process.setProcessChannelMode(QProcess::MergedChannels);
     m_process.setStandardInputFile(QProcess::nullDevice());
     connect(&m_process, &QProcess::readyRead, this, [this] { emit outputArrived(m_decoder(m_process.readAll())); });
+    connect(&m_process, &QProcess::finished, this, [this](int status) {
+        const QFileInfo after(m_output);
+        emit finished(status, after.exists() && after.lastModified() != m_modifiedBefore ? m_output : QString());
+    });
     connect(&m_process, &QProcess::errorOccurred, this, [this](QProcess::ProcessError error) {
         if (error == QProcess::FailedToStart) {
             emit outputArrived(tr("Cannot start %1: %2\n").arg(m_process.program(), m_process.errorString()));
@@ -104,13 +107,7 @@ void Recorder::start(const RecordRequest& request) {
 
     m_output = folder.absoluteFilePath(withHome(request.output));
     m_wasInterrupted = false;
-    connect(
-        &m_process, &QProcess::finished, this,
-        [this, before = QFileInfo(m_output).lastModified()](int status) {
-            const QFileInfo after(m_output);
-            emit finished(status, after.exists() && after.lastModified() != before ? m_output : QString());
-        },
-        Qt::SingleShotConnection);
+    m_modifiedBefore = QFileInfo(m_output).lastModified();
     m_process.setProcessEnvironment(environment);
     m_process.setWorkingDirectory(folder.absolutePath());
     m_process.start(QString::fromStdString(installationRoot() / "bin/kdbg"),

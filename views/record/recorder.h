@@ -1,5 +1,6 @@
 #pragma once
 
+#include <QDateTime>
 #include <QProcess>
 #include <QStringDecoder>
 
@@ -45,6 +46,8 @@ private:
     QProcess m_process;
     QStringDecoder m_decoder{QStringDecoder::Utf8};
     QString m_output;
+    /// Of the output, if it was there already.
+    QDateTime m_modifiedBefore;
     bool m_wasInterrupted = false;
 };
 

@@ -1,20 +1,17 @@
 #include "views/replay/edit_pane.h"
 
+#include "views/common/find_field.h"
 #include "views/common/style.h"
 #include "views/replay/ir_editor.h"
 
-#include <QAction>
 #include <QLabel>
-#include <QLineEdit>
 #include <QListWidget>
-#include <QShortcut>
 #include <QVBoxLayout>
 
 namespace kdbg::views {
 
 EditPane::EditPane(QWidget* parent)
-    : QWidget(parent), m_editor(new IrEditor), m_find(new QLineEdit), m_verdict(makeLabel()),
-      m_remarks(new QListWidget) {
+    : QWidget(parent), m_editor(new IrEditor), m_verdict(makeLabel()), m_remarks(new QListWidget) {
     m_verdict->setObjectName("replayVerdict");
     m_verdict->setContentsMargins(8, 3, 8, 3);
     m_verdict->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
@@ -32,11 +29,10 @@ EditPane::EditPane(QWidget* parent)
     layout->setContentsMargins({});
     layout->setSpacing(0);
     layout->addWidget(m_editor, 1);
-    layout->addWidget(m_find);
+    layout->addWidget(new FindField(*m_editor, *this));
     layout->addWidget(m_verdict);
     layout->addWidget(m_remarks);
     setFocusProxy(m_editor);
-    addFinding();
 
     connect(m_editor, &QPlainTextEdit::textChanged, this, [this] {
         if (const QString now = text(); now != m_text) {
@@ -55,31 +51,6 @@ EditPane::EditPane(QWidget* parent)
         m_checked = {.summary = message.toStdString()};
         showChecked();
     });
-}
-
-void EditPane::addFinding() {
-    m_find->setObjectName("replayFind");
-    m_find->setPlaceholderText(tr("Find: Enter goes to the next, Esc closes"));
-    m_find->hide();
-    connect(m_find, &QLineEdit::returnPressed, this, &EditPane::find);
-    addAction(tr("Find"), QKeySequence::Find, this, [this] {
-        m_find->show();
-        m_find->setFocus();
-        m_find->selectAll();
-    })->setShortcutContext(Qt::WidgetWithChildrenShortcut);
-    auto* close = new QShortcut(QKeySequence::Cancel, m_find, this, [this] {
-        m_find->hide();
-        m_editor->setFocus();
-    });
-    close->setContext(Qt::WidgetShortcut);
-}
-
-void EditPane::find() {
-    if (!m_editor->find(m_find->text())) {
-        if (const QTextCursor first = m_editor->document()->find(m_find->text()); !first.isNull()) {
-            m_editor->setTextCursor(first);
-        }
-    }
 }
 
 void EditPane::showText(const QString& text, ir::Stage stage) {

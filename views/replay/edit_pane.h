@@ -6,7 +6,6 @@
 #include <QWidget>
 
 class QLabel;
-class QLineEdit;
 class QListWidget;
 
 namespace kdbg::views {
@@ -32,13 +31,10 @@ protected:
     void changeEvent(QEvent* event) override;
 
 private:
-    void addFinding();
-    void find();
     void check();
     void showChecked();
 
     IrEditor* m_editor;
-    QLineEdit* m_find;
     QLabel* m_verdict;
     QListWidget* m_remarks;
     BackgroundJob m_checking;

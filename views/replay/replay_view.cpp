@@ -1,5 +1,6 @@
 #include "views/replay/replay_view.h"
 
+#include "core/base/error.h"
 #include "core/base/files.h"
 #include "views/common/style.h"
 #include "views/replay/options_pane.h"
@@ -37,6 +38,22 @@ QString describeInputs(const ReplayRequest& request) {
     return used && request.launch && used != request.launch && !request.options.compileOnly
                ? ReplayView::tr("The selected launch has no snapshot, so the kernel's first one that has was run.")
                : QString();
+}
+
+/// Where there were no inputs to run on, the error also says how to get some.
+ReplayOutcome runOrAdvise(decltype(runReplay)* run, const ReplayRequest& request, const Progress& progress) {
+    try {
+        return run(request, progress);
+    } catch (const Error& error) {
+        const session::Session& session = *request.session;
+        if (request.options.compileOnly || !request.flags.empty() ||
+            snapshotFor(session, session[request.shown].kernel.value(), request.launch)) {
+            throw;
+        }
+        fail("{}. This kernel has no snapshot: type its arguments under Launch, or record it with kdbg capture "
+             "--snapshot.",
+             error.what());
+    }
 }
 
 } // namespace
@@ -163,8 +180,7 @@ void ReplayView::start(Task task) {
         m_results->showMessage(tr("Starting…"));
         m_running.start(
             [request, task](const Progress& progress) {
-                ReplayOutcome outcome =
-                    task == Task::Tune ? runTuning(request, progress) : runReplay(request, progress);
+                ReplayOutcome outcome = runOrAdvise(task == Task::Tune ? runTuning : runReplay, request, progress);
                 if (const QString inputs = describeInputs(request); !inputs.isEmpty()) {
                     outcome.result.warnings.push_back(inputs.toStdString());
                 }

@@ -36,13 +36,6 @@ std::vector<DocumentId> versionsOf(const session::Session& session, KernelId ker
     return {};
 }
 
-bool extends(const session::Session& later, const session::Session& earlier) {
-    const auto contentOf = [](const session::Document& document) { return document.content; };
-    return later.documents.size() >= earlier.documents.size() &&
-           std::ranges::equal(earlier.documents, std::span(later.documents).first(earlier.documents.size()), {},
-                              contentOf, contentOf);
-}
-
 /// With no offset, the line is that of the first loop.
 Loaded loadText(const session::Document& document, std::optional<std::uint64_t> offset) {
     const Bytes bytes = document.content->readAll();
@@ -55,13 +48,11 @@ Loaded loadText(const session::Document& document, std::optional<std::uint64_t> 
 } // namespace
 
 VersionPane::VersionPane(SelectionModel& selection, QWidget* parent)
-    : QWidget(parent), m_selection(selection), m_session(selection.session()), m_chooser(new QComboBox(this)),
-      m_editor(new EditPane) {
-    m_chooser->setObjectName("replayVersion");
+    : QWidget(parent), m_selection(selection), m_session(selection.session()),
+      m_chooser(makeComboBox("replayVersion", 10)), m_editor(new EditPane) {
+    m_chooser->setParent(this);
     m_chooser->setAccessibleName(tr("Version"));
-    m_chooser->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
-    m_chooser->setMinimumContentsLength(10);
-    m_chooser->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Fixed);
+
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins({});
     layout->addWidget(m_editor);
@@ -93,9 +84,9 @@ void VersionPane::setSeen(bool isSeen) {
 }
 
 void VersionPane::loadSession() {
-    const session::SessionPtr previous = std::exchange(m_session, m_selection.session());
-    const bool isExtension = !previous->documents.empty() && extends(*m_session, *previous);
-    if (!isExtension) {
+    m_session = m_selection.session();
+    const bool gainedEdit = m_selection.extendedFrom() && !m_selection.keptDocuments();
+    if (!m_selection.extendedFrom()) {
         m_loading.cancel();
         m_keeping.cancel();
         m_drafts.clear();
@@ -107,8 +98,7 @@ void VersionPane::loadSession() {
     listVersions();
     followSelection();
     emit changed();
-    if (isExtension &&
-        std::ranges::any_of(std::span(m_session->documents).subspan(previous->documents.size()), replay::isEdit)) {
+    if (gainedEdit) {
         emit editAdded();
     }
 }
@@ -167,12 +157,10 @@ void VersionPane::load(DocumentId document, std::optional<std::uint64_t> offset)
         });
 }
 
-bool VersionPane::showVersion(const QString& name) {
-    const int index = m_chooser->findData(name);
-    if (index >= 0) {
+void VersionPane::showVersion(const QString& name) {
+    if (const int index = m_chooser->findData(name); index >= 0) {
         choose(index);
     }
-    return index >= 0;
 }
 
 /// Selects an op of the version, so that the schedule follows.

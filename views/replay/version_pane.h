@@ -35,8 +35,8 @@ public:
     /// The same for a text that was made from the version `from`.
     void keep(DocumentId from, const std::string& text, const std::string& description,
               const std::function<void()>& next = {});
-    /// By its name in the chooser, such as "original" or "edit-2". False if there is none.
-    bool showVersion(const QString& name);
+    /// By its name in the chooser, such as "original" or "edit-2".
+    void showVersion(const QString& name);
     /// Reads the selection, unless `isSeen` is false: then nothing is loaded until it is true again.
     void setSeen(bool isSeen);
 

@@ -82,6 +82,14 @@ std::optional<draw::Rect> ScheduleCanvas::followSelection() {
     if (m_focus.op == ir::OpId::None) {
         return std::nullopt;
     }
+    // A hazard that was chosen in another view is explained. Under the pointer, the chart must keep still.
+    const auto isAtOp = [&](const schedule::Hazard& hazard) { return hazard.op == m_focus.op; };
+    const auto hazard = std::ranges::find_if(m_loop->hazards, isAtOp);
+    if (!hasFocus() && hazard != m_loop->hazards.end() && !isAtOp(m_loop->hazards[m_focus.hazard])) {
+        m_focus.hazard = static_cast<std::size_t>(hazard - m_loop->hazards.begin());
+        m_focus.chart = hazard->chart;
+        invalidate();
+    }
     const std::optional<draw::Rect> exact = cellOf(*current.op, m_focus.iteration);
     return exact ? exact : cellOf(*current.op);
 }

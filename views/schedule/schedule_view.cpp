@@ -23,15 +23,6 @@ namespace {
 /// More than this are compared only if the user ticks them.
 constexpr std::size_t kMostVariants = 8;
 
-QComboBox* makeBox(const QString& name, int characters) {
-    auto* box = new QComboBox;
-    box->setObjectName(name);
-    box->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
-    box->setMinimumContentsLength(characters);
-    box->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Fixed);
-    return box;
-}
-
 /// Several kernels that were written as TTGIR, or came as that alone, are there to be compared.
 bool isSetOfVariants(const session::Session& session, const std::vector<ScheduleSubject>& subjects) {
     return subjects.size() >= 2 && subjects.size() <= kMostVariants &&
@@ -40,13 +31,6 @@ bool isSetOfVariants(const session::Session& session, const std::vector<Schedule
                return document.stage == ir::Stage::Ttgir && !replay::isEdit(document) &&
                       !(document.kernel && session.documentOf(*document.kernel, ir::Stage::Ttir));
            });
-}
-
-bool extends(const session::Session& session, const session::Session& earlier) {
-    const auto contentOf = [](const session::Document& document) { return document.content; };
-    return !earlier.documents.empty() &&
-           std::ranges::mismatch(earlier.documents, session.documents, {}, contentOf, contentOf).in1 ==
-               earlier.documents.end();
 }
 
 std::ptrdiff_t countProbes(const session::Session& session) {
@@ -90,12 +74,12 @@ ScheduleView::ScheduleView(SelectionModel& selection, QWidget* parent)
 
 QToolBar* ScheduleView::makeToolBar() {
     auto* bar = new QToolBar;
-    m_subjectBox = makeBox("scheduleSubject", 14);
+    m_subjectBox = makeComboBox("scheduleSubject", 14);
     bar->addWidget(m_subjectBox);
     connect(m_subjectBox, &QComboBox::activated, this,
             [this](int index) { chooseSubject(static_cast<std::size_t>(index)); });
 
-    m_loopBox = makeBox("scheduleLoop", 14);
+    m_loopBox = makeComboBox("scheduleLoop", 14);
     m_loopBoxAction = bar->addWidget(m_loopBox);
     connect(m_loopBox, &QComboBox::activated, this, [this](int index) {
         m_selection.selectOp(m_analysed->module->refOf(m_analysed->loops[static_cast<std::size_t>(index)].op));
@@ -133,9 +117,8 @@ QToolBar* ScheduleView::makeToolBar() {
 
 void ScheduleView::loadSession() {
     const session::SessionPtr previous = std::exchange(m_session, m_selection.session());
-    const bool extended = previous && extends(*m_session, *previous);
-    if (extended && previous->documents.size() == m_session->documents.size() &&
-        countProbes(*previous) == countProbes(*m_session)) {
+    const bool extended = previous && m_selection.extendedFrom();
+    if (extended && m_selection.keptDocuments() && countProbes(*previous) == countProbes(*m_session)) {
         followSelection();
         return;
     }

@@ -43,7 +43,8 @@ ScrollingCanvas::ScrollingCanvas(SelectionModel& selection)
         connect(bar, &QScrollBar::valueChanged, this, &Canvas::invalidate);
     }
     connect(&selection, &SelectionModel::selectionChanged, this, &ScrollingCanvas::showSelection);
-    addKeys({tr("W, S, Ctrl+wheel\tZoom"), tr("A, D, drag\tPan"), tr("F\tFit"), tr("Ctrl+C\tCopy as text")});
+    addKeys({tr("W, S, Ctrl+wheel\tZoom"), tr("A, D, drag\tPan"), tr("Up, Down, Page Up, Page Down\tScroll"),
+             tr("F\tFit"), tr("Ctrl+C\tCopy as text")});
 }
 
 void ScrollingCanvas::addKeys(const QStringList& keys) {
@@ -224,7 +225,7 @@ void ScrollingCanvas::keyPressEvent(QKeyEvent* event) {
         copyWords();
         return;
     }
-    switch (event->key()) {
+    switch (keyByPosition(*event)) {
     case Qt::Key_W: zoom(kZoomStep, width() / 2.0); break;
     case Qt::Key_S: zoom(1 / kZoomStep, width() / 2.0); break;
     case Qt::Key_A: m_across->setValue(m_across->value() - width() / 8); break;
@@ -233,6 +234,8 @@ void ScrollingCanvas::keyPressEvent(QKeyEvent* event) {
     case Qt::Key_Right: step(1); break;
     case Qt::Key_Up: m_down->triggerAction(QScrollBar::SliderSingleStepSub); break;
     case Qt::Key_Down: m_down->triggerAction(QScrollBar::SliderSingleStepAdd); break;
+    case Qt::Key_PageUp: m_down->triggerAction(QScrollBar::SliderPageStepSub); break;
+    case Qt::Key_PageDown: m_down->triggerAction(QScrollBar::SliderPageStepAdd); break;
     case Qt::Key_Escape: clearSelection(); break;
     case Qt::Key_F: restart(); break;
     default: Canvas::keyPressEvent(event);

@@ -12,8 +12,11 @@
 #include <QFormLayout>
 #include <QLabel>
 #include <QLineEdit>
+#include <QRegularExpression>
 #include <QSpinBox>
 #include <QToolButton>
+
+#include <ranges>
 
 namespace kdbg::views {
 namespace {
@@ -23,6 +26,15 @@ constexpr std::size_t kMostCandidates = 200;
 std::optional<TensorId> tensorAt(const QComboBox& choice, int item) {
     const QVariant data = choice.itemData(item);
     return data.isValid() ? std::optional(TensorId{data.toUInt()}) : std::nullopt;
+}
+
+using Likelihood = std::array<bool, 4>;
+
+/// Greater for a tensor that is likelier to be meant as the other's reference.
+Likelihood likelihoodOf(const tensor::Tensor& reference, const tensor::Tensor& shown) {
+    static const QRegularExpression usualName("^ref|_ref|expect|gold|want", QRegularExpression::CaseInsensitiveOption);
+    return {reference.name == shown.name, toQString(reference.name).contains(usualName), reference.type == shown.type,
+            reference.shape == shown.shape};
 }
 
 QLayout* rowOf(std::initializer_list<QWidget*> widgets) {
@@ -82,7 +94,8 @@ ComparePanel::ComparePanel(ValuesModel& model, QWidget* parent)
     form->addRow(tr("Error"), m_metric);
     form->addRow(tr("rtol"), m_relative);
     form->addRow(tr("atol"), m_absolute);
-    form->addRow(tr("Argmax of"), rowOf({m_argmaxOf, m_axis}));
+    form->addRow(tr("Argmax of"), m_argmaxOf);
+    form->addRow(tr("Along axis"), m_axis);
     form->addRow(tr("Mask"), m_mask);
     form->addRow(m_largest);
     connect(&model, &ValuesModel::sceneChanged, this, &ComparePanel::refresh);
@@ -98,18 +111,19 @@ std::vector<ComparePanel::Candidate> ComparePanel::references() const {
     const analysis::TensorSeries& own = *m_model.series();
     const tensor::Tensor& shown = m_model.scene()->main().tensor;
     const std::uint64_t cells = tensor::cellCount(shown.shape);
-    for (const bool wantsNamesake : {true, false}) {
-        for (const analysis::TensorSeries& series : m_model.catalog()->series()) {
-            const tensor::Tensor& other = session[series.first()];
-            const std::uint64_t otherCells = tensor::cellCount(other.shape);
-            const bool couldFit = otherCells == cells || otherCells == cells * own.tensors.size() ||
-                                  other.shape == session[*m_model.shown()].shape ||
-                                  tensor::hasFlag(other, tensor::kTypeGuessed);
-            if (&series != &own && couldFit && (other.name == shown.name) == wantsNamesake &&
-                found.size() < kMostCandidates) {
-                found.push_back({labelOf(session, series), series.first()});
-            }
+    std::multimap<Likelihood, const analysis::TensorSeries*, std::greater<>> fitting;
+    for (const analysis::TensorSeries& series : m_model.catalog()->series()) {
+        const tensor::Tensor& other = session[series.first()];
+        const std::uint64_t otherCells = tensor::cellCount(other.shape);
+        const bool couldFit = otherCells == cells || otherCells == cells * own.tensors.size() ||
+                              other.shape == session[*m_model.shown()].shape ||
+                              tensor::hasFlag(other, tensor::kTypeGuessed);
+        if (&series != &own && couldFit) {
+            fitting.emplace(likelihoodOf(other, shown), &series);
         }
+    }
+    for (const auto& [likelihood, series] : fitting | std::views::take(kMostCandidates)) {
+        found.push_back({labelOf(session, *series), series->first()});
     }
     if (own.tensors.size() > 1) {
         found.push_back({tr("This tile, as I step to others"), *m_model.shown()});
@@ -204,6 +218,7 @@ void ComparePanel::refresh() {
     m_mask->setEnabled(scene->wrongCells() == nullptr);
     const QSignalBlocker blocker(m_axis);
     m_axis->setValue(static_cast<int>(settings.argmaxAxis));
+    static_cast<QFormLayout*>(layout())->setRowVisible(m_axis, settings.argmaxOf.has_value());
     m_metric->setCurrentIndex(static_cast<int>(settings.metric));
 
     const tensor::Tensor& own = scene->main().tensor;

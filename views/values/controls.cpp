@@ -13,12 +13,8 @@
 namespace kdbg::views {
 
 QComboBox* makeChoice(const QString& objectName, const QStringList& items, const std::function<void(int)>& chosen) {
-    auto* choice = new QComboBox;
-    choice->setObjectName(objectName);
+    QComboBox* choice = makeComboBox(objectName, 4);
     choice->addItems(items);
-    choice->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
-    choice->setMinimumContentsLength(4);
-    choice->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Fixed);
     QObject::connect(choice, &QComboBox::activated, choice, chosen);
     return choice;
 }

@@ -287,7 +287,7 @@ void HeatmapCanvas::keyPressEvent(QKeyEvent* event) {
                                    ? view.rectOf(*m_heatmap.picked).centre()
                                    : view.area().centre();
     // clang-format off
-    switch (event->key()) {
+    switch (keyByPosition(*event)) {
     case Qt::Key_Up: movePick(-1, 0); break;
     case Qt::Key_Down: movePick(1, 0); break;
     case Qt::Key_Left: movePick(0, -1); break;

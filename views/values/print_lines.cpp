@@ -96,7 +96,8 @@ PrintLines::PrintLines(ValuesModel& model, QWidget* parent)
     for (const auto& [column, width] : {std::pair(0, 62), {1, 88}, {2, 78}, {3, 80}, {4, 96}}) {
         m_view->setColumnWidth(column, width);
     }
-    m_view->addAction(tr("Copy"), QKeySequence::Copy, this, &PrintLines::copyRows)
+    m_view->setContextMenuPolicy(Qt::ActionsContextMenu);
+    m_view->addAction(tr("Copy lines"), QKeySequence::Copy, this, &PrintLines::copyRows)
         ->setShortcutContext(Qt::WidgetShortcut);
 
     auto* bar = new QHBoxLayout;

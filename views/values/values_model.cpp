@@ -56,7 +56,7 @@ void ValuesModel::loadCatalog() {
     m_shown.reset();
     m_tiles.reset();
     m_tilesOf.reset();
-    if (!m_isExtending) {
+    if (!m_selection.extendedFrom()) {
         m_settingsKey.reset();
         m_settings = {};
         m_otherSettings.clear();
@@ -298,9 +298,8 @@ void ValuesModel::compareWithFile(const std::filesystem::path& path) {
                 m_selection.selectTensor(id);
             }
             m_settings.reference = result.second;
-            m_isExtending = true;
+
             m_selection.extendSession(std::move(result.first));
-            m_isExtending = false;
         });
 }
 

@@ -125,7 +125,6 @@ private:
     QString m_notice;
     std::optional<tensor::Shape> m_picked;
     bool m_zoomToPick = false;
-    bool m_isExtending = false;
 
     QElapsedTimer m_loadingFor;
     BackgroundJob m_catalogJob;

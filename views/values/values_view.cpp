@@ -30,7 +30,7 @@
 namespace kdbg::views {
 namespace {
 
-constexpr int kSideWidth = 214;
+constexpr int kSideWidth = 224;
 constexpr int kCompareTab = 2;
 constexpr std::size_t kLongestMenu = 20;
 
@@ -138,9 +138,8 @@ QLayout* ValuesView::makeToolRow() {
     row->setSpacing(2);
     row->addWidget(new TensorChooser(m_model), 1);
     row->addSpacing(4);
-    for (QWidget* button : {m_needScene[0], m_needScene[1], m_needScene[2], static_cast<QWidget*>(m_linesButton),
-                            static_cast<QWidget*>(m_sideButton)}) {
-        static_cast<QToolButton*>(button)->setAutoRaise(true);
+    for (QToolButton* button : m_needScene + QList{m_linesButton, m_sideButton}) {
+        button->setAutoRaise(true);
         row->addWidget(button);
     }
     return row;
@@ -234,8 +233,11 @@ void ValuesView::showScene() {
     m_problems->setSentences(scene != nullptr ? listOf(scene->problems) : QStringList(), &draw::Theme::danger);
     const bool isEmpty = scene != nullptr && scene->main().layer.plane.all().empty();
     m_notice->setText(isEmpty ? tr("This tensor has no cells.") : m_model.notice());
-    for (QWidget* control : m_needScene) {
+    for (QToolButton* control : m_needScene) {
         control->setEnabled(scene != nullptr);
+    }
+    for (QAction* action : m_canvas->actions()) {
+        action->setEnabled(scene != nullptr);
     }
     m_linesButton->setEnabled(!m_model.session().outputs.empty());
     m_linesButton->setChecked(m_linesButton->isChecked() && m_linesButton->isEnabled());

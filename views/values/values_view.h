@@ -49,7 +49,7 @@ private:
     QTabWidget* m_side = nullptr;
     QToolButton* m_linesButton = nullptr;
     QToolButton* m_sideButton = nullptr;
-    std::vector<QWidget*> m_needScene;
+    QList<QToolButton*> m_needScene;
     TextStrip* m_problems;
     TextStrip* m_notes;
     TextStrip* m_verdict;

@@ -19,9 +19,13 @@ QLabel* mutedLabel(const QString& text) {
 
 } // namespace
 
-WelcomePage::WelcomePage(const QList<QAction*>& actions, QWidget* parent) : QWidget(parent), m_column(new QVBoxLayout) {
-    setBackgroundRole(QPalette::Base);
-    setAutoFillBackground(true);
+WelcomePage::WelcomePage(const QList<QAction*>& actions, QWidget* parent)
+    : QScrollArea(parent), m_column(new QVBoxLayout) {
+    setFrameShape(QFrame::NoFrame);
+    setFocusPolicy(Qt::NoFocus);
+    setWidgetResizable(true);
+    auto* page = new QWidget;
+    page->setBackgroundRole(QPalette::Base);
 
     QLabel* title = makeLabel("kdbg");
     QFont font = title->font();
@@ -41,6 +45,7 @@ WelcomePage::WelcomePage(const QList<QAction*>& actions, QWidget* parent) : QWid
 
     auto* choices = new QGridLayout;
     choices->setHorizontalSpacing(16);
+    choices->setVerticalSpacing(4);
     choices->setColumnStretch(1, 1);
     for (int row = 0; QAction* action : actions) {
         if (!action) {
@@ -48,21 +53,22 @@ WelcomePage::WelcomePage(const QList<QAction*>& actions, QWidget* parent) : QWid
             continue;
         }
         auto* button = new QPushButton(action->text().remove('&'));
-        button->setMinimumSize(260, 32);
+        button->setMinimumSize(260, 28);
         button->setEnabled(action->isEnabled());
         connect(button, &QPushButton::clicked, action, &QAction::trigger);
         choices->addWidget(button, row, 0);
         choices->addWidget(mutedLabel(action->statusTip()), row++, 1);
     }
     m_column->addLayout(choices);
-    m_column->addSpacing(20);
+    m_column->addSpacing(12);
 
-    auto* centred = new QGridLayout(this);
+    auto* centred = new QGridLayout(page);
     centred->addLayout(m_column, 1, 1);
     centred->setRowStretch(0, 2);
     centred->setRowStretch(2, 3);
     centred->setColumnStretch(0, 1);
     centred->setColumnStretch(2, 1);
+    setWidget(page);
 }
 
 void WelcomePage::setRecentFiles(const QStringList& paths) {

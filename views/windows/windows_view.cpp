@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/export/csv.h"
 #include "core/instrument/instrument.h"
 #include "views/common/style.h"
 #include "views/windows/window_canvas.h"
@@ -59,12 +60,10 @@ std::int64_t integerIn(const std::string& text) {
 } // namespace
 
 WindowsView::WindowsView(SelectionModel& selection, QWidget* parent)
-    : QWidget(parent), m_selection(selection), m_controls(new QWidget), m_trackBox(new QComboBox),
+    : QWidget(parent), m_selection(selection), m_controls(new QWidget), m_trackBox(makeComboBox("windowsAccess", 12)),
       m_slider(new QSlider(Qt::Horizontal)), m_iteration(makeLabel()), m_inputs(new QHBoxLayout), m_notes(makeLabel()),
       m_pages(new QStackedWidget), m_notice(makeEmptyNotice()), m_canvas(new WindowCanvas) {
-    m_trackBox->setObjectName("windowsAccess");
-    m_trackBox->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
-    m_trackBox->setMinimumContentsLength(12);
+
     m_slider->setObjectName("windowsIteration");
     m_slider->setAccessibleName(tr("Iteration"));
     m_notes->setObjectName("windowsNotes");
@@ -74,13 +73,13 @@ WindowsView::WindowsView(SelectionModel& selection, QWidget* parent)
     m_pages->addWidget(m_canvas);
     m_pages->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Ignored);
 
-    auto* inputs = m_inputArea = new QScrollArea;
-    inputs->setFrameShape(QFrame::NoFrame);
-    inputs->setWidgetResizable(true);
-    inputs->setWidget(new QWidget);
-    inputs->widget()->setLayout(m_inputs);
-    inputs->setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
-    inputs->setFixedHeight(m_trackBox->sizeHint().height() + style()->pixelMetric(QStyle::PM_ScrollBarExtent));
+    m_inputArea = new QScrollArea;
+    m_inputArea->setFrameShape(QFrame::NoFrame);
+    m_inputArea->setWidgetResizable(true);
+    m_inputArea->setWidget(new QWidget);
+    m_inputArea->widget()->setLayout(m_inputs);
+    m_inputArea->setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    m_inputArea->setFixedHeight(m_trackBox->sizeHint().height() + style()->pixelMetric(QStyle::PM_ScrollBarExtent));
     m_inputs->setContentsMargins({});
     auto* row = new QHBoxLayout;
     row->addWidget(m_trackBox, 3);
@@ -90,7 +89,7 @@ WindowsView::WindowsView(SelectionModel& selection, QWidget* parent)
     controls->setContentsMargins(4, 3, 4, 0);
     controls->setSpacing(0);
     controls->addLayout(row);
-    controls->addWidget(inputs);
+    controls->addWidget(m_inputArea);
     controls->addWidget(m_notes);
     row->setSpacing(6);
     m_inputs->setSpacing(4);
@@ -136,14 +135,14 @@ void WindowsView::addActions() {
 }
 
 void WindowsView::loadSession() {
-    const auto contentOf = [](const session::Document& document) { return document.content; };
-    const bool hasSameIr = m_index && std::ranges::equal(m_selection.session()->documents, m_index->session().documents,
-                                                         {}, contentOf, contentOf);
+
     m_index = std::make_shared<const analysis::IrIndex>(m_selection.session());
-    if (hasSameIr && m_query) {
+    if (m_selection.keptDocuments() && m_query) {
         load();
     } else {
         m_query.reset();
+        m_openedTiles.clear();
+        m_followsTile = false;
         followSelection();
     }
 }
@@ -280,7 +279,6 @@ void WindowsView::showInputs() {
     }
 }
 
-// Returns whether the selected tensor is a recorded tile.
 bool WindowsView::showSelected() {
     const Selection& selection = m_selection.current();
     const std::vector<WindowTrack>& tracks = m_windows->tracks;
@@ -315,7 +313,12 @@ void WindowsView::showStep(int track, int step) {
     m_iteration->setText(iteration ? tr("iteration %1").arg(*iteration) : tr("once"));
     m_sceneJob.start(
         [index = m_index, shown, at](const Progress&) { return draw::loadWindowScene(index->session(), shown, at); },
-        [this](draw::WindowScene scene) { m_canvas->setScene(std::move(scene)); });
+        [this](draw::WindowScene scene) {
+            m_canvas->setScene(std::move(scene));
+            if (std::exchange(m_followsTile, false)) {
+                openTile();
+            }
+        });
 }
 
 void WindowsView::select(int track, int step) {
@@ -327,6 +330,7 @@ void WindowsView::select(int track, int step) {
         return;
     }
     Selection selection = m_selection.current();
+    m_followsTile = std::ranges::count(m_openedTiles, selection.tensor) > 0;
     selection.kernel = m_query->kernel;
     selection.op = shown.op;
     selection.iteration = shown.path.steps[at].iteration;
@@ -341,10 +345,21 @@ void WindowsView::openTile() {
         tensor::Tensor tile = *scene.tile;
         tile.origin.kernel = m_query->kernel;
         tile.name += " tile";
+        // The note says through which window it was read, which the user's inputs can change.
+        const auto opened = std::ranges::find_if(m_openedTiles, [&](TensorId id) {
+            const tensor::Tensor& other = (*m_selection.session())[id];
+            return std::tie(other.origin.op, other.origin.launch, other.origin.program, other.origin.iteration,
+                            other.notes) ==
+                   std::tie(tile.origin.op, tile.origin.launch, tile.origin.program, tile.origin.iteration, tile.notes);
+        });
+        if (opened != m_openedTiles.end()) {
+            m_selection.selectTensor(*opened);
+            return;
+        }
         auto session = std::make_shared<session::Session>(*m_selection.session());
-        const TensorId id = session->add(std::move(tile));
+        m_openedTiles.push_back(session->add(std::move(tile)));
         m_selection.extendSession(std::move(session));
-        m_selection.selectTensor(id);
+        m_selection.selectTensor(m_openedTiles.back());
     }
 }
 
@@ -354,10 +369,14 @@ void WindowsView::copySteps() const {
     for (std::size_t step = 0; step < track.path.steps.size(); ++step) {
         const auto& [window, iteration, isCertain] = track.path.steps[step];
         const std::optional<std::int64_t> outside = track.cellsOutside(step);
-        text += fmt::format("{}{}\t{}\t{}\t{}\t{}\t{}\n", iteration ? std::to_string(*iteration) : "",
-                            isCertain ? "" : "?", printable(baseText(window)), instrument::listText(window.shape),
-                            instrument::listText(window.strides), instrument::listText(window.offsets),
-                            outside ? std::to_string(*outside) : "?");
+        const std::array<exporter::Cell, 6> cells{(iteration ? std::to_string(*iteration) : "") +
+                                                      (isCertain ? "" : "?"),
+                                                  baseText(window),
+                                                  instrument::listText(window.shape),
+                                                  instrument::listText(window.strides),
+                                                  instrument::listText(window.offsets),
+                                                  outside ? std::to_string(*outside) : "?"};
+        text += exporter::csvRecord(cells, '\t');
     }
     QGuiApplication::clipboard()->setText(QString::fromStdString(text));
 }

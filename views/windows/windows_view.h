@@ -39,6 +39,7 @@ private:
     void showInputs();
     void addInput(const QString& name, const QString& text, const std::function<void(const std::string&)>& apply);
     void showNotice(const QString& text);
+    /// Returns whether the selected tensor is a recorded tile.
     bool showSelected();
     void showStep(int track, int step);
     void select(int track, int step);
@@ -50,6 +51,10 @@ private:
     std::optional<analysis::WindowQuery> m_query;
     WindowsPtr m_windows;
     QStringList m_inputNames;
+    /// Tiles that were not recorded, but read from their tensor for the Values view.
+    std::vector<TensorId> m_openedTiles;
+    /// The Values view shows one of them, and so gets the next step's once that is read.
+    bool m_followsTile = false;
     BackgroundJob m_windowsJob;
     BackgroundJob m_sceneJob;
 

@@ -5,8 +5,13 @@
 #include "views/common/background_job.h"
 #include "views/common/painting.h"
 #include "views/common/selection.h"
+#include "views/common/table_actions.h"
 
+#include <QAction>
+#include <QApplication>
+#include <QClipboard>
 #include <QImage>
+#include <QTreeWidget>
 #include <QXmlStreamReader>
 
 namespace kdbg::views {
@@ -81,6 +86,23 @@ TEST_CASE("only the latest job delivers, and a destroyed one never does") {
     job.start([](const Progress&) -> int { fail("no"); }, keep);
     test::settle();
     CHECK(failure == "no");
+    job.start([](const Progress&) -> int { throw std::bad_alloc(); }, keep);
+    test::settle();
+    CHECK(failure.contains("not enough memory"));
+}
+
+TEST_CASE("copied rows keep their numbers, include nested rows, and hold no formula") {
+    QTreeWidget table;
+    table.setHeaderLabels({"Name", "Value"});
+    auto* parent = new QTreeWidgetItem(&table, {" =1+1", "-2.5"});
+    parent->addChild(new QTreeWidgetItem({"a;=cmd", "1.250"}));
+    table.addTopLevelItem(new QTreeWidgetItem({"not chosen"}));
+    table.setSelectionMode(QAbstractItemView::ExtendedSelection);
+    parent->setSelected(true);
+    parent->child(0)->setSelected(true);
+    addCopyAndExport(table, "table.csv");
+    table.actions().front()->trigger();
+    CHECK(QApplication::clipboard()->text().toStdString() == "Name\tValue\n' =1+1\t-2.5\n\"a;'=cmd\"\t1.250\n");
 }
 
 TEST_CASE("a picture saves as a PNG of its pixels, and as SVG in which text stays text") {

@@ -85,7 +85,7 @@ TEST_CASE("A loose kernel's window is followed for the program and the arguments
     CHECK(window.hatchedBoxes() == 1);
 
     QTest::keySequence(&window.canvas, QKeySequence::Copy);
-    CHECK(QApplication::clipboard()->text().contains("2\tk\t[64, 128]\t[1, 64]\t[64, 0]\t2048\n"));
+    CHECK(QApplication::clipboard()->text().contains("2\tk\t\"[64, 128]\"\t\"[1, 64]\"\t\"[64, 0]\"\t2048\n"));
     window.type("tokens", "many");
     CHECK(child<QLabel>(window.view, "windowsNotes").text().contains("not a whole number"));
 }
@@ -99,6 +99,15 @@ TEST_CASE("With the tensor open, a click on the tile gives its values to the oth
     CHECK(tile.shape == tensor::Shape{64, 32});
     CHECK(tile.origin.iteration == 1);
     CHECK(window.offsets() == "[32, 0]");
+
+    // The values step along, and each tile is added once.
+    const std::size_t tensors = window.selection.session()->tensors.size();
+    for (const auto& [key, iteration] : {std::pair('.', 2), std::pair(',', 1), std::pair('.', 2)}) {
+        QTest::keyClick(&window.canvas, key);
+        settle();
+        CHECK((*window.selection.session())[window.selection.current().tensor.value()].origin.iteration == iteration);
+    }
+    CHECK(window.selection.session()->tensors.size() == tensors + 1);
 }
 
 TEST_CASE("A recorded tile and its window select each other") {
