@@ -28,7 +28,9 @@ void add(QList<Command>& commands, const Command& command) {
 void addActions(QList<Command>& commands, const QString& group, const QWidget& widget, const QString& prefix = {}) {
     for (QAction* action : widget.actions()) {
         if (const auto* menu = action->menu<QMenu*>()) {
-            addActions(commands, group, *menu, prefix + titleOf(*action) + " › ");
+            if (action->isEnabled()) {
+                addActions(commands, group, *menu, prefix + titleOf(*action) + " › ");
+            }
         } else if (!action->text().isEmpty()) {
             const QString keys = action->shortcut().toString(QKeySequence::NativeText);
             add(commands, {group, prefix + titleOf(*action), keys, action});

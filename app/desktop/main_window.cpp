@@ -83,6 +83,7 @@ MainWindow::MainWindow()
     connect(&m_workspace->findings(), &views::FindingsView::summaryChanged, m_status, &StatusBar::setFindings);
     connect(m_status, &StatusBar::findingsClicked, this, [this] { m_workspace->focusView(m_workspace->findings()); });
     connect(&m_workspace->notes(), &views::NotesView::edited, this, [this] { setWindowModified(true); });
+    connect(&m_selection, &views::SelectionModel::sessionChanged, this, &MainWindow::noteExtension);
 }
 
 MainWindow::~MainWindow() {
@@ -102,7 +103,7 @@ void MainWindow::openFiles(const QStringList& paths) {
 }
 
 void MainWindow::open(const OpenRequest& request) {
-    afterKeepingNotes([this, request] {
+    afterKeepingWork([this, request] {
         m_status->setBusy(true);
         m_loading.start([request](const Progress& progress) { return Opened(request, progress); },
                         [this, request](const Opened& opened) { present(request, opened); });
@@ -118,21 +119,7 @@ void MainWindow::present(const OpenRequest& request, const Opened& opened) {
     m_workspace->ir().setGivenRoots(request.options.sourceRoots);
     m_selection.setSession(opened.session);
     m_workspace->notes().setBookmarks(session.bookmarks);
-    if (!session.bookmarks.empty() && !request.selector.kernel && !request.selector.launch) {
-        m_workspace->notes().goTo(session.bookmarks.back());
-    } else if (opened.launch) {
-        m_selection.selectLaunch(*opened.launch);
-    } else if (opened.kernel) {
-        m_selection.selectKernel(*opened.kernel);
-    } else if (!session.tensors.empty()) {
-        m_selection.selectTensor(TensorId{0});
-    }
-    const auto failed =
-        std::ranges::find_if(session.tensors, [](auto& one) { return hasFlag(one, tensor::kExpected); });
-    if (failed != session.tensors.end() && session.bookmarks.empty() && !request.selector.kernel &&
-        !request.selector.launch) {
-        m_selection.selectTensor(static_cast<TensorId>(failed - session.tensors.begin()));
-    }
+    selectStart(request, opened);
 
     const QFileInfo first(QDir::cleanPath(QString::fromStdString(request.inputs.front())));
     const std::size_t others = request.inputs.size() - 1;
@@ -145,8 +132,49 @@ void MainWindow::present(const OpenRequest& request, const Opened& opened) {
     for (QAction* action : m_sessionActions) {
         action->setEnabled(true);
     }
-    if (m_remembers && others == 0) {
+    if (m_remembers && others == 0 && !isBundled(request.inputs.front())) {
         addRecentFile(first.absoluteFilePath());
+    }
+}
+
+void MainWindow::selectStart(const OpenRequest& request, const Opened& opened) {
+    const session::Session& session = *opened.session;
+    const bool isChosen = request.selector.kernel || request.selector.launch;
+    if (!isChosen && !session.bookmarks.empty()) {
+        m_workspace->notes().goTo(session.bookmarks.back());
+        return;
+    }
+    if (opened.launch) {
+        m_selection.selectLaunch(*opened.launch);
+    } else if (opened.kernel) {
+        m_selection.selectKernel(*opened.kernel);
+    } else if (!session.tensors.empty()) {
+        m_selection.selectTensor(TensorId{0});
+    }
+    const auto failedCheck =
+        std::ranges::find_if(session.tensors, [](auto& one) { return hasFlag(one, tensor::kExpected); });
+    if (!isChosen && failedCheck != session.tensors.end()) {
+        m_selection.selectTensor(static_cast<TensorId>(failedCheck - session.tensors.begin()));
+    }
+}
+
+void MainWindow::noteExtension() {
+    const session::Session* before = m_selection.extendedFrom();
+    if (!before) {
+        return;
+    }
+    const session::Session& session = *m_selection.session();
+    // A tensor from a file, to compare with, has no launch here, and is not lost with the window.
+    const auto isReading = [](const tensor::Tensor& added) {
+        return added.origin.launch &&
+               (added.origin.source == tensor::Source::Watch || added.origin.source == tensor::Source::Probe);
+    };
+    if (!m_selection.keptDocuments() ||
+        std::ranges::any_of(std::span(session.tensors).subspan(before->tensors.size()), isReading)) {
+        setWindowModified(true);
+    }
+    if (session.warnings.size() > before->warnings.size()) {
+        m_notices->describe(session, false);
     }
 }
 
@@ -160,13 +188,14 @@ void MainWindow::record() {
     m_recordDialog->raise();
 }
 
-void MainWindow::afterKeepingNotes(const Continuation& next) {
+void MainWindow::afterKeepingWork(const Continuation& next) {
     if (!isWindowModified()) {
         next();
         return;
     }
-    auto* question = new QMessageBox(QMessageBox::Question, "kdbg", tr("Save the notes in the session?"),
-                                     QMessageBox::Save | QMessageBox::Discard | QMessageBox::Cancel, this);
+    auto* question =
+        new QMessageBox(QMessageBox::Question, "kdbg", tr("Save your notes, edits and watched values in the session?"),
+                        QMessageBox::Save | QMessageBox::Discard | QMessageBox::Cancel, this);
     question->setAttribute(Qt::WA_DeleteOnClose);
     connect(question, &QMessageBox::finished, this, [this, next](int answer) {
         if (answer == QMessageBox::Save) {
@@ -212,7 +241,7 @@ void MainWindow::saveTo(const QString& path, const Continuation& next) {
             }
             if (m_selection.session() == shown) {
                 m_sessionPath = path;
-                m_current = {{path.toStdString()}};
+                m_current = {{path.toStdString()}, {.sourceRoots = m_current.options.sourceRoots}};
                 setWindowTitle(QFileInfo(path).fileName() + "[*] – kdbg");
                 setWindowModified(saved != m_workspace->notes().bookmarks());
             }
@@ -231,11 +260,13 @@ void MainWindow::rememberSettings() {
 void MainWindow::closeEvent(QCloseEvent* event) {
     if (isWindowModified()) {
         event->ignore();
-        afterKeepingNotes([this] { close(); });
+        afterKeepingWork([this] { close(); });
         return;
     }
     if (m_remembers) {
-        rememberWindow({saveGeometry(), m_workspace->saveLayout()});
+        // Behind the welcome page, the views were never given their sizes.
+        rememberWindow(
+            {saveGeometry(), m_workspace->isVisible() ? m_workspace->saveLayout() : rememberedWindow().layout});
     }
     QMainWindow::closeEvent(event);
 }

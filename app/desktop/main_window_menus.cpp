@@ -90,7 +90,7 @@ void MainWindow::addViewMenu() {
     menu->addSeparator();
     m_sessionActions << menu->addAction(tr("&Maximise the focused view"), QKeySequence("Ctrl+M"), m_workspace,
                                         &Workspace::toggleMaximised);
-    menu->addAction(tr("&Reset layout"), m_workspace, &Workspace::resetLayout);
+    m_sessionActions << menu->addAction(tr("&Reset layout"), m_workspace, &Workspace::resetLayout);
     QAction* dark = menu->addAction(tr("&Dark theme"), this, [](bool isDark) {
         views::applyTheme(isDark ? draw::Theme::dark() : draw::Theme::light());
         rememberTheme(views::currentTheme());
@@ -121,8 +121,9 @@ void MainWindow::showPalette() {
         for (const Command& command : list) {
             if (const QPointer action = command.action; action && action->isEnabled() && action->isVisible()) {
                 entries.emplace_back((command.group.isEmpty() ? "" : command.group + " › ") + command.title,
-                                     command.keys, [action] {
+                                     command.keys, [this, action] {
                                          if (action) {
+                                             m_workspace->revealViewOf(*action);
                                              action->trigger();
                                          }
                                      });

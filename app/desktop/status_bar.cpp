@@ -10,11 +10,10 @@
 namespace kdbg::desktop {
 
 StatusBar::StatusBar()
-    : m_summary(views::makeLabel()), m_findings(new QToolButton), m_progress(new QProgressBar),
+    : m_summary(views::makeElidedLabel()), m_findings(new QToolButton), m_progress(new QProgressBar),
       m_cancel(new QPushButton(tr("Cancel"))) {
     m_summary->setForegroundRole(QPalette::PlaceholderText);
-    m_summary->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
-    m_summary->setIndent(6);
+    m_summary->setContentsMargins(6, 0, 0, 0);
     m_findings->setObjectName("findingsButton");
     m_findings->setAutoRaise(true);
     m_progress->setFixedSize(220, 16);

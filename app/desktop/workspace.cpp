@@ -1,7 +1,8 @@
 #include "app/desktop/workspace.h"
 
+#include "app/desktop/dock_looks.h"
+#include "core/draw/timeline_data.h"
 #include "core/import/iree/iree.h"
-#include "views/common/style.h"
 #include "views/findings/findings_view.h"
 #include "views/ir/ir_view.h"
 #include "views/launches/launches_view.h"
@@ -15,11 +16,15 @@
 #include <DockAreaWidget.h>
 #include <DockManager.h>
 #include <DockSplitter.h>
+#include <DockWidgetTab.h>
 #include <QAction>
 #include <QApplication>
 #include <QEvent>
 #include <QScopedValueRollback>
+#include <QStyle>
 #include <QVBoxLayout>
+
+#include <IconProvider.h>
 
 namespace kdbg::desktop {
 namespace {
@@ -31,19 +36,38 @@ ads::CDockManager* makeManager() {
         Manager::setConfigFlag(flag, false);
     }
     Manager::setConfigFlag(Manager::DockAreaCloseButtonClosesTab, true);
-    return new Manager;
+    Manager::iconProvider().registerCustomIcon(ads::DockAreaCloseIcon, iconOf(DockButton::Close));
+    Manager::iconProvider().registerCustomIcon(ads::DockAreaUndockIcon, iconOf(DockButton::Detach));
+    auto* manager = new Manager;
+    // Its own style sheet would give the buttons other icons.
+    manager->setStyleSheet({});
+    return manager;
 }
 
-/// Divides the splitter that holds `child` in these proportions.
-void divide(QWidget* child, const QList<int>& shares) {
-    ads::internal::findParent<ads::CDockSplitter*>(child)->setSizes(shares);
+/// The largest widget that takes keys is the view's content, and not one of its controls.
+void focusContent(QWidget& view) {
+    QWidget* content = &view;
+    for (int largest = 0; QWidget* child : view.findChildren<QWidget*>()) {
+        const int area = child->width() * child->height();
+        if (child->isVisible() && (child->focusPolicy() & Qt::TabFocus) && area > largest) {
+            content = child;
+            largest = area;
+        }
+    }
+    content->setFocus(Qt::ShortcutFocusReason);
+}
+
+bool hasStage(const session::Session& session, std::initializer_list<ir::Stage> stages) {
+    return std::ranges::find_first_of(session.documents, stages, {}, &session::Document::stage) !=
+           session.documents.end();
 }
 
 } // namespace
 
 Workspace::Workspace(views::SelectionModel& selection, QWidget* parent)
-    : QWidget(parent), m_manager(makeManager()), m_findingsView(new views::FindingsView(selection)),
-      m_notesView(new views::NotesView(selection)), m_irView(new views::IrView(selection)),
+    : QWidget(parent), m_selection(selection), m_manager(makeManager()),
+      m_findingsView(new views::FindingsView(selection)), m_notesView(new views::NotesView(selection)),
+      m_irView(new views::IrView(selection)),
       m_launches(addView("launches", tr("Launches"), new views::LaunchesView(selection))),
       m_ir(addView("ir", tr("IR"), m_irView)),
       m_schedule(addView("schedule", tr("Schedule"), new views::ScheduleView(selection))),
@@ -60,30 +84,41 @@ Workspace::Workspace(views::SelectionModel& selection, QWidget* parent)
     ads::CDockAreaWidget* left = m_manager->addDockWidget(ads::CenterDockWidgetArea, m_ir);
     m_manager->addDockWidgetTabToArea(m_replay, left);
     m_ir->setAsCurrentTab();
-    connect(qobject_cast<views::ReplayView*>(m_replay->widget()), &views::ReplayView::editAdded, this, [this] {
-        m_replay->toggleView(true);
-        m_replay->setAsCurrentTab();
-    });
+
     ads::CDockAreaWidget* right = m_manager->addDockWidget(ads::RightDockWidgetArea, m_schedule, left);
     m_manager->addDockWidget(ads::BottomDockWidgetArea, m_values, right);
     m_manager->addDockWidgetTabToArea(m_windows, right);
     m_schedule->setAsCurrentTab();
-    connect(static_cast<views::WindowsView*>(m_windows->widget()), &views::WindowsView::windowsFound, this,
-            &Workspace::offerWindows);
+
     ads::CDockAreaWidget* top = m_manager->addDockWidget(ads::TopDockWidgetArea, m_launches);
     for (ads::CDockWidget* tab : {m_findings, m_notes, m_output}) {
         m_manager->addDockWidgetTabToArea(tab, top);
     }
     m_launches->setAsCurrentTab();
-    divide(top, {2000, 8000});
-    divide(left, {5000, 5000});
-    divide(right, {5600, 4400});
-    m_defaultLayout = saveLayout();
+    divideAsDefault();
+    m_defaultLayout = m_manager->saveState();
     applyDockStyle();
+
+    connect(static_cast<views::ReplayView*>(m_replay->widget()), &views::ReplayView::editAdded, this, [this] {
+        if (!isMaximised()) {
+            m_replay->toggleView(true);
+            m_replay->setAsCurrentTab();
+        }
+    });
+    connect(static_cast<views::WindowsView*>(m_windows->widget()), &views::WindowsView::windowsFound, this,
+            &Workspace::offerWindows);
+    connect(&selection, &views::SelectionModel::sessionChanged, this, [this] {
+        if (const session::Session* before = m_selection.extendedFrom();
+            before && before->tensors.size() < m_selection.session()->tensors.size()) {
+            offer(m_values);
+        }
+    });
+    connect(qApp, &QApplication::focusChanged, m_manager, [this](QWidget*, QWidget* now) { markKeyboard(now); });
 }
 
 Workspace::~Workspace() {
     // The manager looks at every dock as it goes, so it must go first.
+    qApp->disconnect(m_manager);
     delete m_manager;
 }
 
@@ -93,10 +128,25 @@ ads::CDockWidget* Workspace::addView(const QString& name, const QString& title, 
     dock->setWidget(view, ads::CDockWidget::ForceNoScrollArea);
     m_docks << dock;
     connect(dock, &ads::CDockWidget::viewToggled, this, [this, dock] { m_setAside.removeAll(dock); });
+    auto* maximiseAction = new QAction(iconOf(DockButton::Maximise), tr("Maximise, or restore (Ctrl+M)"), dock);
+    connect(
+        maximiseAction, &QAction::triggered, this, [this, dock] { isMaximised() ? endMaximised() : maximise(dock); },
+        Qt::QueuedConnection);
+    dock->setTitleBarActions({maximiseAction});
+
     m_focusActions << new QAction(title, this);
     m_focusActions.back()->setShortcut(QKeySequence(QString("Ctrl+%1").arg(m_docks.size())));
     connect(m_focusActions.back(), &QAction::triggered, this, [this, view] { focusView(*view); });
     return dock;
+}
+
+void Workspace::divideAsDefault() {
+    const auto divide = [](const ads::CDockWidget* dock, const QList<int>& shares) {
+        ads::internal::findParent<ads::CDockSplitter*>(dock)->setSizes(shares);
+    };
+    divide(m_launches, {2100, 7900});
+    divide(m_ir, {5000, 5000});
+    divide(m_schedule, {5600, 4400});
 }
 
 QList<QAction*> Workspace::viewActions() const {
@@ -110,20 +160,41 @@ QList<QAction*> Workspace::viewActions() const {
 void Workspace::toggleMaximised() {
     const auto focused = std::ranges::find_if(
         m_docks, [](const ads::CDockWidget* dock) { return dock->isAncestorOf(QApplication::focusWidget()); });
-    if (!m_layoutBeforeMaximising.isEmpty()) {
+    if (isMaximised()) {
         endMaximised();
     } else if (focused != m_docks.end()) {
-        m_layoutBeforeMaximising = m_manager->saveState();
-        const QScopedValueRollback unchanged(m_setAside);
-        for (ads::CDockWidget* dock : m_docks) {
-            dock->toggleView(dock == *focused);
-        }
+        maximise(*focused);
     }
 }
 
-void Workspace::endMaximised() {
+void Workspace::maximise(ads::CDockWidget* dock) {
     const QScopedValueRollback unchanged(m_setAside);
-    restoreLayout(std::exchange(m_layoutBeforeMaximising, {}));
+    for (ads::CDockWidget* each : m_docks) {
+        if (!each->isClosed()) {
+            m_openBeforeMaximising << each;
+            if (each->isCurrentTab()) {
+                m_frontBeforeMaximising << each;
+            }
+        }
+    }
+    for (ads::CDockWidget* each : m_openBeforeMaximising) {
+        if (each != dock) {
+            each->toggleView(false);
+        }
+    }
+    if (!dock->isAncestorOf(QApplication::focusWidget())) {
+        focusContent(*dock->widget());
+    }
+}
+
+// Not by restoring a saved state, which would forget the sizes of the views that are set aside.
+void Workspace::endMaximised() {
+    for (ads::CDockWidget* dock : std::exchange(m_openBeforeMaximising, {})) {
+        dock->toggleView(true);
+    }
+    for (ads::CDockWidget* dock : std::exchange(m_frontBeforeMaximising, {})) {
+        dock->setAsCurrentTab();
+    }
 }
 
 void Workspace::focusView(QWidget& view) {
@@ -131,16 +202,28 @@ void Workspace::focusView(QWidget& view) {
     ads::CDockWidget* dock = *std::ranges::find(m_docks, &view, &ads::CDockWidget::widget);
     dock->toggleView(true);
     dock->raise();
-    // The largest widget that takes keys is the view's content, and not one of its controls.
-    QWidget* content = &view;
-    for (int largest = 0; QWidget* child : view.findChildren<QWidget*>()) {
-        const int area = child->width() * child->height();
-        if (child->isVisible() && (child->focusPolicy() & Qt::TabFocus) && area > largest) {
-            content = child;
-            largest = area;
+    focusContent(view);
+}
+
+void Workspace::revealViewOf(const QAction& action) {
+    for (const QObject* owner = action.parent(); owner; owner = owner->parent()) {
+        const auto dock = std::ranges::find(m_docks, owner, &ads::CDockWidget::widget);
+        if (dock != m_docks.end() && !(*dock)->isVisible()) {
+            focusView(*(*dock)->widget());
         }
     }
-    content->setFocus(Qt::ShortcutFocusReason);
+}
+
+void Workspace::markKeyboard(const QWidget* focused) {
+    for (const ads::CDockWidget* dock : m_docks) {
+        QWidget* tab = dock->tabWidget();
+        if (const bool hasKeyboard = dock->isAncestorOf(focused);
+            focused && tab->property("hasKeyboard").toBool() != hasKeyboard) {
+            tab->setProperty("hasKeyboard", hasKeyboard);
+            tab->style()->polish(tab);
+            tab->update();
+        }
+    }
 }
 
 QList<Command> Workspace::commands() const {
@@ -153,11 +236,10 @@ QList<Command> Workspace::commands() const {
 
 void Workspace::showViewsFor(const session::Session& session) {
     endMaximised();
-    const bool isCapture = session.launches.size() > 0 || session.properties.contains("command");
+    using ir::Stage;
+    const bool hasTimeline = session.launches.size() + session.ranges.size() > 0;
+    const bool isCapture = hasTimeline || session.properties.contains("command");
     const bool hasIr = !session.documents.empty();
-    const bool hasLoops = std::ranges::any_of(session.documents, [](const session::Document& document) {
-        return document.stage == ir::Stage::Ttgir || document.stage == ir::Stage::Mlir;
-    });
     const auto setShown = [&](ads::CDockWidget* dock, bool shown) {
         if (!shown && !dock->isClosed()) {
             dock->toggleView(false);
@@ -170,32 +252,49 @@ void Workspace::showViewsFor(const session::Session& session) {
     setShown(m_findings, isCapture);
     setShown(m_notes, isCapture || !session.bookmarks.empty());
     setShown(m_launches, isCapture);
-    setShown(m_replay, isCapture || hasIr);
-    setShown(m_ir, isCapture || hasIr);
+    setShown(m_replay, hasStage(session, {Stage::Ttgir, Stage::Ttir, Stage::Ptx}));
+    setShown(m_ir, hasIr);
     setShown(m_windows, false);
     // IREE's phases hold no pipelined loop, and its values need the room.
     const bool isIree = std::ranges::any_of(session.kernels, [](const session::Kernel& kernel) {
         return kernel.properties.contains(importer::kIreePhases);
     });
-    setShown(m_schedule, (isCapture || hasLoops) && !isIree);
-    setShown(m_values, isCapture || !session.tensors.empty() || !hasIr);
+    setShown(m_schedule, hasStage(session, {Stage::Ttgir, Stage::Mlir}) && !isIree);
+    setShown(m_values, !session.tensors.empty() || (!hasIr && !isCapture));
     if (!m_ir->isClosed()) {
         m_ir->setAsCurrentTab();
     }
+    ads::CDockWidget* front = m_launches;
     if (!session.bookmarks.empty()) {
-        m_notes->setAsCurrentTab();
-    } else if (!m_launches->isClosed()) {
-        (isCapture && session.launches.size() == 0 ? m_output : m_launches)->setAsCurrentTab();
+        front = m_notes;
+    } else if (!hasTimeline) {
+        front = m_output;
+    } else if (!draw::hasTiming(session)) {
+        front = m_findings;
+    }
+    if (!front->isClosed()) {
+        front->setAsCurrentTab();
+    }
+}
+
+void Workspace::offer(ads::CDockWidget* dock) {
+    if (!m_setAside.contains(dock)) {
+        return;
+    }
+    if (isMaximised()) {
+        m_openBeforeMaximising << dock;
+    } else {
+        dock->toggleView(true);
     }
 }
 
 void Workspace::offerWindows(bool isPressing) {
-    if (m_setAside.contains(m_windows)) {
-        m_windows->toggleView(true);
-        m_schedule->setAsCurrentTab();
-    }
-    if (isPressing) {
+    const bool scheduleWasInFront = m_schedule->isVisible();
+    offer(m_windows);
+    if (isPressing && !m_windows->isClosed()) {
         m_windows->setAsCurrentTab();
+    } else if (scheduleWasInFront) {
+        m_schedule->setAsCurrentTab();
     }
 }
 
@@ -205,6 +304,8 @@ QByteArray Workspace::saveLayout() {
         dock->toggleView(true);
     }
     m_schedule->setAsCurrentTab();
+    // Until they are laid out, those views have no size to save.
+    QCoreApplication::sendPostedEvents(nullptr, QEvent::LayoutRequest);
     return m_manager->saveState();
 }
 
@@ -215,8 +316,14 @@ void Workspace::restoreLayout(const QByteArray& layout) {
 }
 
 void Workspace::resetLayout() {
-    m_layoutBeforeMaximising.clear();
+    endMaximised();
+    const bool hadWindows = !m_setAside.contains(m_windows);
     restoreLayout(m_defaultLayout);
+    divideAsDefault();
+    showViewsFor(*m_selection.session());
+    if (hadWindows) {
+        offerWindows(false);
+    }
 }
 
 void Workspace::changeEvent(QEvent* event) {
@@ -226,22 +333,7 @@ void Workspace::changeEvent(QEvent* event) {
 }
 
 void Workspace::applyDockStyle() {
-    const draw::Theme& theme = views::currentTheme();
-    const auto name = [](draw::Color color) { return views::toQColor(color).name(); };
-    const QString style = QString(R"(
-        ads--CDockAreaTitleBar { background: %1; border-bottom: 1px solid %2; }
-        ads--CDockSplitter::handle { background: %2; }
-        ads--CDockWidgetTab { background: %1; padding: 2px 2px 0; border-bottom: 2px solid transparent; }
-        ads--CDockWidgetTab[activeTab="true"] { border-bottom-color: %5; }
-        ads--CDockWidgetTab QLabel { color: %4; font-weight: 500; }
-        ads--CDockWidgetTab[activeTab="true"] QLabel { color: %3; }
-        ads--CTitleBarButton { padding: 0; border: none; background: %6; border-radius: 3px; margin: 2px; }
-        #dockAreaCloseButton { qproperty-icon: url(:/ads/images/close-button.svg); qproperty-iconSize: 14px; }
-        #detachGroupButton { qproperty-icon: url(:/ads/images/detach-button.svg); qproperty-iconSize: 14px; }
-    )")
-                              .arg(name(theme.panel), name(theme.grid), name(theme.text), name(theme.mutedText),
-                                   name(theme.accent), name(theme.isDark ? theme.mutedText : theme.panel));
-    if (std::exchange(m_dockStyle, style) != style) {
+    if (const QString style = dockStyleSheet(); std::exchange(m_dockStyle, style) != style) {
         m_manager->setStyleSheet(style);
     }
 }

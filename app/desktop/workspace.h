@@ -35,11 +35,13 @@ public:
     /// One for each view, to bring it to the front and give it the keyboard.
     const QList<QAction*>& focusActions() const { return m_focusActions; }
     void focusView(QWidget& view);
+    /// The same for the view that the action belongs to, unless that is in sight.
+    void revealViewOf(const QAction& action);
     /// Gives the whole window to the view that has the keyboard, or gives it back.
     void toggleMaximised();
     QList<Command> commands() const;
-    /// Leaves the room to the views for which loose files have something. A capture shows all but those that the
-    /// user has closed.
+    /// Leaves the room to the views for which the session has something. In a capture, those that the user has closed
+    /// stay closed.
     void showViewsFor(const session::Session& session);
 
     /// First shows again the views that were set aside.
@@ -52,10 +54,17 @@ protected:
 
 private:
     ads::CDockWidget* addView(const QString& name, const QString& title, QWidget* view);
+    void divideAsDefault();
+    bool isMaximised() const { return !m_frontBeforeMaximising.isEmpty(); }
+    void maximise(ads::CDockWidget* dock);
     void endMaximised();
+    /// Shows a view that was set aside, now that it has something.
+    void offer(ads::CDockWidget* dock);
     void offerWindows(bool isPressing);
+    void markKeyboard(const QWidget* focused);
     void applyDockStyle();
 
+    views::SelectionModel& m_selection;
     ads::CDockManager* m_manager;
     QString m_dockStyle;
     QList<ads::CDockWidget*> m_docks;
@@ -75,8 +84,9 @@ private:
     ads::CDockWidget* m_output;
     ads::CDockWidget* m_windows;
     QByteArray m_defaultLayout;
-    /// Empty unless one view has the whole window.
-    QByteArray m_layoutBeforeMaximising;
+    /// While one view has the whole window: the views that were open, and those of them that were in front.
+    QList<ads::CDockWidget*> m_openBeforeMaximising;
+    QList<ads::CDockWidget*> m_frontBeforeMaximising;
 };
 
 } // namespace kdbg::desktop

@@ -1,3 +1,4 @@
+#include "app/desktop/workspace.h"
 #include "core/base/files.h"
 #include "core/session/session_file.h"
 #include "tests/desktop/sample_window.h"
@@ -13,8 +14,11 @@
 #include <QLineEdit>
 #include <QMenuBar>
 #include <QMessageBox>
+#include <QPlainTextEdit>
+#include <QSettings>
 #include <QTimer>
 #include <QTreeWidget>
+#include <catch2/generators/catch_generators.hpp>
 
 namespace kdbg::desktop {
 namespace {
@@ -116,6 +120,18 @@ TEST_CASE("a note is not lost on closing, and a colleague opens the session at i
     CHECK(session::open(path).bookmarks.empty());
 }
 
+TEST_CASE("a new bookmark is the only one selected, though Ctrl is still held") {
+    SampleWindow f;
+    for (const char* note : {"first", "second"}) {
+        f.press("Ctrl+D");
+        typeAndEnter(note);
+    }
+    f.press("Del");
+    auto& notes = test::child<QTreeWidget>(f.window, "notes");
+    REQUIRE(notes.topLevelItemCount() == 1);
+    CHECK(notes.topLevelItem(0)->text(1) == "first");
+}
+
 TEST_CASE("no label takes a name from a session for rich text") {
     const TemporaryDirectory folder;
     session::Session session = session::open(samplePath());
@@ -169,6 +185,67 @@ TEST_CASE("a closed view stays closed in the next window, until the layout is re
     CHECK_FALSE(actionNamed(next, "Output")->isChecked());
     actionNamed(next, "Reset layout")->trigger();
     CHECK(actionNamed(next, "Output")->isChecked());
+}
+
+TEST_CASE("a view with nothing to show leaves its room to the others, and gets it back") {
+    SampleWindow f;
+    const int height = test::child<QWidget>(f.window, "valuesDock").height();
+    f.window.open({{test::sourcePath("resources/examples/fp8-schedules/recorded.kdbgsession")}});
+    test::settle();
+    CHECK(test::child<QWidget>(f.window, "scheduleDock").height() == test::child<QWidget>(f.window, "irDock").height());
+    f.press("Ctrl+3");
+    f.press("Ctrl+M");
+    f.press("Ctrl+M");
+    f.press("Ctrl+4");
+    CHECK(test::child<QLabel>(f.window, "valuesNotice").isVisible());
+    CHECK(std::abs(test::child<QWidget>(f.window, "valuesDock").height() - height) < 20);
+}
+
+TEST_CASE("the window fits a small screen with a full list of recent files") {
+    QSettings().setValue("files/recent", QStringList(8, "/data/run.kdbgsession"));
+    MainWindow window;
+    window.rememberSettings();
+    test::show(window, 1366, 700);
+    CHECK(window.size() == QSize(1366, 700));
+    QSettings().clear();
+}
+
+TEST_CASE("every command that the palette offers can be run, whatever is open") {
+    SampleWindow f(test::dataPath(
+        GENERATE("hopper/prints/f32.npy", "hopper/compiled/matmul_s3", "sessions/iree_cuda.kdbgsession")));
+    QTimer dismissing;
+    dismissing.callOnTimeout([] {
+        if (auto* dialog = qobject_cast<QDialog*>(QApplication::activeModalWidget())) {
+            dialog->reject();
+        }
+    });
+    dismissing.start(1);
+    const session::SessionPtr session = f.window.selection().session();
+    auto& workspace = test::child<Workspace>(f.window);
+    int commandsRun = 0;
+    for (qsizetype index = 0; index < workspace.commands().size(); ++index) {
+        const Command command = workspace.commands()[index];
+        // These start other programs.
+        if (command.action && command.action->isEnabled() && !command.action->objectName().startsWith("replay") &&
+            command.title != "Open in editor") {
+            INFO(command.title.toStdString());
+            CHECK_NOTHROW(command.action->trigger());
+            test::settle();
+            ++commandsRun;
+        }
+    }
+    CHECK(commandsRun > 20);
+    CHECK(f.window.selection().session() == session);
+}
+
+TEST_CASE("the palette brings a command's view to the front, and the output can be searched") {
+    SampleWindow f(test::sourcePath("resources/examples/argmax/argmax.kdbgsession"));
+    f.press("Ctrl+Shift+P");
+    typeAndEnter("output find");
+    typeAndEnter("90000");
+    auto& text = test::child<QPlainTextEdit>(test::child<views::OutputView>(f.window));
+    CHECK(text.isVisible());
+    CHECK(text.textCursor().selectedText() == "90000");
 }
 
 TEST_CASE("output of several pieces is exported whole") {

@@ -173,6 +173,18 @@ TEST_CASE("a dropped file replaces the session, and a bad one leaves it") {
     CHECK_FALSE(f.schedule().isVisible());
 }
 
+TEST_CASE("an argmax's rows are classed in words") {
+    SampleWindow f(test::sourcePath("resources/examples/argmax/argmax.kdbgsession"));
+    std::vector<std::string> verdicts;
+    for (const draw::Item& item : test::child<views::HeatmapCanvas>(f.window).picture().items) {
+        if (const auto* text = std::get_if<draw::Text>(&item);
+            text && text->monospace && std::isalpha(text->text[0]) != 0) {
+            verdicts.push_back(text->text);
+        }
+    }
+    CHECK(verdicts == std::vector<std::string>{"right", "tie", "wrong", "right"});
+}
+
 TEST_CASE("every example opens") {
     MainWindow window;
     test::show(window, 1366, 768);
