@@ -47,6 +47,23 @@ timeline::RangeIndex rangesHolding(const TimelineData& data, std::string_view te
     return data.ranges.filtered([&](const timeline::Range& range) { return matches[indexOf(range.label)] != 0; });
 }
 
+/// The fullest lanes stand for the rest.
+template <typename Index>
+auto foldedCoarsely(const Index& index, timeline::TimeRange extent) {
+    constexpr std::size_t kMostLanes = 8;
+    constexpr std::int64_t kFolds = 256;
+    const auto& lanes = index.lanes();
+    std::vector<std::size_t> fullest(lanes.size());
+    std::iota(fullest.begin(), fullest.end(), 0);
+    std::ranges::stable_sort(fullest, std::greater(), [&](std::size_t lane) { return lanes[lane].ids().size(); });
+    fullest.resize(std::min(fullest.size(), kMostLanes));
+    decltype(lanes.front().blocks(extent, 1)) blocks;
+    for (const std::size_t lane : fullest) {
+        std::ranges::copy(lanes[lane].blocks(extent, extent.length() / kFolds), std::back_inserter(blocks));
+    }
+    return blocks;
+}
+
 void addDeviceRows(const TimelineData& data, std::size_t device, bool isCollapsed, std::vector<TimelineRow>& rows) {
     const timeline::DeviceLanes& lanes = data.devices[device];
     rows.push_back({Kind::Device, device, device, lanes.process, data.groupNames[device], isCollapsed, 0, 18});
@@ -122,6 +139,10 @@ bool hasTiming(const session::Session& session) {
            });
 }
 
+TimelineOverview::TimelineOverview(const timeline::LaunchIndex& launchIndex, const timeline::RangeIndex& rangeIndex,
+                                   timeline::TimeRange extent)
+    : launches(foldedCoarsely(launchIndex, extent)), ranges(foldedCoarsely(rangeIndex, extent)) {}
+
 TimelineData::TimelineData(session::SessionPtr source)
     : session(std::move(source)), index(session->launches.all(), kHarmlessOverlap), ranges(session->ranges.all()),
       devices(timeline::lanesByDevice(session->launches, index)), colors(*session), isTimed(hasTiming(*session)) {
@@ -133,6 +154,7 @@ TimelineData::TimelineData(session::SessionPtr source)
         all = timeline::joined(all, loss.time);
     }
     extent = all.value_or(timeline::TimeRange());
+    overview = {index, ranges, extent};
     for (const timeline::Setup& setup : session->launches.setups()) {
         setupNames.emplace_back(analysis::withoutScope(analysis::nameOf(*session, setup)));
     }
@@ -146,7 +168,8 @@ TimelineData::TimelineData(session::SessionPtr source)
 }
 
 TimelineMatches::TimelineMatches(const TimelineData& data, std::string_view text)
-    : launches(launchesHolding(data, text)), ranges(rangesHolding(data, text)) {}
+    : launches(launchesHolding(data, text)), ranges(rangesHolding(data, text)),
+      overview(launches, ranges, data.extent) {}
 
 TimelineLayout::TimelineLayout(const TimelineData& data, const std::set<std::size_t>& collapsed) {
     for (std::size_t device = 0; device < data.devices.size(); ++device) {

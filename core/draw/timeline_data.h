@@ -25,6 +25,16 @@ private:
 /// Without a single measured time, as on IREE's CPU device, positions give only the order.
 bool hasTiming(const session::Session& session);
 
+/// What the strip above the timeline shows of the whole run. It is the same in every frame, so it is folded once.
+struct TimelineOverview {
+    TimelineOverview() = default;
+    TimelineOverview(const timeline::LaunchIndex& launchIndex, const timeline::RangeIndex& rangeIndex,
+                     timeline::TimeRange extent);
+
+    std::vector<timeline::Block<LaunchId>> launches;
+    std::vector<timeline::Block<timeline::RangeId>> ranges;
+};
+
 /// A session's launches and ranges, prepared for drawing. Takes time in proportion to their number.
 struct TimelineData {
     explicit TimelineData(session::SessionPtr source);
@@ -34,6 +44,7 @@ struct TimelineData {
     timeline::RangeIndex ranges;
     std::vector<timeline::DeviceLanes> devices;
     timeline::TimeRange extent;
+    TimelineOverview overview;
     LaunchColors colors;
     bool isTimed;
     /// By SetupId.
@@ -49,6 +60,7 @@ struct TimelineMatches {
 
     timeline::LaunchIndex launches;
     timeline::RangeIndex ranges;
+    TimelineOverview overview;
 };
 
 struct TimelineRow {

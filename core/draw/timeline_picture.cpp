@@ -26,7 +26,6 @@ constexpr double kFoldWidth = 3;
 constexpr double kAreaOfFinestFolds = 500'000;
 /// What a search dims is folded this many times as wide, so that drawing both costs little more than one.
 constexpr std::int64_t kDimmedFolds = 4;
-constexpr std::size_t kMostOverviewLanes = 8;
 
 /// With as many decimals as it takes to tell ticks `step` apart.
 std::string tickLabel(std::int64_t time, std::int64_t step) {
@@ -117,18 +116,10 @@ private:
             {{left, top, std::max(4.0, bar.right() - left), bar.bottom() - top}, static_cast<int>(kind), id});
     }
 
-    template <typename Index>
-    void drawOverviewOf(const Index& index, const TimeScale& whole, std::optional<Color> color) {
-        const auto coarse = static_cast<std::int64_t>(2 * kFoldWidth * whole.nanosecondsPerPixel());
-        // The fullest lanes stand for the rest.
-        std::vector<const typename std::remove_cvref_t<decltype(index.lanes())>::value_type*> lanes;
-        std::ranges::transform(index.lanes(), std::back_inserter(lanes), [](const auto& lane) { return &lane; });
-        const auto end = std::ranges::next(lanes.begin(), kMostOverviewLanes, lanes.end());
-        std::ranges::partial_sort(lanes, end, std::greater(), [](const auto* lane) { return lane->ids().size(); });
-        for (const auto* lane : std::span(lanes.begin(), end)) {
-            for (const auto& block : lane->blocks(m_data.extent, coarse)) {
-                drawInOverview(block.time, whole, color.value_or(colorOf(block.longest)));
-            }
+    template <typename Blocks>
+    void drawOverviewOf(const Blocks& blocks, const TimeScale& whole, std::optional<Color> color) {
+        for (const auto& block : blocks) {
+            drawInOverview(block.time, whole, color ? *color : colorOf(block.longest));
         }
     }
 
@@ -152,12 +143,12 @@ private:
         m_list.add(Box{strip.inset(0, 2), m_theme.background, {m_theme.grid}});
         const std::optional<Color> dimmed = m_viewport.matches ? std::optional(m_theme.grid) : std::nullopt;
         if (m_data.index.lanes().empty()) {
-            drawOverviewOf(m_data.ranges, whole, dimmed);
+            drawOverviewOf(m_data.overview.ranges, whole, dimmed);
         }
-        drawOverviewOf(m_data.index, whole, dimmed);
+        drawOverviewOf(m_data.overview.launches, whole, dimmed);
         if (m_viewport.matches) {
-            drawOverviewOf(m_viewport.matches->ranges, whole, m_theme.accent);
-            drawOverviewOf(m_viewport.matches->launches, whole, m_theme.accent);
+            drawOverviewOf(m_viewport.matches->overview.ranges, whole, m_theme.accent);
+            drawOverviewOf(m_viewport.matches->overview.launches, whole, m_theme.accent);
         }
         for (const timeline::Loss& loss : m_session.losses) {
             drawInOverview(loss.time, whole, m_theme.danger);
@@ -241,8 +232,9 @@ private:
             return;
         }
         const timeline::DeviceLanes& device = m_data.devices[row.index];
-        // With many streams, only wider gaps are shown, so that the cost stays that of a few.
-        const auto coarse = resolution() * static_cast<std::int64_t>(1 + device.lanes.size() / 4);
+        // With many streams or a search, only wider gaps are shown, so that the cost stays that of a few streams.
+        const auto coarse = resolution() * std::max(static_cast<std::int64_t>(1 + device.lanes.size() / 4),
+                                                    m_viewport.matches ? kDimmedFolds : 1);
         for (const TimeRange& gap : timeline::visibleGaps(m_data.index, device, m_viewport.window, coarse)) {
             const Rect bar = barOf(gap, rectOf(row)).inset(0, 2);
             m_list.add(Box{bar, m_theme.warning.withAlpha(50)});
