@@ -5,6 +5,7 @@
 #include <QLabel>
 #include <QProgressBar>
 #include <QPushButton>
+#include <QShortcut>
 #include <QToolButton>
 
 namespace kdbg::desktop {
@@ -17,7 +18,8 @@ StatusBar::StatusBar()
     m_findings->setObjectName("findingsButton");
     m_findings->setAutoRaise(true);
     m_progress->setFixedSize(220, 16);
-    m_cancel->setShortcut(Qt::Key_Escape);
+    // Not the button's own shortcut, which clicks only after an animation.
+    new QShortcut(QKeySequence::Cancel, m_cancel, this, &StatusBar::cancelClicked);
     connect(m_findings, &QToolButton::clicked, this, &StatusBar::findingsClicked);
     connect(m_cancel, &QPushButton::clicked, this, &StatusBar::cancelClicked);
     setSizeGripEnabled(false);

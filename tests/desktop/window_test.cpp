@@ -173,6 +173,15 @@ TEST_CASE("a dropped file replaces the session, and a bad one leaves it") {
     CHECK_FALSE(f.schedule().isVisible());
 }
 
+TEST_CASE("Esc cancels loading, and what was open stays") {
+    Fixture f;
+    f.press("Ctrl+1");
+    const session::SessionPtr before = f.window.selection().session();
+    f.window.open({{test::dataPath("hopper/prints/f32.npy")}});
+    f.press("Esc");
+    CHECK(f.window.selection().session() == before);
+}
+
 TEST_CASE("an argmax's rows are classed in words") {
     SampleWindow f(test::sourcePath("resources/examples/argmax/argmax.kdbgsession"));
     std::vector<std::string> verdicts;

@@ -131,8 +131,10 @@ bool isCode(Stage stage) {
 }
 
 std::vector<Entry> producedBy(const IrIndex& index, KernelId kernel, const std::string& file, std::uint32_t line) {
+    std::vector<DocumentId> documents = index.session().documentsOf(kernel);
+    std::ranges::stable_sort(documents, {}, [&](DocumentId id) { return index.session()[id].stage; });
     std::vector<Entry> entries;
-    for (const DocumentId document : index.session().documentsOf(kernel)) {
+    for (const DocumentId document : documents) {
         if (!isCode(index.session()[document].stage)) {
             continue;
         }

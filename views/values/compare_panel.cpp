@@ -33,7 +33,7 @@ using Likelihood = std::array<bool, 4>;
 /// Greater for a tensor that is likelier to be meant as the other's reference.
 Likelihood likelihoodOf(const tensor::Tensor& reference, const tensor::Tensor& shown) {
     static const QRegularExpression usualName("^ref|_ref|expect|gold|want", QRegularExpression::CaseInsensitiveOption);
-    return {reference.name == shown.name, toQString(reference.name).contains(usualName), reference.type == shown.type,
+    return {reference.name == shown.name, reference.type == shown.type, toQString(reference.name).contains(usualName),
             reference.shape == shown.shape};
 }
 

@@ -267,13 +267,19 @@ void HeatmapCanvas::wheelEvent(QWheelEvent* event) {
 }
 
 void HeatmapCanvas::movePick(std::int64_t rows, std::int64_t columns) {
-    const draw::Window visible = views().front().visible();
-    const draw::Place to = m_heatmap.picked
-                               ? draw::Place{m_heatmap.picked->row + rows, m_heatmap.picked->column + columns}
-                               : draw::Place{visible.top, visible.left};
-    if (const std::optional<std::uint64_t> cell = m_heatmap.plane.cellAt(to)) {
+    const draw::Projection view = views().front();
+    const draw::Size cell = view.cellSize();
+    // The first cell whose middle is in sight.
+    const draw::Place first = view.placeAt({view.area().x + cell.width / 2, view.area().y + cell.height / 2});
+    const draw::Place to =
+        m_heatmap.picked ? draw::Place{m_heatmap.picked->row + rows, m_heatmap.picked->column + columns} : first;
+    if (const std::optional<std::uint64_t> number = m_heatmap.plane.cellAt(to)) {
+        if (!view.area().contains(view.rectOf(to).centre())) {
+            setCamera(
+                view.panned(static_cast<double>(-columns) * cell.width, static_cast<double>(-rows) * cell.height));
+        }
         hover(std::nullopt);
-        m_model.pick(tensor::cellIndex(m_heatmap.plane.shape(), *cell));
+        m_model.pick(tensor::cellIndex(m_heatmap.plane.shape(), *number));
     }
 }
 

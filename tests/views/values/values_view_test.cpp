@@ -92,6 +92,18 @@ TEST_CASE("Clicks and keys step through a print's cells, iterations and programs
     CHECK(window.canvas.heatmap().tile == draw::Place{4, 8});
 }
 
+TEST_CASE("The arrows keep the pick in sight, and the likeliest reference is offered first") {
+    const std::filesystem::path folder = test::sourcePath("resources/examples/block-pointer");
+    Fixture window(test::openSession({folder / "out.npy", folder / "inputs.npz", folder / "reference.npy"}));
+    window.choose("out");
+    CHECK(test::child<QComboBox>(window.view, "reference").itemText(1).startsWith("reference"));
+    window.press(Qt::Key_1);
+    for (const Qt::Key key : {Qt::Key_Up, Qt::Key_Up, Qt::Key_Left, Qt::Key_Left}) {
+        window.press(key);
+        CHECK(window.canvas.pointOf(window.model.picked().value()));
+    }
+}
+
 TEST_CASE("The raw lines can be filtered, and a click on one picks its cell") {
     Fixture window("hopper/prints/f32.log");
     window.push("showLines");
