@@ -40,6 +40,7 @@ int runExport(const ExportOptions& options) {
         fail("{}: the name must end in .npy or .csv, or for a trace of launches, in .json", options.output);
     }
     options.inputs.requireNotAnInput(options.output);
+    mentionAbandonedFiles(options.output);
     const session::Session session = options.inputs.open();
     if (asTrace || options.table || (asCsv && !options.tensor && session.launches.size() > 0)) {
         exportLaunches(session, options.inputs, options.table, options.output);

@@ -8,6 +8,7 @@
 #include "core/session/session_file.h"
 
 #include <algorithm>
+#include <chrono>
 
 namespace kdbg::cli {
 
@@ -68,7 +69,24 @@ void Inputs::requireNotAnInput(const std::filesystem::path& output) const {
     }
 }
 
+void mentionAbandonedFiles(const std::filesystem::path& output) {
+    namespace fs = std::filesystem;
+    // A newer one may belong to a kdbg that is still at work.
+    const auto latest = fs::file_time_type::clock::now() - std::chrono::hours(1);
+    std::error_code error;
+    for (fs::directory_iterator entry(output.parent_path() / ".", error); !error && entry != fs::directory_iterator();
+         entry.increment(error)) {
+        const std::string name = entry->path().filename();
+        if (std::error_code gone; name.starts_with(".kdbg-") && name.ends_with(".partial") &&
+                                  entry->last_write_time(gone) < latest && !gone) {
+            printMessage(fmt::format("{}: a kdbg that was killed left this half-written; it can be deleted",
+                                     (output.parent_path() / name).string()));
+        }
+    }
+}
+
 void requireWritableSession(const std::filesystem::path& path) {
+    mentionAbandonedFiles(path);
     catchInterrupts();
     const session::Writer trial(path);
 }

@@ -36,6 +36,9 @@ struct Inputs {
 
 void addJsonFlag(CLI::App& command, bool& json);
 
+/// Tells of the hidden files that killed runs of kdbg left half-written in the folder of that output.
+void mentionAbandonedFiles(const std::filesystem::path& output);
+
 /// Throws Error if no session can be written there, so that long work is not done for nothing.
 void requireWritableSession(const std::filesystem::path& path);
 

@@ -1,6 +1,7 @@
 #include "app/cli/commands.h"
 #include "app/cli/output.h"
 #include "app/cli/progress.h"
+#include "core/base/ascii.h"
 #include "core/base/error.h"
 #include "core/base/installation.h"
 #include "core/base/names.h"
@@ -50,6 +51,20 @@ class WithoutCommas : public std::numpunct<char> {
 protected:
     char do_thousands_sep() const override { return '_'; }
 };
+
+/// CLI11 would read `--launch 010`, as `seq -w` writes it, as 8.
+void readCountsAsDecimal(CLI::App& command) {
+    for (CLI::Option* option : command.get_options()) {
+        if (option->get_type_name() == "N") {
+            option->transform([](std::string text) {
+                while (text.size() > 1 && text[0] == '0' && isDigit(text[1])) {
+                    text.erase(0, 1);
+                }
+                return text;
+            });
+        }
+    }
+}
 
 /// Nothing but `--help` and `--version` may come before the command.
 void requireCommand(const std::string& word) {
@@ -116,6 +131,7 @@ int run(int argc, char** argv) {
         CLI::App* parser = app.add_subcommand(command.name);
         parser->set_version_flag("--version", versionText);
         actions[parser] = command.define(*parser);
+        readCountsAsDecimal(*parser);
     }
     const std::vector<std::string> arguments = argumentsOf(argc, argv);
     if (!arguments.empty()) {

@@ -123,7 +123,7 @@ Action defineReplay(CLI::App& command) {
         ->type_name("N,...")
         ->delimiter(',')
         ->allow_extra_args(false)
-        ->check(CLI::Range(0, 64));
+        ->check(CLI::Range(0, 64).description(""));
     command.add_option("--num-warps", options->warps, "Also compile with each of these")
         ->type_name("N,...")
         ->delimiter(',')

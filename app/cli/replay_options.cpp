@@ -93,16 +93,19 @@ void LaunchOptions::addTo(CLI::App& command) {
     command.add_option("--python", run.python, "The Python whose Triton compiles (default: $KDBG_PYTHON, or python3)")
         ->type_name("PATH");
     command.add_option("--runs", run.runs, "Timed runs of each variant")
-        ->check(CLI::Range(1, 100'000))
+        ->type_name("N")
+        ->check(CLI::Range(1, 100'000).description(""))
         ->capture_default_str();
     command.add_option("--timeout", run.timeLimitSeconds, "How long one run may take")
         ->type_name("SECONDS")
-        ->check(CLI::Range(0.1, 1e6))
+        ->check(CLI::Range(0.1, 1e6).description(""))
         ->capture_default_str();
     command.add_option("--rtol", run.relativeTolerance, "Outputs match within this, and not only with the same bits")
-        ->check(CLI::NonNegativeNumber);
+        ->type_name("R")
+        ->check(CLI::NonNegativeNumber.description(""));
     command.add_option("--atol", run.absoluteTolerance, "The same, as an absolute error")
-        ->check(CLI::NonNegativeNumber);
+        ->type_name("A")
+        ->check(CLI::NonNegativeNumber.description(""));
     command.add_flag("--compile-only", run.compileOnly, "Only compile, and show the resources; needs no GPU");
 }
 

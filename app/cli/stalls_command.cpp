@@ -138,7 +138,9 @@ Action defineStalls(CLI::App& command) {
     auto options = std::make_shared<StallsOptions>();
     command.description("Show where warps stall, and why, on source, TTGIR and SASS lines");
     options->inputs.addTo(command);
-    command.add_option("--top", options->top, "How many lines of each text to print")->capture_default_str();
+    command.add_option("--top", options->top, "How many lines of each text to print")
+        ->type_name("N")
+        ->capture_default_str();
     return [options] { return runStalls(*options); };
 }
 

@@ -169,7 +169,8 @@ Action defineTune(CLI::App& command) {
         ->check([](const std::string& name) { return name.ends_with(".ttgir") ? "" : "Triton needs a .ttgir ending"; })
         ->excludes(folder);
     command.add_option("--limit", options->limit, "The most orders to try")
-        ->check(CLI::Range(1, 1000))
+        ->type_name("N")
+        ->check(CLI::Range(1, 1000).description(""))
         ->capture_default_str();
     return [options] { return options->folder ? propose(*options) : measure(*options); };
 }

@@ -89,6 +89,26 @@ TEST_CASE("a signal ends long work as it would any program, and leaves no file b
     CHECK(std::filesystem::is_empty(folder / "out"));
 }
 
+TEST_CASE("what a killed kdbg left half-written is mentioned by the next that writes there") {
+    const TemporaryDirectory folder;
+    writeFile(folder / ".kdbg-old.partial", "x");
+    writeFile(folder / ".kdbg-new.partial", "x");
+    std::filesystem::last_write_time(folder / ".kdbg-old.partial",
+                                     std::filesystem::file_time_type::clock::now() - std::chrono::hours(2));
+    const std::string command = GENERATE("import", "export");
+    const Run run = runKdbg({command, sourcePath("resources/examples/block-pointer/out.npy"), "-o", "out.npy"},
+                            {.folder = folder.path()});
+    CHECK(run.status == 0);
+    CHECK_THAT(run.err,
+               ContainsSubstring(" .kdbg-old.partial: a kdbg that was killed") && !ContainsSubstring("new.partial"));
+}
+
+TEST_CASE("a count with leading zeros is decimal") {
+    const std::string sample = sourcePath("resources/samples/example.kdbgsession");
+    CHECK_THAT(runKdbg({"report", sample, "--launch", "0100000"}).err,
+               ContainsSubstring("100000") || ContainsSubstring("100,000"));
+}
+
 TEST_CASE("an output is never written over an input") {
     const TemporaryDirectory folder;
     const auto tensor = folder / "out.npy";
