@@ -1,18 +1,18 @@
 #include "core/analysis/stores/address_code.h"
 
+#include "core/ir/custom_syntax.h"
 #include "core/ir/roles.h"
 #include "core/ir/types.h"
+#include "core/schedule/program/arithmetic.h"
 #include "core/tensor/shape.h"
 
 #include <algorithm>
-#include <array>
 #include <map>
 
 namespace kdbg::analysis {
 namespace {
 
 using Kind = AddressOp::Kind;
-using Binary = AddressOp::Binary;
 using ir::OpId;
 using ir::ValueId;
 
@@ -25,8 +25,8 @@ Kind kindOf(std::string_view name) {
     static const std::map<std::string_view, Kind> kKinds{
         {"constant", Constant}, {"get_program_id", ProgramId}, {"get_num_programs", ProgramCount},
         {"make_range", Range}, {"splat", Copy}, {"unsplat", Copy}, {"expand_dims", Copy}, {"reshape", Copy},
-        {"convert_layout", Copy}, {"bitcast", Copy}, {"extsi", Copy}, {"trunci", Copy}, {"index_cast", Copy},
-        {"int_to_ptr", Copy}, {"ptr_to_int", Copy}, {"extui", ZeroExtend}, {"broadcast", Broadcast},
+        {"convert_layout", Copy}, {"bitcast", Copy}, {"extsi", Extend}, {"trunci", Copy}, {"index_cast", Copy},
+        {"int_to_ptr", Copy}, {"ptr_to_int", Copy}, {"extui", Extend}, {"broadcast", Broadcast},
         {"trans", Transpose}, {"select", Select}, {"addptr", AddPointer}, {"load", Load}, {"store", Store},
         {"atomic_rmw", Atomic}, {"atomic_cas", Atomic}, {"make_tensor_ptr", MakeBlockPointer},
         {"make_tensor_descriptor", MakeDescriptor}, {"advance", Advance}, {"descriptor_store", DescriptorStore},
@@ -39,24 +39,6 @@ Kind kindOf(std::string_view name) {
     // clang-format on
     const auto found = kKinds.find(ir::modernName(name).op);
     return found == kKinds.end() ? Opaque : found->second;
-}
-
-/// By the op's name, or a comparison's predicate. The flag says that it reads its operands as unsigned.
-std::optional<std::pair<Binary, bool>> binaryNamed(std::string_view name) {
-    using enum Binary;
-    // clang-format off
-    static const std::map<std::string_view, std::pair<Binary, bool>> kBinaries{
-        {"addi", {Add, false}}, {"subi", {Subtract, false}}, {"muli", {Multiply, false}}, {"divsi", {Divide, false}},
-        {"divui", {Divide, true}}, {"remsi", {Remainder, false}}, {"remui", {Remainder, true}},
-        {"ceildivsi", {DivideUp, false}}, {"floordivsi", {DivideDown, false}}, {"minsi", {Minimum, false}},
-        {"minui", {Minimum, true}}, {"maxsi", {Maximum, false}}, {"maxui", {Maximum, true}}, {"andi", {And, false}},
-        {"ori", {Or, false}}, {"xori", {Xor, false}}, {"shli", {ShiftLeft, false}}, {"shrsi", {ShiftRight, false}},
-        {"shrui", {ShiftRight, true}}, {"eq", {Equal, false}}, {"ne", {Unequal, false}}, {"slt", {Less, false}},
-        {"ult", {Less, true}}, {"sle", {LessOrEqual, false}}, {"ule", {LessOrEqual, true}}, {"sgt", {Greater, false}},
-        {"ugt", {Greater, true}}, {"sge", {GreaterOrEqual, false}}, {"uge", {GreaterOrEqual, true}}};
-    // clang-format on
-    const auto found = kBinaries.find(name);
-    return found == kBinaries.end() ? std::nullopt : std::optional(found->second);
 }
 
 bool isInteger(std::string_view element) {
@@ -90,39 +72,16 @@ std::vector<std::int64_t> integersOf(const ir::Module& module, OpId op, std::str
     return ir::parseIntegers(module.attribute(op, attribute).value_or("")).value_or(std::vector<std::int64_t>());
 }
 
-std::vector<std::int64_t> axisOf(const ir::Module& module, OpId op) {
-    const auto words = module.keywords(op);
-    const std::size_t named = words.empty() ? std::string_view::npos : std::string_view("xyz").find(words[0]);
-    const std::int64_t axis =
-        named < 3 ? static_cast<std::int64_t>(named) : ir::integerAttribute(module, op, "axis").value_or(-1);
-    return axis >= 0 && axis < 3 ? std::vector{axis} : std::vector<std::int64_t>();
-}
-
-std::vector<ir::BlockId> successorsOf(const ir::Module& module, OpId op) {
-    std::vector<ir::BlockId> successors;
-    const std::string_view text = module.text(module[op].text);
-    for (std::size_t at = text.find('^'); at != std::string_view::npos; at = text.find('^', at + 1)) {
-        const std::string_view label = text.substr(at, text.find_first_of(" ,(]\n", at) - at);
-        std::ranges::copy_if(module.blocks(module[module[op].block].region), std::back_inserter(successors),
-                             [&](ir::BlockId block) { return module.text(module[block].label) == label; });
+void readArithmetic(const ir::Module& module, OpId op, const std::optional<ir::Type>& operand, AddressOp& read) {
+    const int operandBits = std::clamp(operand ? ir::bitWidth(operand->element).value_or(64) : 64, 1, 64);
+    const auto arithmetic = schedule::arithmeticOf(module, op, static_cast<std::uint8_t>(read.bits),
+                                                   static_cast<std::uint8_t>(operandBits));
+    if (!arithmetic) {
+        read.kind = Kind::Opaque;
+        return;
     }
-    return successors;
-}
-
-void readBinary(const ir::Module& module, OpId op, AddressOp& read) {
-    constexpr auto kPredicates =
-        std::to_array<std::string_view>({"eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"});
-    std::string_view name = ir::modernName(module.name(op)).op;
-    if (name == "cmpi") {
-        const auto words = module.keywords(op);
-        const auto number = static_cast<std::size_t>(ir::integerAttribute(module, op, "predicate").value_or(-1));
-        name = number < kPredicates.size() ? kPredicates[number] : std::string_view();
-        name = words.empty() ? name : words[0];
-    }
-    if (const auto binary = binaryNamed(name)) {
-        read.kind = Kind::Binary;
-        std::tie(read.binary, read.isUnsigned) = *binary;
-    }
+    read.arithmetic = *arithmetic;
+    read.kind = module.operands(op).size() == 1 ? Kind::Extend : Kind::Binary;
 }
 
 /// False if the op lacks what it needs to be run.
@@ -134,7 +93,11 @@ bool readNumbers(const ir::Module& module, OpId op, AddressOp& read) {
         }
         break;
     case Kind::ProgramId:
-    case Kind::ProgramCount: read.numbers = axisOf(module, op); break;
+    case Kind::ProgramCount:
+        if (const auto axis = ir::gridAxisOf(module, op)) {
+            read.numbers = {static_cast<std::int64_t>(*axis)};
+        }
+        break;
     case Kind::Range: read.numbers = integersOf(module, op, "start"); break;
     case Kind::Transpose: read.numbers = integersOf(module, op, "order"); break;
     // A reshape that may reorder leaves the order to the compiler.
@@ -154,13 +117,16 @@ AddressOp readOp(const ir::Module& module, OpId op) {
         read.numbers = integersOf(module, op, "boundaryCheck");
         read.mask = module.name(op).ends_with("_cas") ? 3 : 2;
     } else if (read.kind == Kind::Branch || read.kind == Kind::ConditionalBranch) {
-        read.successors = successorsOf(module, op);
+        for (const ir::Successor& successor : ir::successorsOf(module, op)) {
+            if (successor.block != ir::BlockId::None) {
+                read.successors.push_back(successor.block);
+            }
+        }
     } else if (read.kind < Kind::DescriptorStore) {
-        readBinary(module, op, read);
-        read.operandBits = std::clamp(operandType ? ir::bitWidth(operandType->element).value_or(64) : 64, 1, 64);
-        read.extendsBit = read.operandBits == 1 && module.name(op) == "arith.extsi";
         if (!readResultType(module, op, read) || !readNumbers(module, op, read)) {
             read.kind = Kind::Opaque;
+        } else if (read.kind == Kind::Opaque || read.kind == Kind::Extend) {
+            readArithmetic(module, op, operandType, read);
         }
     }
     return read;

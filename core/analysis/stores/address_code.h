@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/ir/module.h"
+#include "core/schedule/program/program.h"
 #include "core/tensor/tensor.h"
 
 namespace kdbg::analysis {
@@ -10,28 +11,21 @@ struct AddressOp {
     // clang-format off
     enum class Kind : std::uint8_t {
         Opaque, Constant, ProgramId, ProgramCount, Range,
-        /// The same numbers in row-major order: a splat, a reshape or a cast.
-        Copy, ZeroExtend, Broadcast, Transpose, Select, Binary, AddPointer,
+        /// The same numbers in row-major order: a splat, a reshape, or a cast that does not widen.
+        Copy, Extend, Broadcast, Transpose, Select, Binary, AddPointer,
         Load, Store, Atomic, MakeBlockPointer, MakeDescriptor, Advance, DescriptorStore,
         For, While, If, Condition, Yield, Branch, ConditionalBranch, Return,
         /// It may store through a pointer in a way that is not followed.
         OpaqueStore,
     };
-    enum class Binary : std::uint8_t {
-        Add, Subtract, Multiply, Divide, Remainder, DivideUp, DivideDown, Minimum, Maximum,
-        And, Or, Xor, ShiftLeft, ShiftRight, Equal, Unequal, Less, LessOrEqual, Greater, GreaterOrEqual,
-    };
     // clang-format on
 
     Kind kind = Kind::Opaque;
-    Binary binary = Binary::Add;
-    bool isUnsigned = false;
-    /// It extends the sign of an `i1`, which makes true -1.
-    bool extendsBit = false;
+    /// Of an Extend or a Binary.
+    schedule::Instruction arithmetic;
     /// No store depends on an op that is not needed, so it is never run.
     bool isNeeded = false;
     int bits = 64;
-    int operandBits = 64;
     /// Of what a pointer points to.
     std::int64_t elementBytes = 1;
     /// Of the result, or of a block pointer's block.

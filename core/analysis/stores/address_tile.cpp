@@ -1,66 +1,24 @@
 #include "core/analysis/stores/address_tile.h"
 
+#include "core/schedule/program/arithmetic.h"
 #include "core/tensor/shape.h"
 
 #include <algorithm>
-#include <limits>
 
 namespace kdbg::analysis {
 namespace {
 
 using Kind = AddressOp::Kind;
-using Binary = AddressOp::Binary;
 using Numbers = std::vector<std::int64_t>;
 using Operands = std::span<const AddressTilePtr>;
 
-std::uint64_t bitsOf(std::int64_t number, int bits = 64) {
-    return static_cast<std::uint64_t>(number) << (64 - bits) >> (64 - bits);
+std::uint64_t bitsOf(std::int64_t number) {
+    return static_cast<std::uint64_t>(number);
 }
 
 /// Overflow wraps, as it does on the device.
 std::int64_t plusProduct(std::int64_t sum, std::int64_t a, std::int64_t b) {
     return static_cast<std::int64_t>(bitsOf(sum) + bitsOf(a) * bitsOf(b));
-}
-
-template <typename Number>
-Number quotient(Binary binary, Number a, Number b) {
-    // Undefined on the device, where it can only be of use in a cell that is masked off.
-    if (b == 0 || (b == static_cast<Number>(-1) && a == std::numeric_limits<Number>::min())) {
-        return 0;
-    }
-    const bool isInexact = a % b != 0;
-    const bool isPositive = (a > 0) == (b > 0);
-    switch (binary) {
-    case Binary::Remainder: return a % b;
-    case Binary::DivideUp: return a / b + (isInexact && isPositive ? 1 : 0);
-    case Binary::DivideDown: return a / b - (isInexact && !isPositive ? 1 : 0);
-    default: return a / b;
-    }
-}
-
-template <typename Number>
-std::uint64_t apply(Binary binary, Number a, Number b) {
-    const auto x = static_cast<std::uint64_t>(a);
-    const auto y = static_cast<std::uint64_t>(b);
-    switch (binary) {
-    case Binary::Add: return x + y;
-    case Binary::Subtract: return x - y;
-    case Binary::Multiply: return x * y;
-    case Binary::Minimum: return a < b ? x : y;
-    case Binary::Maximum: return a < b ? y : x;
-    case Binary::And: return x & y;
-    case Binary::Or: return x | y;
-    case Binary::Xor: return x ^ y;
-    case Binary::ShiftLeft: return x << (y & 63);
-    case Binary::ShiftRight: return static_cast<std::uint64_t>(a >> (y & 63));
-    case Binary::Equal: return a == b;
-    case Binary::Unequal: return a != b;
-    case Binary::Less: return a < b;
-    case Binary::LessOrEqual: return a <= b;
-    case Binary::Greater: return a > b;
-    case Binary::GreaterOrEqual: return a >= b;
-    default: return static_cast<std::uint64_t>(quotient(binary, a, b));
-    }
 }
 
 /// Empty unless each operand has one number or one for each cell.
@@ -145,25 +103,22 @@ std::optional<AddressTile::Window> windowOf(const AddressOp& op, Operands operan
 }
 
 Numbers numbersOf(const AddressOp& op, Operands in) {
+    // A division by zero is undefined on the device, where it can only be of use in a cell that is masked off.
+    const auto compute = [&](std::int64_t first, std::int64_t second) {
+        return schedule::evaluate(op.arithmetic, first, second).value_or(0);
+    };
     switch (op.kind) {
     case Kind::Constant: return {wrapped(op.numbers[0], op.bits)};
     case Kind::Range: return positionsOf(op.shape, tensor::Shape(op.shape.size(), 1), op.numbers[0]);
-    case Kind::Copy:
-        return forEachCell(op, in, 1, [&](auto at) { return op.extendsBit ? -(*in[0])[at] : (*in[0])[at]; });
-    case Kind::ZeroExtend: return forEachCell(op, in, 1, [&](auto at) { return bitsOf((*in[0])[at], op.operandBits); });
+    case Kind::Copy: return forEachCell(op, in, 1, [&](auto at) { return (*in[0])[at]; });
+    case Kind::Extend: return forEachCell(op, in, 1, [&](auto at) { return compute((*in[0])[at], 0); });
     case Kind::Broadcast:
     case Kind::Transpose: return in.size() == 1 ? rearranged(op, *in[0]) : Numbers();
     case Kind::Select: return forEachCell(op, in, 3, [&](auto at) { return (*in[(*in[0])[at] != 0 ? 1 : 2])[at]; });
     case Kind::AddPointer:
         return forEachCell(op, in, 2,
                            [&](auto at) { return plusProduct((*in[0])[at], (*in[1])[at], op.elementBytes); });
-    case Kind::Binary:
-        return forEachCell(op, in, 2, [&](auto at) {
-            const std::int64_t a = (*in[0])[at];
-            const std::int64_t b = (*in[1])[at];
-            return op.isUnsigned ? apply(op.binary, bitsOf(a, op.operandBits), bitsOf(b, op.operandBits))
-                                 : apply(op.binary, a, b);
-        });
+    case Kind::Binary: return forEachCell(op, in, 2, [&](auto at) { return compute((*in[0])[at], (*in[1])[at]); });
     default: return {};
     }
 }

@@ -5,6 +5,7 @@
 #include "core/base/units.h"
 #include "core/instrument/structure.h"
 #include "core/instrument/windows/walk_state.h"
+#include "core/ir/custom_syntax.h"
 
 #include <fmt/format.h>
 
@@ -24,31 +25,6 @@ constexpr std::int64_t kMostTrips = 16384;
 constexpr std::size_t kMostSteps = 200'000;
 constexpr std::size_t kMostOps = 5'000'000;
 constexpr int kDeepestCalls = 32;
-
-struct Successor {
-    BlockId block = BlockId::None;
-    std::vector<ir::ValueId> operands;
-};
-
-std::vector<Successor> successorsOf(const ir::Module& module, OpId branch) {
-    std::vector<Successor> successors;
-    const ir::Range text{module[branch].name.end, module[branch].locationBegin};
-    const auto labelAfter = [&](std::size_t offset) { return module.text().substr(0, text.end).find('^', offset); };
-    for (std::size_t at = labelAfter(text.begin); at != std::string_view::npos; at = labelAfter(at + 1)) {
-        const std::string_view label = module.text().substr(at, module.text().find_first_of("(, ]\n", at) - at);
-        Successor& successor = successors.emplace_back();
-        for (const BlockId block : module.blocks(module[module[branch].block].region)) {
-            successor.block = module.text(module[block].label) == label ? block : successor.block;
-        }
-        for (const ir::Operand& operand : module.operands(branch)) {
-            if (operand.text.begin > at && operand.text.begin < labelAfter(at + 1)) {
-                successor.operands.push_back(operand.value);
-            }
-        }
-    }
-    std::erase_if(successors, [](const Successor& successor) { return successor.block == BlockId::None; });
-    return successors;
-}
 
 Situation dependingOn(Situation situation, const Number& number) {
     situation.isCertain = situation.isCertain && number.value;
@@ -227,12 +203,13 @@ private:
         for (BlockId block = m_module.body(function); !isSpent();) {
             Values results = runBlock(block, situation);
             const OpId last = terminatorOf(m_module, block);
-            const std::vector<Successor> successors =
-                last == OpId::None ? std::vector<Successor>() : successorsOf(m_module, last);
+            std::vector<ir::Successor> successors =
+                last == OpId::None ? std::vector<ir::Successor>() : ir::successorsOf(m_module, last);
+            std::erase_if(successors, [](const ir::Successor& it) { return it.block == BlockId::None; });
             if (successors.empty()) {
                 return hasGuessed ? Values() : results;
             }
-            const Successor* next = &successors.front();
+            const ir::Successor* next = &successors.front();
             if (successors.size() == 2) {
                 const Number condition = m_state[m_module.operand(last, 0)].number;
                 const bool leavesAtOnce = m_module.ops(next->block).size() == 1;

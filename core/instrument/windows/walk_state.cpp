@@ -1,6 +1,7 @@
 #include "core/instrument/windows/walk_state.h"
 
 #include "core/instrument/structure.h"
+#include "core/ir/custom_syntax.h"
 
 #include <fmt/format.h>
 
@@ -21,12 +22,6 @@ bool isInteger(const ir::Type& type) {
 
 std::int64_t bytesOf(const ir::Type& type) {
     return std::max((ir::bitWidth(type.element).value_or(8) + 7) / 8, 1);
-}
-
-std::size_t axisOf(const ir::Module& module, OpId op) {
-    const std::vector<std::string_view> words = module.keywords(op);
-    const std::int64_t axis = words.empty() ? ir::integerAttribute(module, op, "axis").value_or(0) : words[0][0] - 'x';
-    return static_cast<std::size_t>(std::clamp<std::int64_t>(axis, 0, 2));
 }
 
 std::optional<Access> accessOf(const ir::Module& module, OpId op) {
@@ -206,11 +201,11 @@ std::optional<Value> State::computeScalar(OpId op) {
         return first;
     }
     if (name == "tt.get_program_id") {
-        const std::size_t axis = axisOf(m_module, op);
+        const std::size_t axis = ir::gridAxisOf(m_module, op).value_or(0);
         return Value{input(WalkInput::Kind::Program, fmt::format("program_id.{}", axis), m_request.program[axis])};
     }
     if (name == "tt.get_num_programs") {
-        const std::size_t axis = axisOf(m_module, op);
+        const std::size_t axis = ir::gridAxisOf(m_module, op).value_or(0);
         return Value{input(WalkInput::Kind::Grid, fmt::format("num_programs.{}", axis),
                            m_request.grid ? std::optional((*m_request.grid)[axis]) : std::nullopt)};
     }

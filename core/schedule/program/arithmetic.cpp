@@ -56,6 +56,11 @@ std::uint64_t compute(const Instruction& instruction, std::int64_t first, std::i
     case Code::Subtract: return left - right;
     case Code::Multiply: return left * right;
     case Code::DivideUnsigned: return asUnsigned(first, width) / std::max<std::uint64_t>(asUnsigned(second, width), 1);
+    case Code::DivideUp:
+        if (instruction.relation == Relation::Ult && first != 0) {
+            return (asUnsigned(first, width) - 1) / std::max<std::uint64_t>(asUnsigned(second, width), 1) + 1;
+        }
+        return static_cast<std::uint64_t>(divide(instruction.code, first, second));
     case Code::RemainderUnsigned:
         return asUnsigned(first, width) % std::max<std::uint64_t>(asUnsigned(second, width), 1);
     case Code::And: return left & right;

@@ -1,4 +1,5 @@
 // Lowers the ops that work on registers and global memory.
+#include "core/ir/custom_syntax.h"
 #include "core/schedule/program/arithmetic.h"
 #include "core/schedule/program/builder.h"
 
@@ -26,7 +27,7 @@ const std::map<std::string_view, Operation> kOperations{
     {"arith.divsi", {Code::Divide}},
     {"arith.divui", {Code::DivideUnsigned}},
     {"arith.ceildivsi", {Code::DivideUp}},
-    {"arith.ceildivui", {Code::DivideUp}},
+    {"arith.ceildivui", {Code::DivideUp, Relation::Ult}},
     {"arith.floordivsi", {Code::DivideDown}},
     {"arith.remsi", {Code::Remainder}},
     {"arith.remui", {Code::RemainderUnsigned}},
@@ -118,9 +119,7 @@ void lowerConstant(Builder& builder, OpId op) {
 }
 
 void lowerGridValue(Builder& builder, OpId op, Input::Kind kind) {
-    const std::vector<std::string_view> keywords = builder.module.keywords(op);
-    const auto axis = static_cast<int>(std::clamp<std::int64_t>(
-        keywords.empty() ? ir::integerAttribute(builder.module, op, "axis").value_or(0) : keywords[0][0] - 'x', 0, 2));
+    const auto axis = static_cast<int>(ir::gridAxisOf(builder.module, op).value_or(0));
     const bool count = kind == Input::Kind::ProgramCount;
     builder.add(op, Code::Plain).input =
         builder.input(mix(static_cast<std::uint64_t>(kind) + 100, static_cast<std::uint64_t>(axis)),
