@@ -5,6 +5,7 @@
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/import/labels.h"
+#include "core/ir/demangle.h"
 #include "core/ir/spirv.h"
 
 #include <algorithm>
@@ -36,12 +37,20 @@ std::string fileNameOf(const session::Kernel& kernel, std::string_view extension
     return fmt::format("{}{}", spool::bareName(kernel.name), extension);
 }
 
+/// Spelled as the collectors spell it when they match patterns. Their demangler has no bound, so ours goes first.
+std::string kernelName(const std::string& symbol) {
+    if (symbol.empty()) {
+        return "(unnamed kernel)";
+    }
+    return ir::demangle(symbol) == symbol ? symbol : spool::demangle(symbol);
+}
+
 } // namespace
 
 KernelId SpoolCatalogue::kernel(const std::string& symbol, const std::optional<Hash>& binary) {
     const auto [known, isNew] = m_kernels.try_emplace({symbol, binary});
     if (isNew) {
-        session::Kernel added{symbol.empty() ? "(unnamed kernel)" : spool::demangle(symbol), binary, {}};
+        session::Kernel added{kernelName(symbol), binary, {}};
         if (!symbol.empty() && added.name != symbol) {
             added.properties["symbol"] = symbol;
         }

@@ -1,3 +1,4 @@
+#include "collectors/spool/format.h"
 #include "core/base/compression.h"
 #include "core/base/files.h"
 #include "core/session/database.h"
@@ -53,6 +54,14 @@ std::string doublingSymbol() {
     return "_Z1f1aIiiE" + numbered(34, [](int at) {
                return fmt::format("S_IS{0}_S{0}_E", "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"[at]);
            });
+}
+
+/// As the Python hook writes one.
+std::string spoolOfKernel(const std::string& symbol) {
+    const auto word = [](std::uint64_t number) { return std::string(reinterpret_cast<const char*>(&number), 8); };
+    const std::string fields = word(4) + "name" + word(symbol.size()) + symbol + word(6) + "binary" + word(1) + "x";
+    return std::string(spool::kMagic) + word(UINT64_MAX) + word(1) + word(0) +
+           word(fields.size() << 8U | static_cast<std::uint64_t>(spool::RecordType::Compiled)) + fields;
 }
 
 struct Case {
@@ -137,6 +146,7 @@ TEST_CASE("a small file that stands for a great deal is read within 500 MB") {
              "{-# dialect_resources: { builtin: {\n w: \"0x" + std::string(1'000'008, '1') + "\"\n} } #-}\n",
          "ir", "arith.constant"},
         {"symbol.ptx", ".version 8.0\n.entry " + doublingSymbol() + "() {\nret;\n}\n", "ir", doublingSymbol()},
+        {"python-1-1.kdbgspool", spoolOfKernel(doublingSymbol()), "ir", doublingSymbol().substr(0, 20)},
     };
     const TemporaryDirectory folder;
     for (const Case& each : cases) {
