@@ -11,6 +11,14 @@
 #include <unistd.h>
 
 namespace kdbg::cli {
+namespace {
+
+/// On a terminal, where a Chinese character takes two. fmt knows that, and pads accordingly.
+std::size_t columnsOf(std::string_view text) {
+    return 2 * text.size() - fmt::formatted_size("{:<{}}", text, text.size());
+}
+
+} // namespace
 
 Json textOrNull(std::string_view text) {
     return text.empty() ? Json() : Json(text);
@@ -95,13 +103,13 @@ void Table::print() const {
     std::vector<std::size_t> widths(m_columns.size());
     for (const auto& row : m_rows) {
         for (std::size_t column = 0; column < row.size(); ++column) {
-            widths[column] = std::max(widths[column], characterCount(row[column]));
+            widths[column] = std::max(widths[column], columnsOf(row[column]));
         }
     }
     for (const auto& row : m_rows) {
         std::string line;
         for (std::size_t column = 0; column < row.size(); ++column) {
-            const std::string padding(widths[column] - characterCount(row[column]), ' ');
+            const std::string padding(widths[column] - columnsOf(row[column]), ' ');
             line += m_columns[column].align == Align::Left ? row[column] + padding : padding + row[column];
             line += "  ";
         }

@@ -151,7 +151,8 @@ private:
             }
             return text;
         };
-        line("the iteration that each op serves, by trip{} (- masked off, + none, ! hazard)",
+        line("{}{} (- masked off, + none, ! hazard)",
+             m_loop.form == Form::StraightLine ? "its ops, in order" : "the iteration that each op serves, by trip",
              chart.inputs.empty() ? "" : ", with " + chart.inputs);
         line("{:>5}  {:<{}} {:>{}}|{}| after", "line", "op", labels, "before ", widths[0],
              cells([](int trip) { return std::to_string(trip) + " "; }));
@@ -254,6 +255,9 @@ std::string pluralFor(EventKind kind) {
 }
 
 std::string summaryOf(const Loop& loop) {
+    if (loop.form == Form::StraightLine) {
+        return fmt::format("not pipelined, {}", nameOf(loop.verdict));
+    }
     return fmt::format("{}{}{}{}, {}", formatCount(static_cast<std::uint64_t>(loop.stages), "stage"),
                        loop.stagesAsked ? fmt::format(" ({} asked)", *loop.stagesAsked) : "",
                        loop.form == Form::WarpSpecialised ? ", warp-specialised" : "",

@@ -167,6 +167,11 @@ TEST_CASE("SQL joins the tables, and agrees with the report") {
     CHECK_THAT(runKdbg({"query", torchTrace(), "select char(27) a"}).out, ContainsSubstring(R"(\x1b)"));
 }
 
+TEST_CASE("a table's columns stay in line after characters that are twice as wide") {
+    const Run run = runKdbg({"query", torchTrace(), "SELECT '注意力' AS a, 'x' AS b UNION ALL SELECT 'é', 'y'"});
+    CHECK(run.out.ends_with("注意力  x\né       y\n"));
+}
+
 TEST_CASE("SQL can only read, and reaches no file") {
     const TemporaryDirectory folder;
     session::save(madeUpSession(1, 10), folder / "s");

@@ -1,4 +1,5 @@
 #include "core/schedule/compare.h"
+#include "core/schedule/text.h"
 #include "tests/core/schedule/support.h"
 #include "tests/support/optional_inputs.h"
 
@@ -198,7 +199,8 @@ TEST_CASE("a copy in a function with no loop is retired by its wait, or by nothi
   %w = ttg.async_wait {num = 0 : i32}
   tt.return
 })";
-    CHECK_THAT(describe(loopsOf(text)), ContainsSubstring("retired at line 5"));
+    CHECK_THAT(describe(loopsOf(text)), ContainsSubstring("retired at line 5") && !ContainsSubstring("by trip"));
+    CHECK(schedule::summaryOf(onlyLoop(text)) == "not pipelined, safe");
     const Loop loose = onlyLoop(replaced(text, "num = 0", "num = 1"));
     CHECK(std::ranges::none_of(loose.body, [](const BodyOp& op) { return op.retiredAfter.has_value(); }));
     CHECK_THAT(describe(std::span(&loose, 1)), ContainsSubstring("no wait retires it"));
