@@ -67,7 +67,7 @@ public:
 private:
     void take(const Instruction& it) {
         switch (it.word(0) & 0xffff) {
-        case OpEntryPoint: m_texts[it.word(2)] = it.text(3); break;
+        case OpEntryPoint: m_names[it.word(2)] = it.text(3); break;
         case OpName: m_names.emplace(it.word(1), it.text(2)); break;
         case OpString: m_texts[it.word(1)] = it.text(2); break;
         case OpConstant: m_constants[it.word(2)] = it.word(3); break;
@@ -96,9 +96,9 @@ private:
 
     void takeDebugInstruction(const Instruction& it) {
         if (it.word(4) == kDebugSource) {
-            m_sources[it.word(2)] = m_texts[it.word(5)];
+            m_texts[it.word(2)] = m_texts[it.word(5)];
         } else if (it.word(4) == kDebugLine) {
-            addRow(m_sources[it.word(5)], m_constants[it.word(6)], m_constants[it.word(8)]);
+            addRow(m_texts[it.word(5)], m_constants[it.word(6)], m_constants[it.word(8)]);
         } else if (it.word(4) == kDebugNoLine) {
             endRow();
         }
@@ -106,8 +106,7 @@ private:
 
     void beginFunction(std::uint32_t id) {
         // An id names one function. A damaged module could repeat it, and with it a long name.
-        const std::string_view name = m_texts.contains(id) ? m_texts[id] : m_names[id];
-        m_texts.erase(id);
+        const std::string_view name = m_names[id];
         m_names.erase(id);
         m_function = CubinFunction{name.empty() ? fmt::format("%{}", id) : std::string(name)};
         m_functionStart = m_offset;
@@ -141,10 +140,10 @@ private:
 
     Cubin m_result;
     std::size_t m_offset = 0;
-    /// By id: strings and the names of entry points.
+    /// By id: strings, and the files of sources. Compilers differ in which of the two a line names.
     std::map<std::uint32_t, std::string_view> m_texts;
+    /// By id. An entry point's name comes first in a module, and stands.
     std::map<std::uint32_t, std::string_view> m_names;
-    std::map<std::uint32_t, std::string_view> m_sources;
     std::map<std::uint32_t, std::uint32_t> m_constants;
     std::set<std::uint32_t> m_debugSets;
     std::map<std::string_view, std::uint32_t> m_files;

@@ -2,6 +2,7 @@
 #include "core/ir/demangle.h"
 #include "core/ir/navigation.h"
 #include "core/ir/source_finder.h"
+#include "core/ir/spirv.h"
 #include "tests/core/ir/helpers.h"
 #include "tests/support/paths.h"
 
@@ -69,6 +70,28 @@ TEST_CASE("symbols are demangled as c++filt does, and other names are left") {
     CHECK(demangle("_Zebra") == "_Zebra");
     const std::string deep = "_Z1f" + std::string(1 << 20, 'P') + "i";
     CHECK((demangle(deep) == deep));
+}
+
+TEST_CASE("a DebugLine of SPIR-V may name its file by a DebugSource or, as DPC++ does, by the string") {
+    const auto instruction = [](std::uint32_t opcode, std::vector<std::uint32_t> words, std::string text = {}) {
+        text.resize(text.empty() ? 0 : text.size() / 4 * 4 + 4);
+        words.insert(words.begin(), static_cast<std::uint32_t>(1 + words.size() + text.size() / 4) << 16 | opcode);
+        return std::string(reinterpret_cast<const char*>(words.data()), 4 * words.size()) + text;
+    };
+    enum : std::uint32_t { Set = 1, Path, Source, Seven, Kernel };
+    for (const std::uint32_t file : {Source, Path}) {
+        const Cubin read = readSpirvLines(
+            std::string(20, '\0') + instruction(11, {Set}, "NonSemantic.Shader.DebugInfo.200") +
+            instruction(15, {6, Kernel}, "entry") + instruction(7, {Path}, "k.cpp") +
+            instruction(5, {Kernel}, "other") + instruction(43, {0, Seven, 7}) +
+            instruction(12, {0, Source, Set, 35, Path}) + instruction(54, {0, Kernel, 0, 0}) + instruction(248, {9}) +
+            instruction(12, {0, 10, Set, 103, file, Seven, Seven, Seven, Seven}) + instruction(56, {}));
+        REQUIRE(read.functions.size() == 1);
+        CHECK(read.functions[0].name == "entry");
+        const LineRow& row = read.functions[0].sourceLines.at(0);
+        CHECK(read.files.at(row.file) == "k.cpp");
+        CHECK(row.line == 7);
+    }
 }
 
 TEST_CASE("a cut cubin is a problem and not a crash") {
