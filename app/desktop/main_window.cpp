@@ -137,6 +137,24 @@ void MainWindow::present(const OpenRequest& request, const Opened& opened) {
     }
 }
 
+void MainWindow::closeSession() {
+    rememberLayout();
+    m_loading.cancel();
+    m_status->setBusy(false);
+    m_selection.setSession(std::make_shared<session::Session>());
+    m_workspace->notes().setBookmarks({});
+    m_sessionPath.clear();
+    m_notices->hide();
+    m_status->setSummary({});
+    setWindowTitle("kdbg[*]");
+    setWindowModified(false);
+    for (QAction* action : m_sessionActions) {
+        action->setEnabled(false);
+    }
+    m_welcome->setRecentFiles(m_remembers ? recentFiles() : QStringList());
+    m_pages->setCurrentWidget(m_welcome);
+}
+
 void MainWindow::selectStart(const OpenRequest& request, const Opened& opened) {
     const session::Session& session = *opened.session;
     const bool isChosen = request.selector.kernel || request.selector.launch;
@@ -257,17 +275,21 @@ void MainWindow::rememberSettings() {
     m_welcome->setRecentFiles(recentFiles());
 }
 
+void MainWindow::rememberLayout() {
+    if (m_remembers) {
+        // Behind the welcome page, the views were never given their sizes.
+        rememberWindow(
+            {saveGeometry(), m_workspace->isVisible() ? m_workspace->saveLayout() : rememberedWindow().layout});
+    }
+}
+
 void MainWindow::closeEvent(QCloseEvent* event) {
     if (isWindowModified()) {
         event->ignore();
         afterKeepingWork([this] { close(); });
         return;
     }
-    if (m_remembers) {
-        // Behind the welcome page, the views were never given their sizes.
-        rememberWindow(
-            {saveGeometry(), m_workspace->isVisible() ? m_workspace->saveLayout() : rememberedWindow().layout});
-    }
+    rememberLayout();
     QMainWindow::closeEvent(event);
 }
 

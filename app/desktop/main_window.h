@@ -56,10 +56,13 @@ private:
 
     void openFiles(const QStringList& paths);
     void present(const OpenRequest& request, const Opened& opened);
+    /// Goes back to the welcome page.
+    void closeSession();
     void selectStart(const OpenRequest& request, const Opened& opened);
     /// Marks the window as modified if a view has added work of the user's to the session.
     void noteExtension();
     void record();
+    void rememberLayout();
     /// Offers to save work that would be lost, and goes on unless the user cancels or saving fails.
     void afterKeepingWork(const Continuation& next);
     /// In place, if what is open is a session file of the user's.

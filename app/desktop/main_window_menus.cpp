@@ -54,7 +54,9 @@ QList<QAction*> MainWindow::addFileMenu() {
     menu->addSeparator();
     m_sessionActions << menu->addAction(tr("Re&load"), QKeySequence::Refresh, this, [this] { open(m_current); })
                      << menu->addAction(tr("&Save"), QKeySequence::Save, this, [this] { save([] {}); })
-                     << menu->addAction(tr("Save &as…"), QKeySequence("Ctrl+Shift+S"), this, [this] { saveAs([] {}); });
+                     << menu->addAction(tr("Save &as…"), QKeySequence("Ctrl+Shift+S"), this, [this] { saveAs([] {}); })
+                     << menu->addAction(tr("&Close"), QKeySequence("Ctrl+W"), this,
+                                        [this] { afterKeepingWork([this] { closeSession(); }); });
     menu->addSeparator();
     menu->addAction(tr("&Quit"), QKeySequence("Ctrl+Q"), this, &QWidget::close);
     return QList<QAction*>{recordAction, openAction, folderAction, nullptr} + examples->actions();

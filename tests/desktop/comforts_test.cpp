@@ -5,6 +5,7 @@
 #include "tests/support/paths.h"
 #include "views/common/style.h"
 #include "views/output/output_view.h"
+#include "views/welcome/welcome_page.h"
 
 #include <QAbstractButton>
 #include <QApplication>
@@ -264,6 +265,26 @@ TEST_CASE("output of several pieces is exported whole") {
     view.actions().back()->trigger();
     test::settle();
     CHECK((readFile(folder / "all.log").view() == text));
+}
+
+TEST_CASE("closing a session asks about unsaved notes, frees it, and goes back to the welcome page") {
+    SampleWindow sample;
+    const std::weak_ptr<const session::Session> shown = sample.window.selection().session();
+    const QWidget& welcome = test::child<views::WelcomePage>(sample.window);
+    sample.window.setWindowModified(true);
+    sample.press("Ctrl+W");
+    CHECK_FALSE(welcome.isVisible());
+    test::child<QMessageBox>(sample.window).button(QMessageBox::Discard)->click();
+    test::settle();
+    QCoreApplication::sendPostedEvents(nullptr, QEvent::DeferredDelete);
+    test::screenshot(sample.window, "closed");
+    CHECK(welcome.isVisible());
+    CHECK(shown.expired());
+
+    sample.window.open({{samplePath()}});
+    test::settle();
+    CHECK_FALSE(welcome.isVisible());
+    CHECK(sample.selected().launch);
 }
 
 } // namespace kdbg::desktop

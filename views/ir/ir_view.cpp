@@ -119,6 +119,10 @@ void IrView::loadSession() {
     if (!m_index || !m_selection.keptDocuments()) {
         m_panes->clear();
         makeIndex();
+        // Else they would keep the last session in memory.
+        m_panes->setIndex(m_index);
+        m_passesPage->showLog(m_index, std::nullopt);
+        m_diffPage->clear();
         const std::vector<std::string> labels = analysis::variantLabels(session);
         m_kernelNames.clear();
         for (std::size_t kernel = 0; kernel < labels.size(); ++kernel) {

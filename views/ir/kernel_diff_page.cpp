@@ -46,6 +46,13 @@ void KernelDiffPage::showKernel(IrIndexPtr index, KernelId kernel, const QString
     fillStages();
 }
 
+void KernelDiffPage::clear() {
+    m_index.reset();
+    m_otherBox->clear();
+    m_stageBox->clear();
+    m_diff->showMessage({});
+}
+
 void KernelDiffPage::fillStages() {
     const session::Session& session = m_index->session();
     m_stageBox->clear();

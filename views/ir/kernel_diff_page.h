@@ -19,6 +19,7 @@ public:
 
     /// `names` has one for each of the session's kernels.
     void showKernel(IrIndexPtr index, KernelId kernel, const QStringList& names);
+    void clear();
     CodeView& code() const;
 
 signals:

@@ -73,6 +73,7 @@ WelcomePage::WelcomePage(const QList<QAction*>& actions, QWidget* parent)
 
 void WelcomePage::setRecentFiles(const QStringList& paths) {
     if (m_recent) {
+        m_recent->hide();
         m_recent->deleteLater();
     }
     m_recent = new QWidget;
