@@ -101,7 +101,7 @@ std::optional<IrFile> recognise(InputFile& input, const Progress& progress) {
         }
         return std::nullopt;
     }
-    const Bytes text = bytecode ? Bytes(ir::bytecodeToText(raw)) : withPlainSpaces(cleanText(input.bytes));
+    const Bytes text = bytecode ? Bytes(ir::bytecodeToText(raw)) : cleanText(input.bytes);
     if (auto metadata = trim(text.view()).starts_with('{') ? readKernelMetadata(text.view()) : std::nullopt) {
         auto file = withListing(input, text, Stage::Metadata, progress);
         file->metadata = std::move(metadata);
@@ -115,9 +115,10 @@ std::optional<IrFile> recognise(InputFile& input, const Progress& progress) {
         input.bytes = text.view().find(") idx (") == std::string_view::npos ? input.bytes : text;
         return std::nullopt;
     }
+    const Bytes code = withPlainSpaces(text);
     const ir::Syntax syntax = byName ? ir::Syntax::Mlir : detected;
-    auto file = syntax == ir::Syntax::Mlir ? readMlir(input, text, progress)
-                                           : withListing(input, text, ir::detectStage(text.view(), syntax), progress);
+    auto file = syntax == ir::Syntax::Mlir ? readMlir(input, code, progress)
+                                           : withListing(input, code, ir::detectStage(code.view(), syntax), progress);
     const bool empty = file->listing->itemCount() == 0 && file->listing->problems().empty();
     return empty && (byName || !input.named) ? std::nullopt : file;
 }

@@ -73,7 +73,7 @@ Syntax detectSyntax(std::string_view text) {
     while (!text.empty()) {
         const std::string_view line = trim(takeLine(text));
         // Printed values can fill gigabytes, with or without a launcher's prefix.
-        if (line.empty() || contains(line.substr(0, 80), "pid (")) {
+        if (line.empty() || line.starts_with("pid (") || contains(line.substr(0, 80), "pid (")) {
             continue;
         }
         // XLA's own tests leave the header out.
