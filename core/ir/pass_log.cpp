@@ -53,7 +53,8 @@ Dump readHeader(std::string_view line) {
     line.remove_prefix(std::min(line.find(' '), line.size()));
     if (const std::size_t scope = line.find(" ('"); scope != std::string_view::npos) {
         if (const std::size_t symbol = line.find(": @", scope); symbol != std::string_view::npos) {
-            dump.pass.function = line.substr(0, line.rfind(')')).substr(symbol + 3);
+            const std::string_view rest = line.substr(symbol + 3);
+            dump.pass.function = rest.substr(0, rest.rfind(')'));
         }
         line = line.substr(0, scope);
     }

@@ -103,6 +103,18 @@ TEST_CASE("a second kernel in a log is not the work of the first one's last pass
     CHECK(log.passes().at(76).effect == Effect::Unknown);
 }
 
+TEST_CASE("a log may end anywhere in a dump's header") {
+    const std::string earlier = "// -----// IR Dump Before Inliner (inline) //----- //\nmodule {\n}\n";
+    const std::string header = "// -----// IR Dump Before CSE (cse) ('tt.func' operation: @row_argmax) //----- //";
+    const std::size_t name = header.find("row_argmax");
+    for (std::size_t kept = header.find("Before"); kept <= header.size(); ++kept) {
+        INFO(header.substr(0, kept));
+        const PassLog log(listingOfText(earlier + header.substr(0, kept)));
+        REQUIRE(log.passes().size() == 2);
+        CHECK(log.passes()[1].function == std::string("row_argmax").substr(0, kept - std::min(kept, name)));
+    }
+}
+
 TEST_CASE("XLA's log names the pass that made an op") {
     const PassLog log(listingOfText(recorded("xla/jit_block.gemm_fusion_dot_general_1.triton-to-llvm.txt.gz")));
     CHECK(log.passes().front().argument == "triton-xla-squeeze-dims");
