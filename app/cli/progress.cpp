@@ -61,14 +61,19 @@ public:
         m_nextUpdate = Clock::now() + 100ms;
         m_isShown = true;
         // A line that wrapped could not be cleared.
-        fmt::print(stderr, "{}{}: {:.0f}%", kClearLine, shortened(printable(task), kLongestTask),
-                   100 * std::clamp(fraction, 0.0, 1.0));
+        fmt::print(stderr, "{}{}: {}", kClearLine, shortened(printable(task), kLongestTask), describe(fraction));
     }
 
 private:
+    std::string describe(double fraction) const {
+        return fraction == Progress::kUnknown ? fmt::format("{} s", (Clock::now() - m_start) / 1s)
+                                              : fmt::format("{:.0f}%", 100 * std::clamp(fraction, 0.0, 1.0));
+    }
+
     std::mutex m_mutex;
+    Clock::time_point m_start = Clock::now();
     /// Short work shows nothing.
-    Clock::time_point m_nextUpdate = Clock::now() + 400ms;
+    Clock::time_point m_nextUpdate = m_start + 400ms;
     bool m_isShown = false;
 };
 

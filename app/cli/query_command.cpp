@@ -1,6 +1,7 @@
 #include "app/cli/commands.h"
 #include "app/cli/inputs.h"
 #include "app/cli/output.h"
+#include "app/cli/progress.h"
 #include "core/analysis/launches/query.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
@@ -9,6 +10,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <filesystem>
 
 namespace kdbg::cli {
 namespace {
@@ -45,33 +47,39 @@ Json toJson(const Cell& cell) {
         cell);
 }
 
-void printAsJson(Query& query) {
+JsonList jsonRowsOf(Query& query, const Progress& progress) {
     JsonList rows;
-    while (const std::optional<Row> row = query.next()) {
+    while (const std::optional<Row> row = query.next(progress)) {
         Json cells = Json::array();
         std::ranges::transform(*row, std::back_inserter(cells), toJson);
         rows.add(cells);
         requireRoom(rows.bytes());
     }
-    rows.printIn({{"columns", query.columns()}}, "rows");
+    return rows;
 }
 
 void printAsCsv(Query& query) {
+    std::optional<Row> row = query.next(terminalProgress());
+    // Rows that may reach the terminal, through a pipe too, would mix with the line of progress.
+    std::error_code unknown;
+    const Progress progress =
+        std::filesystem::is_regular_file("/proc/self/fd/1", unknown) ? terminalProgress() : Progress();
     const std::vector<std::string> names = query.columns();
-    for (std::optional<Row> row = Row(names.begin(), names.end()); row; row = query.next()) {
+    fmt::print("{}", exporter::csvRecord(Row(names.begin(), names.end())));
+    for (; row; row = query.next(progress)) {
         fmt::print("{}", exporter::csvRecord(*row));
     }
 }
 
-void printAsTable(Query& query) {
-    std::optional<Row> row = query.next();
+Table tableOf(Query& query, const Progress& progress) {
+    std::optional<Row> row = query.next(progress);
     std::vector<Table::Column> columns;
     for (const std::string& name : query.columns()) {
         const bool isText = !row || std::holds_alternative<std::string>((*row)[columns.size()]);
         columns.push_back({printable(name), isText ? Table::Align::Left : Table::Align::Right});
     }
     Table table(std::move(columns));
-    for (std::size_t bytes = 0; row; row = query.next()) {
+    for (std::size_t bytes = 0; row; row = query.next(progress)) {
         std::vector<std::string> cells;
         for (const Cell& cell : *row) {
             cells.push_back(std::holds_alternative<std::monostate>(cell) ? "NULL" : exporter::textOf(cell));
@@ -80,7 +88,7 @@ void printAsTable(Query& query) {
         requireRoom(bytes);
         table.addRow(std::move(cells));
     }
-    table.print();
+    return table;
 }
 
 int runQuery(QueryOptions options) {
@@ -92,11 +100,13 @@ int runQuery(QueryOptions options) {
     const session::Session session = options.inputs.open();
     Query query(session, {session, options.inputs.kernelSelector()}, sql);
     if (options.inputs.json) {
-        printAsJson(query);
+        const JsonList rows = jsonRowsOf(query, terminalProgress());
+        rows.printIn({{"columns", query.columns()}}, "rows");
     } else if (options.csv) {
         printAsCsv(query);
     } else {
-        printAsTable(query);
+        const Table table = tableOf(query, terminalProgress());
+        table.print();
     }
     return kExitFine;
 }

@@ -15,6 +15,9 @@ struct Cancelled : std::exception {
 /// Long work reports through this and learns through it that it should stop. The default ignores both.
 class Progress {
 public:
+    /// The fraction of work whose end cannot be known.
+    static constexpr double kUnknown = -1;
+
     /// Called from any thread; returns false to cancel.
     using Observer = std::function<bool(std::string_view task, double fraction)>;
 

@@ -73,6 +73,33 @@ TEST_CASE("with --json, stdout has a whole object or nothing, wherever a session
     CHECK(lateFailures > 0);
 }
 
+TEST_CASE("a query that goes on says so on a terminal, and Ctrl+C ends it") {
+    constexpr const char* kInterruptOnProgress = R"(
+import os, pty, signal, subprocess, sys
+ours, theirs = pty.openpty()
+child = subprocess.Popen(sys.argv[1:], stdout=theirs, stderr=theirs,
+                         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+os.close(theirs)
+seen = b""
+while b" s" not in seen:
+    seen += os.read(ours, 1)
+child.send_signal(signal.SIGINT)
+print(seen.decode(), child.wait())
+)";
+    const std::string endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n";
+    for (const Words& form : {Words{}, Words{"--csv"}, Words{"--json"}}) {
+        Words command = {"python3",
+                         "-c",
+                         kInterruptOnProgress,
+                         buildPath("bin/kdbg"),
+                         "query",
+                         dataPath("hopper/compiled/matmul_s3"),
+                         endless};
+        command.insert(command.end(), form.begin(), form.end());
+        CHECK_THAT(run(command).out, ContainsSubstring("Running the query: ") && ContainsSubstring(" s -2\n"));
+    }
+}
+
 TEST_CASE("no name in a session can drive the terminal") {
     const std::string hostile = "\x1b]0;owned\a\xc2\x9b"
                                 "2J";

@@ -18,12 +18,15 @@ using exporter::Cell;
 
 constexpr int kLongestValue = 64 << 20;
 constexpr sqlite3_int64 kMostMemory = sqlite3_int64{4} << 30;
+constexpr int kStepsBetweenReports = 50'000;
 
 /// What SQLite's callbacks share. They cannot throw, so they leave their exception here.
 struct Shared {
     const session::Session& session;
     session::Scope scope;
     std::exception_ptr failure;
+    /// Set while a row is being looked for.
+    const Progress* progress = nullptr;
     /// Made when first read.
     std::map<std::string, exporter::Table> tables;
     /// The values of each median in progress, by the address that SQLite gives it.
@@ -235,6 +238,15 @@ void finishMedian(sqlite3_context* context) {
     }
 }
 
+int reportProgress(void* context) {
+    auto* shared = static_cast<Shared*>(context);
+    return shared->guarded([&] {
+        if (shared->progress != nullptr) {
+            shared->progress->report("Running the query", Progress::kUnknown);
+        }
+    });
+}
+
 int authorise(void* /*context*/, int action, const char* /*first*/, const char* second, const char* /*database*/,
               const char* /*trigger*/) {
     const bool isHarmlessFunction = action == SQLITE_FUNCTION && sqlite3_stricmp(second, "load_extension") != 0 &&
@@ -287,6 +299,7 @@ struct Query::State {
             prepare("SELECT 1 FROM " + name);
         }
         sqlite3_set_authorizer(handle, authorise, nullptr);
+        sqlite3_progress_handler(handle, kStepsBetweenReports, reportProgress, &shared);
     }
 
     /// Prepares the first statement, and returns the text after it. Leaves none if there are only comments.
@@ -327,9 +340,12 @@ std::vector<std::string> Query::columns() const {
     return names;
 }
 
-std::optional<std::vector<Cell>> Query::next() {
+std::optional<std::vector<Cell>> Query::next(const Progress& progress) {
     sqlite3_stmt* statement = m_state->statement.get();
-    if (const int status = sqlite3_step(statement); status != SQLITE_ROW) {
+    m_state->shared.progress = &progress;
+    const int status = sqlite3_step(statement);
+    m_state->shared.progress = nullptr;
+    if (status != SQLITE_ROW) {
         m_state->check(status);
         return std::nullopt;
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/analysis/launches/tables.h"
+#include "core/base/progress.h"
 
 #include <memory>
 
@@ -16,7 +17,7 @@ public:
 
     std::vector<std::string> columns() const;
     /// The next row, or nothing after the last.
-    std::optional<std::vector<exporter::Cell>> next();
+    std::optional<std::vector<exporter::Cell>> next(const Progress& progress = {});
 
 private:
     struct State;
