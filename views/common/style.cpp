@@ -78,9 +78,27 @@ private:
     }
 };
 
-class ElidedLabel : public QLabel {
+/// On these events Qt works a label's margins out again from its size, and so loses them while the label has no room.
+class Label : public QLabel {
 public:
     using QLabel::QLabel;
+
+protected:
+    bool event(QEvent* event) override {
+        const QEvent::Type type = event->type();
+        if (type != QEvent::ParentChange && type != QEvent::StyleChange && type != QEvent::Polish) {
+            return QLabel::event(event);
+        }
+        const QMargins margins = contentsMargins();
+        const bool handled = QLabel::event(event);
+        setContentsMargins(margins);
+        return handled;
+    }
+};
+
+class ElidedLabel : public Label {
+public:
+    using Label::Label;
 
 protected:
     bool event(QEvent* event) override {
@@ -88,7 +106,7 @@ protected:
             QToolTip::showText(static_cast<QHelpEvent*>(event)->globalPos(), plainToolTip(text()), this);
             return true;
         }
-        return QLabel::event(event);
+        return Label::event(event);
     }
 
     void paintEvent(QPaintEvent* event) override {
@@ -154,7 +172,7 @@ QString plainToolTip(const QString& text) {
 }
 
 QLabel* makeLabel(const QString& text, QWidget* parent) {
-    QLabel* label = madePlain(new QLabel(parent));
+    QLabel* label = madePlain(new Label(parent));
     label->setText(text);
     return label;
 }

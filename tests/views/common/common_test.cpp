@@ -5,12 +5,14 @@
 #include "views/common/background_job.h"
 #include "views/common/painting.h"
 #include "views/common/selection.h"
+#include "views/common/style.h"
 #include "views/common/table_actions.h"
 
 #include <QAction>
 #include <QApplication>
 #include <QClipboard>
 #include <QImage>
+#include <QLabel>
 #include <QTreeWidget>
 #include <QXmlStreamReader>
 
@@ -103,6 +105,20 @@ TEST_CASE("copied rows keep their numbers, include nested rows, and hold no form
     addCopyAndExport(table, "table.csv");
     table.actions().front()->trigger();
     CHECK(QApplication::clipboard()->text().toStdString() == "Name\tValue\n' =1+1\t-2.5\n\"a;'=cmd\"\t1.250\n");
+}
+
+TEST_CASE("a label keeps its margins when it is moved or restyled while it has no room") {
+    QWidget dock;
+    const QMargins margins(8, 4, 8, 4);
+    for (QLabel* label : {makeLabel(), makeElidedLabel()}) {
+        label->setContentsMargins(margins);
+        label->resize(1, 20);
+        label->setParent(&dock);
+        CHECK(label->contentsMargins() == margins);
+        label->setStyleSheet("QLabel { color: red; }");
+        label->ensurePolished();
+        CHECK(label->contentsMargins() == margins);
+    }
 }
 
 TEST_CASE("a picture saves as a PNG of its pixels, and as SVG in which text stays text") {
