@@ -1,0 +1,1 @@
+kdbg_add_core_library(triton PUBLIC kdbg_ir kdbg_tensor)
