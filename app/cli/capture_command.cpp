@@ -1,5 +1,6 @@
 #include "app/cli/commands.h"
 #include "app/cli/output.h"
+#include "core/base/finding_kinds.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/capture/instruments.h"
@@ -89,13 +90,14 @@ int runCapture(const CaptureArguments& arguments, const CLI::App& command) {
                    {"tensors", session.tensors.size()},
                    {"nan_check", describeNanCheck(session)},
                    {"instruments", capture::instrumentCosts(session)},
-                   {"warnings", session.warnings}});
+                   {"warnings", session.warnings()}});
         return status;
     }
     std::ranges::for_each(capture::instrumentCosts(session), printMessage);
     // A verdict that names an offender is among the warnings, which have been shown.
     if (const auto verdict = session.properties.find("nan_check");
-        verdict != session.properties.end() && std::ranges::count(session.warnings, verdict->second) == 0) {
+        verdict != session.properties.end() &&
+        std::ranges::count(session.findings, FindingKind::FirstNan, &Finding::kind) == 0) {
         printMessage(verdict->second);
     }
     printMessage(fmt::format("wrote {}: {}, {}, {}{}", options.output, formatCount(launches, "launch", "launches"),

@@ -62,11 +62,10 @@ void printDispatch(const Dispatch& dispatch) {
 int runDispatches(const Inputs& inputs) {
     const session::Session session = inputs.openQuietly();
     const std::vector<Dispatch> dispatches = analysis::dispatchesOf(session, inputs.selector, terminalProgress());
-    for (const std::string& warning : session.warnings) {
+    for (const Finding& finding : session.findings) {
         // Those about a dispatch are listed with it.
-        if (std::ranges::none_of(dispatches,
-                                 [&](const Dispatch& one) { return warning.starts_with(one.name + ": "); })) {
-            printMessage("warning: " + warning);
+        if (std::ranges::find(dispatches, finding.subject, &Dispatch::name) == dispatches.end()) {
+            printMessage(fmt::format("{}: {}", nameOf(finding.severity), sentenceOf(finding)));
         }
     }
     if (inputs.json) {

@@ -61,7 +61,7 @@ int runExport(const ExportOptions& options) {
         Json json;
         json["file"] = options.output;
         json["tensor"] = tensorJson(session, analysis::LaunchNumbers(session), tensor, id);
-        json["warnings"] = session.warnings;
+        json["warnings"] = session.warnings();
         printJson(json);
     } else {
         printMessage(fmt::format("wrote {}: {}, {}{}", options.output, tensor.name, typeText(tensor),

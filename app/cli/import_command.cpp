@@ -40,7 +40,7 @@ int runImport(const ImportOptions& options) {
                    {"documents", session.documents.size()},
                    {"tensors", session.tensors.size()},
                    {"clock_alignment", orNull(clocks)},
-                   {"warnings", session.warnings}});
+                   {"warnings", session.warnings()}});
     } else {
         if (clocks) {
             printMessage(*clocks);

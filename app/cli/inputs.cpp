@@ -51,8 +51,8 @@ session::Session Inputs::openQuietly() const {
 
 session::Session Inputs::open() const {
     session::Session session = openQuietly();
-    for (const std::string& warning : session.warnings) {
-        printMessage("warning: " + warning);
+    for (const Finding& finding : session.findings) {
+        printMessage(fmt::format("{}: {}", nameOf(finding.severity), sentenceOf(finding)));
     }
     return session;
 }

@@ -33,7 +33,7 @@ void exportLaunches(const session::Session& session, const Inputs& inputs, const
                               formatCount(counts.transfers, "transfer"), formatCount(counts.ranges, "range"));
     }
     if (inputs.json) {
-        json["warnings"] = session.warnings;
+        json["warnings"] = session.warnings();
         printJson(json);
     } else {
         printMessage(fmt::format("wrote {}: {}", output, summary));

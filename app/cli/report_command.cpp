@@ -123,7 +123,7 @@ void printReportJson(const Report& report, const ReportOptions& options) {
               {"devices", Json::array()},
               {"processes", session.processes.size()},
               {"properties", session.properties},
-              {"warnings", session.warnings}};
+              {"warnings", session.warnings()}};
     for (const LaunchGroup& group : report.groups) {
         json[group.kind == LaunchKind::Kernel ? "kernels" : "transfers"].push_back(groupJson(session, group));
     }

@@ -97,7 +97,7 @@ tensor::Shape parseIndex(std::string_view option, std::string_view text) {
 
 void printNotes(const session::Session& session, const tensor::Tensor& tensor) {
     for (const std::string& note : tensor.notes) {
-        if (std::ranges::none_of(session.warnings, [&](const std::string& said) { return said.ends_with(note); })) {
+        if (std::ranges::find(session.findings, note, &Finding::message) == session.findings.end()) {
             printMessage(fmt::format("note: {}: {}", tensor.name, note));
         }
     }

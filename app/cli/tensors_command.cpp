@@ -101,7 +101,7 @@ void printListAsJson(const Session& session, const std::vector<TensorId>& ids) {
         missing += session[id].missing;
         lowerBound = lowerBound || hasFlag(session[id], tensor::kMissingIsLowerBound);
     }
-    tensors.printIn({{"missing", missing}, {"missing_is_lower_bound", lowerBound}, {"warnings", session.warnings}},
+    tensors.printIn({{"missing", missing}, {"missing_is_lower_bound", lowerBound}, {"warnings", session.warnings()}},
                     "tensors");
 }
 

@@ -191,7 +191,7 @@ void MainWindow::noteExtension() {
         std::ranges::any_of(std::span(session.tensors).subspan(before->tensors.size()), isReading)) {
         setWindowModified(true);
     }
-    if (session.warnings.size() > before->warnings.size()) {
+    if (session.findings.size() > before->findings.size()) {
         m_notices->describe(session, false);
     }
 }

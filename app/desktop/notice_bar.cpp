@@ -42,7 +42,7 @@ void NoticeBar::describe(const session::Session& session, bool isSample) {
     if (session.lost > 0) {
         notices << toQString(analysis::describeLostRecords(session));
     }
-    for (const std::string& warning : session.warnings) {
+    for (const std::string& warning : session.warnings()) {
         notices << toQString(shortened(warning, 300));
     }
     constexpr qsizetype kShown = 2;

@@ -30,7 +30,8 @@ void writeMarker(const Recorder& recorder, char edge, std::uint32_t correlation)
 
 bool canMarkPrints(Recorder& recorder) {
     if (!outputReachesRelay(recorder)) {
-        recorder.warn("A process that prints from the GPU has redirected its standard output, so its lines are not "
+        recorder.warn(spool::kPrintsUntied,
+                      "A process that prints from the GPU has redirected its standard output, so its lines are not "
                       "tied to launches. Under pytest, pass -s.");
         return false;
     }

@@ -20,10 +20,10 @@ std::string hexOf(std::string_view bytes) {
     return text;
 }
 
-void Recorder::warn(const std::string& sentence) {
+void Recorder::warn(spool::WarningKind kind, const std::string& sentence) {
     const std::scoped_lock lock(m_mutex);
     if (m_warnings.insert(sentence).second) {
-        spool.append(spool::RecordType::Warning, {sentence});
+        spool.append(spool::RecordType::Warning, spool::warningFields(kind, sentence));
     }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "collectors/spool/control.h"
+#include "collectors/spool/warnings.h"
 #include "collectors/spool/writer.h"
 
 #include <mutex>
@@ -19,7 +20,7 @@ public:
     Recorder(spool::Writer& writer, spool::Control& shared) : spool(writer), control(shared) {}
 
     /// `kdbg capture` shows it to the user. A sentence is recorded once.
-    void warn(const std::string& sentence);
+    void warn(spool::WarningKind kind, const std::string& sentence);
     void flag(std::uint32_t correlation, std::uint32_t flags);
 
     bool hasStored(const spool::Digest& digest);

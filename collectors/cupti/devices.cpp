@@ -104,7 +104,8 @@ void Devices::contextCreated(CUcontext context) {
         m_recorder.spool.append(spool::RecordType::Device,
                                 describeDevice(m_recorder.cuda, device).add("ordinal", ordinal));
     } catch (const std::runtime_error& error) {
-        m_recorder.warn(std::string("The driver would not describe a device: ") + error.what() + '.');
+        m_recorder.warn(spool::kCollectorFailed,
+                        std::string("The driver would not describe a device: ") + error.what() + '.');
     }
 }
 

@@ -37,8 +37,10 @@ void withCollector(const Work& work) noexcept {
         work(*collector);
     } catch (const std::exception& error) {
         active = nullptr;
-        collector->recorder().spool.append(spool::RecordType::Warning,
-                                           {"The collector stopped early in one process: ", error.what(), "."});
+        collector->recorder().spool.append(
+            spool::RecordType::Warning,
+            spool::warningFields(spool::kCollectorFailed,
+                                 std::string("The collector stopped early in one process: ") + error.what() + '.'));
     }
     isInside = wasInside;
 }
@@ -143,7 +145,9 @@ void start(const std::string& folder) {
         std::atexit(flushAtExit);
     } catch (const std::exception& error) {
         writer->append(spool::RecordType::Process, process);
-        writer->append(spool::RecordType::Warning, {"GPU work was not recorded: ", error.what(), "."});
+        writer->append(spool::RecordType::Warning,
+                       spool::warningFields(spool::kCollectorFailed,
+                                            std::string("GPU work was not recorded: ") + error.what() + '.'));
         writer->append(spool::RecordType::End, {""});
     }
 }

@@ -54,7 +54,7 @@ void Inspector::endOperation(std::string_view results, bool mayWait) {
             operation->check->finish(operation->name, operation->launches, describedArguments(fields, m_recorder.cuda));
             flags = spool::NanChecked | spool::Synchronised;
         } catch (const std::exception& error) {
-            m_recorder.warn(failure("A NaN check", error));
+            m_recorder.warn(spool::kNanUnchecked, failure("A NaN check", error));
         }
     }
     for (const LaunchCall& launch : operation->launches) {
@@ -88,7 +88,7 @@ void Inspector::beginSnapshot(const LaunchCall& call, const Function& function, 
                                        isDescribed ? innermost->arguments : rawArguments(call, m_recorder.cuda));
     } catch (const std::exception& error) {
         m_recorder.flag(call.correlation, spool::SnapshotFailed);
-        m_recorder.warn(failure("A snapshot", error));
+        m_recorder.warn(spool::kSnapshotMissed, failure("A snapshot", error));
     }
 }
 
@@ -103,7 +103,7 @@ void Inspector::beginNanCheck(const LaunchCall& call, const Function& function, 
     try {
         innermost->check = std::make_unique<NanCheck>(m_recorder, m_devices, call, innermost->arguments);
     } catch (const std::exception& error) {
-        m_recorder.warn(failure("A NaN check", error));
+        m_recorder.warn(spool::kNanUnchecked, failure("A NaN check", error));
     }
 }
 
@@ -116,7 +116,7 @@ void Inspector::afterLaunch(const LaunchCall& call, bool ran) {
         m_recorder.flag(call.correlation, snapshot->finish());
     } catch (const std::exception& error) {
         m_recorder.flag(call.correlation, spool::SnapshotFailed);
-        m_recorder.warn(failure("A snapshot", error));
+        m_recorder.warn(spool::kSnapshotMissed, failure("A snapshot", error));
     }
 }
 

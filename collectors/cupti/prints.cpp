@@ -19,8 +19,9 @@ void Prints::enlargeBuffer(CUcontext context) {
         }
     }
     if (size < wanted) {
-        m_recorder.warn("The driver allowed a print buffer of only " + std::to_string(size >> 20) + " MiB, not " +
-                        std::to_string(wanted >> 20) + " MiB, so a kernel that prints much may have lost lines.");
+        m_recorder.warn(spool::kNotRecorded, "The driver allowed a print buffer of only " + std::to_string(size >> 20) +
+                                                 " MiB, not " + std::to_string(wanted >> 20) +
+                                                 " MiB, so a kernel that prints much may have lost lines.");
     }
 }
 

@@ -185,7 +185,7 @@ bool Sampler::begin(const LaunchCall& call) {
         }
         m_active->start();
     } catch (const std::runtime_error& error) {
-        m_recorder.warn(std::string("PC sampling could not start: ") + error.what() + '.');
+        m_recorder.warn(spool::kOptionUnmet, std::string("PC sampling could not start: ") + error.what() + '.');
         return false;
     }
     turn.release();
@@ -199,7 +199,7 @@ void Sampler::end(const LaunchCall& call, const Function& function) {
         m_recorder.spool.append(spool::RecordType::Samples, m_active->stopAndRead(function));
         m_recorder.flag(call.correlation, spool::Sampled | spool::Synchronised);
     } catch (const std::runtime_error& error) {
-        m_recorder.warn(std::string("PC samples could not be read: ") + error.what() + '.');
+        m_recorder.warn(spool::kOptionUnmet, std::string("PC samples could not be read: ") + error.what() + '.');
     }
 }
 

@@ -48,8 +48,8 @@ void Append::saveEarlierTimes() {
         m_command.saved = appendMarker(api, m_list);
         m_command.savedStamps->isAbandoned = !m_command.saved;
     } catch (const std::runtime_error& error) {
-        m_recorder.warn(std::string("Times could not be saved from an event that is used again: ") + error.what() +
-                        '.');
+        m_recorder.warn(spool::kNoTimes, std::string("Times could not be saved from an event that is used again: ") +
+                                             error.what() + '.');
     }
 }
 
@@ -75,13 +75,14 @@ void Append::takeSnapshot(const Kernel& kernel, std::string_view description) {
         }
         m_command.snapshotDone = m_list.context->takeEvent();
     } catch (const std::runtime_error& error) {
-        m_recorder.warn(std::string("A snapshot failed: ") + error.what() + '.');
+        m_recorder.warn(spool::kSnapshotMissed, std::string("A snapshot failed: ") + error.what() + '.');
     }
 }
 
 void Append::time() {
     if (m_event && m_event->kind == Event::Kind::Foreign) {
-        m_recorder.warn("Some work has no times, since it signals an event that may be timed by another process, or "
+        m_recorder.warn(spool::kNoTimes,
+                        "Some work has no times, since it signals an event that may be timed by another process, or "
                         "that was made in a way that kdbg does not follow.");
     } else if (m_event && (m_event->kind == Event::Kind::Timed ||
                            (m_event->kind == Event::Kind::Upgraded && !m_command.snapshot))) {
@@ -90,7 +91,7 @@ void Append::time() {
     } else if (EventPtr ours = m_list.context->takeEvent()) {
         m_command.timer = std::move(ours);
     } else {
-        m_recorder.warn("Some work has no times, since the driver would make no event for it.");
+        m_recorder.warn(spool::kNoTimes, "Some work has no times, since the driver would make no event for it.");
     }
 }
 
@@ -113,7 +114,7 @@ void Append::appendFollowers() {
             m_command.snapshot->appendAfter(m_list.handle, *m_command.snapshotDone);
         } catch (const std::runtime_error& error) {
             m_command.snapshotDone.reset();
-            m_recorder.warn(std::string("A snapshot failed: ") + error.what() + '.');
+            m_recorder.warn(spool::kSnapshotMissed, std::string("A snapshot failed: ") + error.what() + '.');
         }
     }
     if (m_owesSignal) {
@@ -121,7 +122,8 @@ void Append::appendFollowers() {
                                        ? api.zeCommandListAppendSignalEvent(m_list.handle, m_event->handle)
                                        : api.zeCommandListAppendBarrier(m_list.handle, m_event->handle, 0, nullptr);
         if (result != ZE_RESULT_SUCCESS) {
-            m_recorder.warn("The driver refused to signal one of the program's events, which may have made it hang.");
+            m_recorder.warn(spool::kDisturbed,
+                            "The driver refused to signal one of the program's events, which may have made it hang.");
         }
     } else if (m_list.lane && m_event && m_command.timer == m_event && !m_event->isClear && !m_event->isCounterBased) {
         m_command.guard = appendMarker(api, m_list);

@@ -165,7 +165,8 @@ void listDrained(Collector& collector, Arguments call) {
 }
 
 void listChanged(Collector& collector, Arguments /*call*/) {
-    collector.recorder.warn("The program changed commands within a list. Their kernels and sizes are shown as they "
+    collector.recorder.warn(spool::kNotRecorded,
+                            "The program changed commands within a list. Their kernels and sizes are shown as they "
                             "were first appended.");
 }
 

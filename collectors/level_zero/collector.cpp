@@ -111,7 +111,8 @@ OpenCallPtr Collector::append(const AppendCall& call, const std::optional<Work>&
     const bool isRecorded = work && !isAside && !mayBeCaptured && (!list->lane || recorder.isRecording());
     EventPtr event = *call.event ? events.find(*call.event) : nullptr;
     if (work && mayBeCaptured) {
-        recorder.warn("Work that was appended to any immediate list while a graph was being captured is missing.");
+        recorder.warn(spool::kNotRecorded,
+                      "Work that was appended to any immediate list while a graph was being captured is missing.");
     }
     if (!isRecorded && !(event && event->canBeBorrowed())) {
         return nullptr;
@@ -124,9 +125,10 @@ OpenCallPtr Collector::append(const AppendCall& call, const std::optional<Work>&
     if (isRecorded) {
         open->record(*work);
         if (list->isLeftAlone) {
-            recorder.warn("Work has no times in a command list that can be cloned or changed, or that is not a GPU's.");
+            recorder.warn(spool::kNoTimes,
+                          "Work has no times in a command list that can be cloned or changed, or that is not a GPU's.");
         } else if (list->lane && Flights::isFull(*list->lane)) {
-            recorder.warn("Some work has no times, since too much was in flight at once.");
+            recorder.warn(spool::kNoTimes, "Some work has no times, since too much was in flight at once.");
         } else {
             if (kernel && kernel->function->launchCount) {
                 open->takeSnapshot(*kernel, launchDescription ? std::string_view(*launchDescription) : "");

@@ -100,13 +100,15 @@ std::optional<Device::Span> Device::spanOf(const ze_kernel_timestamp_data_t& sta
         return Span{start, start + duration};
     }
     if (fit == KernelClock::Fit::Ambiguous) {
-        m_recorder.warn("Some work has no times: it waited or ran for longer than the device's timer takes to wrap.");
+        m_recorder.warn(spool::kNoTimes,
+                        "Some work has no times: it waited or ran for longer than the device's timer takes to wrap.");
     } else if (earliest + duration <= latest) {
-        m_recorder.warn("The device's clock could not be matched with the host's. Durations are the device's own, but "
+        m_recorder.warn(spool::kNoTimes,
+                        "The device's clock could not be matched with the host's. Durations are the device's own, but "
                         "some work is shown at the earliest time at which it could have begun.");
         return Span{earliest, earliest + duration};
     } else {
-        m_recorder.warn("Some work has no times, since the driver gave impossible ones.");
+        m_recorder.warn(spool::kNoTimes, "Some work has no times, since the driver gave impossible ones.");
     }
     return std::nullopt;
 }

@@ -124,8 +124,8 @@ void Kernels::setArguments(ze_kernel_handle_t handle, void* const* values) {
         setArgument(handle, index, size, parameters[index].isLocal ? nullptr : values[index]);
     }
     if (kernel.function->launchCount && parameters.empty() && kernel.properties.numKernelArgs > 0) {
-        m_recorder.warn("The driver's binary does not describe the parameters of " + spool::demangle(kernel.symbol) +
-                        ", so its snapshots are empty.");
+        m_recorder.warn(spool::kSnapshotMissed, "The driver's binary does not describe the parameters of " +
+                                                    spool::demangle(kernel.symbol) + ", so its snapshots are empty.");
     }
 }
 
@@ -173,7 +173,7 @@ void Kernels::addBinaries(const Kernel& kernel, spool::FieldWriter& fields) {
     if (const Module::Input* input = inputWith(module, kernel.symbol)) {
         fields.add("binary", spool::bytesOf(input->digest));
         if (input->bytes.empty()) {
-            m_recorder.warn("Modules of more than 16 MiB are not stored.");
+            m_recorder.warn(spool::kLeftOut, "Modules of more than 16 MiB are not stored.");
         } else {
             m_recorder.store(input->digest, input->bytes);
         }

@@ -45,13 +45,16 @@ void sweepRegularly() {
 
 void warnOfCudaOptions(Recorder& recorder) {
     if (recorder.control.nanSearch != spool::NanSearch::Off) {
-        recorder.warn("--check-nan works only with CUDA, so no launch through Level Zero was checked.");
+        recorder.warn(spool::kNanUnchecked,
+                      "--check-nan works only with CUDA, so no launch through Level Zero was checked.");
     }
     if (!collector::listIn(spool::kSampleVariable, '\n').empty()) {
-        recorder.warn("--sample works only with CUDA, so no launch through Level Zero was sampled.");
+        recorder.warn(spool::kOptionUnmet,
+                      "--sample works only with CUDA, so no launch through Level Zero was sampled.");
     }
     if (!collector::listIn(spool::kRangeVariable, '\n').empty()) {
-        recorder.warn("--range works only with CUDA, so all work through Level Zero was recorded.");
+        recorder.warn(spool::kOptionUnmet,
+                      "--range works only with CUDA, so all work through Level Zero was recorded.");
     }
 }
 
@@ -110,8 +113,10 @@ Step::~Step() {
 
 void Step::fail(const std::exception& error) const {
     hasFailed = true;
-    m_collector->recorder.spool.append(spool::RecordType::Warning,
-                                       {"The collector stopped early in one process: ", error.what(), "."});
+    m_collector->recorder.spool.append(
+        spool::RecordType::Warning,
+        spool::warningFields(spool::kCollectorFailed,
+                             std::string("The collector stopped early in one process: ") + error.what() + '.'));
 }
 
 } // namespace kdbg::level_zero

@@ -78,7 +78,8 @@ bool Submission::makeReady(List& list) {
         resetOurEvents(m_recorder.api, list)) {
         return true;
     }
-    m_recorder.warn("A command list was submitted again before its last run had ended, so those runs have no times.");
+    m_recorder.warn(spool::kNoTimes,
+                    "A command list was submitted again before its last run had ended, so those runs have no times.");
     m_flights.settleAll(isOfList);
     for (Item& item : m_items) {
         item.isTimed = item.isTimed && item.list != &list;
@@ -99,7 +100,8 @@ void Submission::add(List& list) {
 
 void Submission::begin() {
     if (m_printers > 1) {
-        m_recorder.warn("Several kernels that print were submitted together, so their lines are not tied to launches.");
+        m_recorder.warn(spool::kPrintsUntied,
+                        "Several kernels that print were submitted together, so their lines are not tied to launches.");
     }
     if (m_printers == 1 && !m_lane->hasStalled && collector::canMarkPrints(m_recorder)) {
         collector::markPrintsBegin(m_recorder, m_printer);
@@ -120,7 +122,8 @@ void Submission::detachEarlierFlight(Item& item) {
         item.savedTicket = ticket;
     } else if (ticket) {
         m_timeline.finish(*ticket, std::nullopt);
-        m_recorder.warn("Some work has no times, since its event was used again before it could be read.");
+        m_recorder.warn(spool::kNoTimes,
+                        "Some work has no times, since its event was used again before it could be read.");
     }
 }
 
@@ -212,7 +215,8 @@ void Submission::endPrinting(const std::function<ze_result_t(std::uint64_t)>& wa
         collector::markPrintsEnd(m_recorder, m_printer);
     } else {
         m_lane->hasStalled = true;
-        m_recorder.warn("A kernel that prints did not end in time, so lines from its queue are not tied to launches.");
+        m_recorder.warn(spool::kPrintsUntied,
+                        "A kernel that prints did not end in time, so lines from its queue are not tied to launches.");
     }
 }
 

@@ -25,7 +25,7 @@ void Timeline::finish(const Ticket& ticket, const std::optional<Device::Span>& s
 void Timeline::lose(const std::string& sentence) {
     if (m_recorder.isRecording()) {
         m_recorder.spool.append(spool::RecordType::Dropped, {spool::bytesOf(std::uint64_t{1})});
-        m_recorder.warn(sentence);
+        m_recorder.warn(spool::kNotRecorded, sentence);
     }
 }
 

@@ -88,8 +88,9 @@ void onFunctionFetched(void* pointers, ze_result_t result, void* /*user*/, void*
     }
     if (function && (index < calls.size() || name.find("AppendLaunch") != std::string_view::npos)) {
         Step::run([&](Collector& collector) {
-            collector.recorder.warn("The program fetched " + std::string(name) +
-                                    " from the driver. Any work that it submits that way is missing.");
+            collector.recorder.warn(spool::kNotRecorded,
+                                    "The program fetched " + std::string(name) +
+                                        " from the driver. Any work that it submits that way is missing.");
         });
     }
 }

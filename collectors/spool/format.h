@@ -53,7 +53,7 @@ enum class RecordType : std::uint8_t {
     Dropped = 8,
     /// The process is exiting in good order.
     End = 9,
-    /// One sentence.
+    /// Fields: its `kind`, its `message`, and the name of a `kernel` that the message leaves out.
     Warning = 10,
     /// Activities, as an ActivityCoder packs them.
     PackedActivities = 11,

@@ -2,12 +2,11 @@
 
 #include "core/analysis/code/kernel_resources.h"
 #include "core/analysis/code/schedules.h"
-#include "core/analysis/launches/launch_names.h"
+#include "core/analysis/finding_list.h"
 #include "core/base/error.h"
+#include "core/base/finding_kinds.h"
 #include "core/base/names.h"
-#include "core/base/properties.h"
 #include "core/base/units.h"
-#include "core/ir/origins.h"
 #include "core/tensor/properties.h"
 
 #include <algorithm>
@@ -31,10 +30,9 @@ public:
     }
 
     std::vector<Finding> gather(const Progress& progress) {
-        addFirstNan();
         addLostRecords();
         addLostPrints();
-        addWarnings();
+        addStored();
         const std::vector<DocumentId> documents = scheduleDocuments(m_session, m_selector);
         for (std::size_t done = 0; const DocumentId document : documents) {
             progress.report("Checking loops", static_cast<double>(done++) / static_cast<double>(documents.size()));
@@ -45,14 +43,12 @@ public:
             addSpills(KernelId{id});
         }
         requireFunction();
-        labelVariants();
-        std::ranges::stable_sort(m_findings, {}, &Finding::severity);
-        return std::move(m_findings);
+        return arrangeFindings(m_session, std::move(m_findings));
     }
 
 private:
-    Finding& add(Severity severity, std::string kind, std::string message, std::string remedy = {}) {
-        return m_findings.emplace_back(severity, std::move(kind), std::move(message), std::move(remedy));
+    Finding& add(FindingKind kind, std::string message, std::string remedy = {}) {
+        return m_findings.emplace_back(makeFinding(kind, std::move(message), std::move(remedy)));
     }
 
     bool coversFunction(std::string_view name) const {
@@ -74,37 +70,13 @@ private:
         }
     }
 
-    /// Variants share their kernel's name, and usually their files' names too.
-    void labelVariants() {
-        const std::vector<std::string> labels = variantLabels(m_session);
-        for (Finding& finding : m_findings) {
-            finding.variant = finding.kernel ? labels[indexOf(*finding.kernel)] : "";
-        }
-    }
-
     bool wasChosen(std::optional<KernelId> kernel) const { return !kernel || !m_trialsOnly[indexOf(*kernel)]; }
-
-    std::string nanVerdict() const {
-        const std::string_view verdict = propertyOf(m_session.properties, "nan_check");
-        return std::string(verdict.empty() ? "This launch was the first to write NaNs." : verdict);
-    }
-
-    void addFirstNan() {
-        for (std::uint32_t id = 0; const timeline::Launch& launch : m_session.launches.all()) {
-            if (launch.has(timeline::MadeNan) && covers(m_session.launches.setupOf(launch).kernel)) {
-                Finding& finding = add(Severity::Error, "first_nan", nanVerdict());
-                finding.kernel = m_session.launches.setupOf(launch).kernel;
-                finding.launch = LaunchId{id};
-            }
-            ++id;
-        }
-    }
 
     void addLostRecords() {
         if (m_session.lost == 0) {
             return;
         }
-        Finding& finding = add(Severity::Warning, "lost_records", describeLostRecords(m_session));
+        Finding& finding = add(FindingKind::LostRecords, describeLostRecords(m_session));
         const auto launches = m_session.launches.all();
         if (!m_session.losses.empty() && !launches.empty()) {
             const std::int64_t when = m_session.losses.front().time.begin;
@@ -131,7 +103,7 @@ private:
             ++id;
         }
         for (const auto& [label, loss] : losses) {
-            Finding& finding = add(Severity::Warning, "lost_prints",
+            Finding& finding = add(FindingKind::LostPrints,
                                    fmt::format("{}{} of '{}' never arrived.", loss.isLowerBound ? "At least " : "",
                                                formatCount(loss.cells, "printed value"), label.second),
                                    "Print less, or record the value with kdbg capture --watch.");
@@ -140,30 +112,9 @@ private:
         }
     }
 
-    void addWarnings() {
-        for (const std::string& warning : m_session.warnings) {
-            if (std::ranges::find(m_findings, warning, &Finding::message) == m_findings.end()) {
-                locateWarning(add(Severity::Warning, "session", warning));
-            }
-        }
-    }
-
-    /// A warning is only a sentence, but may begin with a kernel's name, or quote that of a value that failed a check.
-    void locateWarning(Finding& finding) const {
-        const std::string& text = finding.message;
-        for (std::uint32_t id = 0; id < m_session.kernels.size() && !finding.kernel; ++id) {
-            if (const std::string& name = m_session.kernels[id].name; text.starts_with(name + ": ")) {
-                finding.kernel = KernelId{id};
-                finding.message.erase(0, name.size() + 2);
-            }
-        }
-        for (std::uint32_t id = 0; id < m_session.tensors.size() && !finding.tensor; ++id) {
-            const tensor::Tensor& tensor = m_session.tensors[id];
-            if (hasFlag(tensor, tensor::kExpected) &&
-                text.find('\'' + tensor.name + "' differs") != std::string::npos) {
-                finding.tensor = TensorId{id};
-            }
-        }
+    void addStored() {
+        std::ranges::copy_if(m_session.findings, std::back_inserter(m_findings),
+                             [&](const Finding& finding) { return !finding.kernel || covers(finding.kernel); });
     }
 
     void addSpills(KernelId kernel) {
@@ -173,7 +124,7 @@ private:
         }
         const KernelResources resources = resourcesOf(m_session, kernel);
         if (resources.spillBytesPerThread > 0) {
-            add(Severity::Warning, "spills",
+            add(FindingKind::Spills,
                 fmt::format("Each thread keeps {} in local memory, where spilled registers go{}.",
                             formatBytes(*resources.spillBytesPerThread),
                             resources.registersPerThread
@@ -198,7 +149,7 @@ private:
                 }
             }
         } catch (const Error& error) {
-            add(Severity::Warning, "unknown_schedule", error.what()).document = document;
+            add(FindingKind::UnknownSchedule, error.what()).document = document;
         }
     }
 
@@ -212,7 +163,7 @@ private:
         };
         for (const schedule::Hazard& hazard : loop.hazards) {
             if (!hazard.inherited) {
-                Finding& finding = add(Severity::Error, "hazard", hazard.message, hazard.fix);
+                Finding& finding = add(FindingKind::Hazard, hazard.message, hazard.fix);
                 finding.iteration = hazard.iteration;
                 place(finding, hazard.op, hazard.line);
             }
@@ -221,11 +172,11 @@ private:
             return;
         }
         if (loop.verdict == schedule::Verdict::Unknown && loop.form != schedule::Form::Planned) {
-            place(add(Severity::Warning, "unknown_schedule", "This loop is not known to be safe: " + loop.reason),
-                  loop.op, loop.line);
+            place(add(FindingKind::UnknownSchedule, "This loop is not known to be safe: " + loop.reason), loop.op,
+                  loop.line);
         }
         for (const schedule::Advice& advice : loop.advice) {
-            place(add(Severity::Advice, "advice", advice.message), advice.op, advice.line);
+            place(add(FindingKind::ScheduleAdvice, advice.message), advice.op, advice.line);
         }
         // Without a dot, a loop has nothing to hide its loads behind.
         if (std::ranges::find(loop.body, schedule::EventKind::Dot, &schedule::BodyOp::kind) == loop.body.end()) {
@@ -234,7 +185,7 @@ private:
         for (const schedule::Load& load : loop.loads) {
             if (load.obstacle && load.obstacle != schedule::Obstacle::NotYetPipelined) {
                 const std::string message = "this load is not pipelined: " + load.reason;
-                place(add(Severity::Advice, "unpipelined_load", message, load.remedy), load.op, load.line);
+                place(add(FindingKind::UnpipelinedLoad, message, load.remedy), load.op, load.line);
             }
         }
     }
@@ -257,23 +208,6 @@ std::vector<Finding> gatherFindings(const session::Session& session, const sessi
 
 std::string describeLostRecords(const session::Session& session) {
     return fmt::format("{} could not be kept, so counts and totals are too low.", formatCount(session.lost, "record"));
-}
-
-std::string_view nameOf(Severity severity) {
-    constexpr std::array kNames{"error", "warning", "advice"};
-    return kNames.at(static_cast<std::size_t>(severity));
-}
-
-std::string placeOf(const session::Session& session, const Finding& finding) {
-    std::string place = finding.kernel ? session[*finding.kernel].name : std::string();
-    bool namesVariant = !finding.variant.empty();
-    if (finding.document) {
-        const auto fileOf = [](const session::Document& document) { return ir::baseName(document.name); };
-        place = fileOf(session[*finding.document]);
-        namesVariant = namesVariant && std::ranges::count(session.documents, place, fileOf) > 1;
-    }
-    return place + (finding.line ? fmt::format(":{}", *finding.line) : "") +
-           (namesVariant ? fmt::format(" ({})", finding.variant) : "");
 }
 
 } // namespace kdbg::analysis

@@ -4,6 +4,7 @@
 #include "collectors/spool/writer.h"
 #include "core/base/command_line.h"
 #include "core/base/error.h"
+#include "core/base/finding_kinds.h"
 #include "core/base/installation.h"
 #include "core/base/text.h"
 #include "core/capture/destination.h"
@@ -139,7 +140,8 @@ private:
         const Environment user = currentEnvironment();
         m_spool.append(spool::RecordType::Capture, describeRun(m_options, user));
         if (const auto other = user.find(kInjectionVariable); other != user.end() && !other->second.empty()) {
-            m_session.warn(fmt::format("kdbg has taken the place of {}, which {} named.", other->second, other->first));
+            m_session.warn(FindingKind::Disturbed,
+                           fmt::format("kdbg has taken the place of {}, which {} named.", other->second, other->first));
         }
         const pid_t target =
             startProcess(m_options.command, m_xla.extend(targetEnvironment(user, m_options, m_folder.path())),
@@ -237,8 +239,8 @@ private:
     }
 
     void tellNewWarnings() {
-        for (; m_warningsTold < m_session.warnings.size(); ++m_warningsTold) {
-            m_listener(m_session.warnings[m_warningsTold]);
+        for (; m_warningsTold < m_session.findings.size(); ++m_warningsTold) {
+            m_listener(sentenceOf(m_session.findings[m_warningsTold]));
         }
     }
 

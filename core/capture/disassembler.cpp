@@ -1,6 +1,7 @@
 #include "core/capture/disassembler.h"
 
 #include "core/base/error.h"
+#include "core/base/finding_kinds.h"
 #include "core/base/parallel.h"
 #include "core/base/text.h"
 #include "core/capture/process.h"
@@ -92,7 +93,8 @@ bool Disassembler::advance(const std::vector<std::string>& preferredPrograms, st
                 const std::string name = fs::path(cubin.name).replace_extension(".sass").string();
                 m_session.add(session::Document{name, ir::Stage::Sass, kernel, listing, {}});
             } else {
-                m_session.warn(fmt::format("Some kernels have no SASS: {} could not read them.", program->string()));
+                m_session.warn(FindingKind::LeftOut,
+                               fmt::format("Some kernels have no SASS: {} could not read them.", program->string()));
             }
         }
     }

@@ -87,7 +87,7 @@ Check checkCupti(const fs::path& spoolFolder, bool hasGpu) {
         check.detail = fmt::format("{}, version {}", found["cupti"], found["cupti_version"]);
     } else {
         check.detail = "none can be used, unless the program brings its own, as PyTorch and JAX do";
-        check.remedy = probe.warnings.empty() ? "" : probe.warnings[0];
+        check.remedy = probe.findings.empty() ? "" : sentenceOf(probe.findings[0]);
     }
     return check;
 }

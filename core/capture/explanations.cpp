@@ -1,6 +1,7 @@
 #include "core/capture/explanations.h"
 
 #include "collectors/spool/kernel_names.h"
+#include "core/base/finding_kinds.h"
 #include "core/base/names.h"
 #include "core/capture/doctor.h"
 #include "core/capture/instruments.h"
@@ -38,7 +39,8 @@ std::vector<bool> kernelsMatching(session::Session& session, std::string_view op
         names.emplace_back(spool::bareName(kernel.name));
     }
     if (std::ranges::find(matches, true) == matches.end()) {
-        session.warn(fmt::format("{}: {}.", option, describeNoMatch("kernel", pattern, std::move(names))));
+        session.warn(FindingKind::OptionUnmet,
+                     fmt::format("{}: {}.", option, describeNoMatch("kernel", pattern, std::move(names))));
         matches.clear();
     }
     return matches;
@@ -63,10 +65,12 @@ void explainChosenLaunches(session::Session& session, std::string_view option, c
         }
     }
     if (inGraph && most < range.end) {
-        session.warn(fmt::format("{} {}: launches inside graphs are left out.", option, pattern));
+        session.warn(FindingKind::OptionUnmet,
+                     fmt::format("{} {}: launches inside graphs are left out.", option, pattern));
     }
     if (most <= range.first && (most > 0 || !inGraph)) {
-        session.warn(fmt::format("{} {}: nothing was stored, since the first launch wanted is number {}, from "
+        session.warn(FindingKind::OptionUnmet,
+                     fmt::format("{} {}: nothing was stored, since the first launch wanted is number {}, from "
                                  "0, and the kernel had {}.",
                                  option, pattern, range.first, most));
     }
@@ -79,7 +83,8 @@ void explainPasses(session::Session& session, const std::string& pattern) {
                matches[indexOf(*document.kernel)];
     });
     if (!matches.empty() && !hasLog) {
-        session.warn(fmt::format("--passes {}: no log was recorded; only Triton's kernels can have one.", pattern));
+        session.warn(FindingKind::OptionUnmet,
+                     fmt::format("--passes {}: no log was recorded; only Triton's kernels can have one.", pattern));
     }
 }
 
@@ -88,7 +93,8 @@ void explainLimits(session::Session& session, const Options& options) {
         kernelsMatching(session, "--kernel", pattern);
     }
     if (!options.ranges.empty() && session.launches.size() == 0) {
-        session.warn("--range: no GPU work was issued inside an NVTX range of that name. A capture without --range "
+        session.warn(FindingKind::OptionUnmet,
+                     "--range: no GPU work was issued inside an NVTX range of that name. A capture without --range "
                      "shows the ranges that the program has.");
     }
 }
@@ -100,9 +106,11 @@ void explainWhatIsMissing(session::Session& session, const Options& options, boo
         return kernel.properties.contains(importer::kIreePhases);
     });
     if (session.processes.empty()) {
-        session.warn(hasIreeBuild ? "IREE compiled a module, but none of its tools ran it." : whyNoProcessUsedTheGpu());
+        session.warn(FindingKind::NotRecorded,
+                     hasIreeBuild ? "IREE compiled a module, but none of its tools ran it." : whyNoProcessUsedTheGpu());
     } else if (wasAlwaysPaused) {
-        session.warn("No GPU work was recorded: the capture was paused throughout. SIGUSR1, sent to kdbg, resumes it.");
+        session.warn(FindingKind::NotRecorded,
+                     "No GPU work was recorded: the capture was paused throughout. SIGUSR1, sent to kdbg, resumes it.");
     } else {
         explainLimits(session, options);
         for (const std::string& pattern : options.snapshot) {
@@ -121,7 +129,8 @@ void explainWhatIsMissing(session::Session& session, const Options& options, boo
         explainUninstrumented(session, options);
         for (const std::string& pattern : options.sample) {
             explainChosenLaunches(session, "--sample", pattern, options.launches);
-            session.warn("Under --sample, kernels run one at a time. Take times from a capture without it.");
+            session.warn(FindingKind::Disturbed,
+                         "Under --sample, kernels run one at a time. Take times from a capture without it.");
         }
     }
     for (const std::string& pattern : options.passes) {

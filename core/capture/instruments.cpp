@@ -2,6 +2,7 @@
 
 #include "collectors/spool/kernel_names.h"
 #include "core/base/error.h"
+#include "core/base/finding_kinds.h"
 #include "core/base/installation.h"
 #include "core/base/text.h"
 #include "core/instrument/instrument.h"
@@ -74,7 +75,8 @@ void explainUninstrumented(session::Session& session, const Options& options) {
             }
         }
         if (matches && !hasIr) {
-            session.warn(fmt::format("{}: only kernels that Triton compiles can be watched or probed.", pattern));
+            session.warn(FindingKind::OptionUnmet,
+                         fmt::format("{}: only kernels that Triton compiles can be watched or probed.", pattern));
         }
     }
 }

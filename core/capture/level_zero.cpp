@@ -3,6 +3,7 @@
 #include "collectors/spool/fields.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
+#include "core/base/finding_kinds.h"
 #include "core/base/installation.h"
 #include "core/base/text.h"
 #include "core/ir/source_finder.h"
@@ -101,7 +102,8 @@ void addSourcesOfIntelBinaries(session::Session& session) {
             try {
                 addSourcesOf(document.content->readAll().view(), session);
             } catch (const Error& error) {
-                session.warn(fmt::format("The sources of {} were not stored: {}.", document.name, error.what()));
+                session.warn(FindingKind::LeftOut,
+                             fmt::format("The sources of {} were not stored: {}.", document.name, error.what()));
             }
         }
     }

@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/base/files.h"
+#include "core/base/finding_kinds.h"
 #include "core/base/text.h"
 #include "core/import/xla/xla.h"
 
@@ -86,7 +87,7 @@ std::vector<importer::InputFile> filesBelow(const fs::path& folder, std::int64_t
         try {
             files.push_back({path, path.filename().string(), readFile(path)});
         } catch (const Error& failure) {
-            session.warn(fmt::format("Skipped {}", failure.what()));
+            session.warn(FindingKind::SkippedFile, fmt::format("Skipped {}", failure.what()));
         }
     }
     return files;
@@ -141,7 +142,8 @@ void XlaDumps::addTo(session::Session& session) const {
         document.name = fs::path(document.name).filename().string();
     }
     if (m_flags && files.empty()) {
-        session.warn("--xla-flags was given, but XLA dumped nothing. The program may set XLA_FLAGS itself.");
+        session.warn(FindingKind::OptionUnmet,
+                     "--xla-flags was given, but XLA dumped nothing. The program may set XLA_FLAGS itself.");
     }
 }
 

@@ -1,6 +1,7 @@
 #include "core/import/chrome_trace.h"
 
 #include "core/base/error.h"
+#include "core/base/finding_kinds.h"
 #include "core/base/parallel.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
@@ -258,11 +259,12 @@ session::Session readRest(Stream& stream, Header header, std::string start, cons
     session::Session session = builder.finish(header, name);
     if (!list.hasEnded()) {
         session.lost += list.rest().empty() ? 0 : 1;
-        session.warn(fmt::format("{} is cut short: whatever followed its last whole event is missing.", name));
+        session.warn(FindingKind::DamagedInput,
+                     fmt::format("{} is cut short: whatever followed its last whole event is missing.", name));
     } else if (hasAnother) {
-        session.warn(fmt::format("{} holds more than one trace. Only the first was read.", name));
+        session.warn(FindingKind::LeftOut, fmt::format("{} holds more than one trace. Only the first was read.", name));
     } else if (session.launches.size() == 0) {
-        session.warn(fmt::format("{} has no GPU kernels, copies or memsets.", name));
+        session.warn(FindingKind::NotRecorded, fmt::format("{} has no GPU kernels, copies or memsets.", name));
     }
     return session;
 }

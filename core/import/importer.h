@@ -46,6 +46,9 @@ struct Import {
     session::Session& session;
 };
 
+/// Says that a file found in a folder could not be used. `error` begins with the file's path.
+void warnOfSkippedFile(session::Session& session, const std::filesystem::path& file, std::string error);
+
 // An importer recognises its files by content, and throws Error, naming the file, if one of them is unusable.
 // They run in this order.
 void importSpools(const Import& import);

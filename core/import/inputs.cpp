@@ -3,6 +3,8 @@
 #include "core/base/compression.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
+#include "core/base/finding_kinds.h"
+#include "core/base/properties.h"
 #include "core/base/units.h"
 #include "core/import/chrome_trace.h"
 #include "core/import/iree/iree.h"
@@ -61,7 +63,7 @@ public:
             try {
                 addFile(paths[index], false);
             } catch (const Error& error) {
-                m_session.warn(fmt::format("Skipped {}", error.what()));
+                warnOfSkippedFile(m_session, paths[index], error.what());
             }
         }
         folder.endFile = m_files.size();
@@ -138,7 +140,8 @@ private:
             fail("{}: the compressed file is cut short", file.path.string());
         }
         if (unpacked.cutShort) {
-            m_session.warn(fmt::format("{} is cut short; only its first {} could be unpacked.", file.path.string(),
+            m_session.warn(FindingKind::DamagedInput,
+                           fmt::format("{} is cut short; only its first {} could be unpacked.", file.path.string(),
                                        formatBytes(unpacked.bytes.size())));
         }
         file.bytes = std::move(unpacked.bytes);
@@ -156,7 +159,7 @@ private:
 
     void addSession(session::Session opened) {
         if (m_sessions++ == 0) {
-            opened.warnings.insert(opened.warnings.end(), m_session.warnings.begin(), m_session.warnings.end());
+            opened.findings.insert(opened.findings.end(), m_session.findings.begin(), m_session.findings.end());
             m_session = std::move(opened);
         } else {
             session::merge(m_session, opened);
@@ -164,10 +167,10 @@ private:
     }
 
     std::string firstRefusalIn(const Folder& folder) const {
-        constexpr std::string_view kSkipped = "Skipped ";
-        for (const std::string& warning : m_session.warnings) {
-            if (warning.starts_with(fmt::format("{}{}", kSkipped, folder.path.string()))) {
-                return "; " + warning.substr(kSkipped.size());
+        for (const Finding& finding : m_session.findings) {
+            if (finding.kind == FindingKind::SkippedFile &&
+                propertyOf(finding.evidence, "file").starts_with((folder.path / "").string())) {
+                return fmt::format("; {}", propertyOf(finding.evidence, "error"));
             }
         }
         return {};
@@ -202,6 +205,12 @@ private:
 };
 
 } // namespace
+
+void warnOfSkippedFile(session::Session& session, const fs::path& file, std::string error) {
+    Finding finding = makeFinding(FindingKind::SkippedFile, "Skipped " + error);
+    finding.evidence = {{"file", file.string()}, {"error", std::move(error)}};
+    session.add(std::move(finding));
+}
 
 session::Session open(std::span<const fs::path> inputs, const Options& options, const Progress& progress) {
     try {

@@ -211,7 +211,7 @@ void importIrFiles(const Import& import) {
             if (input.named) {
                 fail("{}: {}", input.path.string(), error.what());
             }
-            import.session.warn(fmt::format("Skipped {}: {}", input.path.string(), error.what()));
+            warnOfSkippedFile(import.session, input.path, fmt::format("{}: {}", input.path.string(), error.what()));
         }
         if (!file) {
             continue;

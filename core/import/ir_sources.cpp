@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/base/files.h"
+#include "core/base/finding_kinds.h"
 #include "core/base/text.h"
 #include "core/ir/origins.h"
 #include "core/ir/source_finder.h"
@@ -28,7 +29,7 @@ void addSources(const Import& import, const std::set<std::string>& files) {
                 import.session.sources.emplace(file, makeBlob(std::string(cleanText(readFile(matches[0])).view())));
             }
         } catch (const Error& error) {
-            import.session.warn(fmt::format("Skipped the source {}", error.what()));
+            import.session.warn(FindingKind::SkippedFile, fmt::format("Skipped the source {}", error.what()));
         }
     }
 }

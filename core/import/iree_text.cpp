@@ -1,4 +1,5 @@
 #include "core/base/error.h"
+#include "core/base/finding_kinds.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/import/labels.h"
@@ -124,7 +125,11 @@ private:
             return;
         }
         tensor.properties.emplace(tensor::kExpected, m_check.second);
-        m_session.warn(fmt::format("A check of IREE's failed: '{}' differs from '{}'.", m_check.first, m_check.second));
+        Finding failure =
+            makeFinding(FindingKind::FailedCheck, fmt::format("A check of IREE's failed: '{}' differs from '{}'.",
+                                                              m_check.first, m_check.second));
+        failure.evidence["tensor"] = m_check.first;
+        m_session.add(std::move(failure));
         // The actual value comes first, so that it is the one that opens.
         const bool followsExpected = !m_tensors.empty() && m_tensors.back().name == m_check.second;
         m_tensors.insert(m_tensors.end() - (followsExpected ? 1 : 0), std::move(tensor));
@@ -215,7 +220,8 @@ private:
         std::string_view values = line.substr(equals + 1);
         if (!tensor) {
             if (m_origin.launch && line[0] >= '0' && line[0] <= '9') {
-                m_session.warn(fmt::format("Traced tensors such as {} are left out: kdbg has no such element type.",
+                m_session.warn(FindingKind::LeftOut,
+                               fmt::format("Traced tensors such as {} are left out: kdbg has no such element type.",
                                            printable(line.substr(0, equals))));
                 ++m_position;
             }

@@ -1,4 +1,5 @@
 #include "core/base/error.h"
+#include "core/base/finding_kinds.h"
 #include "core/base/text.h"
 #include "core/import/csv.h"
 #include "core/import/profiles.h"
@@ -73,7 +74,8 @@ public:
                 if (const std::optional<std::uint64_t> address = addressIn(record[column])) {
                     addRow(*address, record);
                 } else if (record.size() >= width() && !record[column].empty() && record[column] != "-") {
-                    m_session.warn(fmt::format("{}: '{}' is no address, so that row's samples are missing.", name(),
+                    m_session.warn(FindingKind::DamagedInput,
+                                   fmt::format("{}: '{}' is no address, so that row's samples are missing.", name(),
                                                shortened(record[column], 40)));
                 }
             }
@@ -101,6 +103,7 @@ private:
                                 [](const std::string& title) { return !title.empty(); });
         if (lacksCounts) {
             m_session.warn(
+                FindingKind::DamagedInput,
                 fmt::format("{} is cut short at address {:#x}; samples from there on are missing.", name(), address));
         } else {
             const std::size_t source = columnOf("Source");

@@ -1,6 +1,7 @@
 #include "core/import/prints.h"
 
 #include "core/base/error.h"
+#include "core/base/finding_kinds.h"
 #include "core/base/text.h"
 #include "core/ir/module.h"
 #include "core/tensor/prints/fold.h"
@@ -168,8 +169,8 @@ void foldNewPrints(session::Session& session, std::size_t firstOutput, const Pri
                 }
                 session.add(std::move(tensor));
             }
-            for (std::string& warning : folded.warnings) {
-                session.warn(std::move(warning));
+            for (Finding& warning : folded.warnings) {
+                session.add(std::move(warning));
             }
         }
     }
@@ -178,7 +179,7 @@ void foldNewPrints(session::Session& session, std::size_t firstOutput, const Pri
 void foldPrints(session::Session& session, const PrintOptions& options, const Progress& progress) {
     const std::vector<MarkedTensor> marked = takeMarkedTensors(session);
     std::erase_if(session.tensors, isPrint);
-    std::erase_if(session.warnings, [](const auto& warning) { return warning.starts_with(tensor::kPrintWarning); });
+    std::erase_if(session.findings, [](const Finding& finding) { return finding.kind == FindingKind::DoubtfulPrints; });
     foldNewPrints(session, 0, options, progress);
     for (const MarkedTensor& mark : marked) {
         restore(session, mark);

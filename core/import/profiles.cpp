@@ -2,6 +2,7 @@
 
 #include "core/base/ascii.h"
 #include "core/base/error.h"
+#include "core/base/finding_kinds.h"
 #include "core/base/text.h"
 #include "core/import/labels.h"
 #include "core/ir/cubin.h"
@@ -50,11 +51,13 @@ KernelId sampledKernel(session::Session& session, const std::string& name, const
         return candidates.front();
     }
     if (!candidates.empty()) {
-        session.warn(fmt::format("{} does not say which of the {} variants of {} it sampled, so its samples stand "
+        session.warn(FindingKind::AmbiguousInput,
+                     fmt::format("{} does not say which of the {} variants of {} it sampled, so its samples stand "
                                  "apart. Open it with that variant's files alone.",
                                  file.path.string(), candidates.size(), name));
     } else if (otherBuilds > 0) {
-        session.warn(fmt::format("{} sampled another build of {}, with {} bytes of code, so its samples stand apart.",
+        session.warn(FindingKind::AmbiguousInput,
+                     fmt::format("{} sampled another build of {}, with {} bytes of code, so its samples stand apart.",
                                  file.path.string(), name, *codeBytes));
     }
     return session.add(session::Kernel{name, {}, {{std::string(kMadeFor), file.name}}});

@@ -2,6 +2,7 @@
 
 #include "collectors/spool/kernel_names.h"
 #include "core/base/error.h"
+#include "core/base/finding_kinds.h"
 #include "core/base/units.h"
 #include "core/import/labels.h"
 #include "core/timeline/false_times.h"
@@ -272,19 +273,31 @@ void SpoolLaunches::explainFault() {
         names.empty() ? "No recorded launch was in flight" : fmt::format("In flight: {}", fmt::join(names, ", "));
     const char* remedy =
         fault.text("error").starts_with("ZE_") ? "" : "; CUDA_LAUNCH_BLOCKING=1 tells which one faulted";
-    m_session.warn(fmt::format(
-        "The GPU faulted in process {} ({}). {}.{}", m_session[m_process].pid, fault.text("error"), culprit,
-        m_untimed.size() > 1 ? fmt::format(" Those {} launches, here in the order of their issue, gave no times{}.",
-                                           formatCount(m_untimed.size()), remedy)
-                             : ""));
+    Finding finding = makeFinding(
+        FindingKind::GpuFault,
+        fmt::format("The GPU faulted in process {} ({}). {}.{}", m_session[m_process].pid, fault.text("error"), culprit,
+                    m_untimed.size() > 1
+                        ? fmt::format(" Those {} launches, here in the order of their issue, gave no times{}.",
+                                      formatCount(m_untimed.size()), remedy)
+                        : ""));
+    finding.evidence["error"] = fault.text("error");
+    if (names.size() == 1) {
+        finding.kernel = launches.setupOf(m_untimed.front()).kernel;
+    }
+    if (m_untimed.size() == 1) {
+        finding.launch = m_untimed.front();
+    }
+    m_session.add(std::move(finding));
 }
 
 void SpoolLaunches::explainUntimed(Ending ending, std::uint64_t unreportedGraphs) {
     const std::int64_t pid = m_session[m_process].pid;
     if (ending == Ending::StillRunning) {
-        m_session.warn(fmt::format("Process {} was still running when the capture ended.", pid));
+        m_session.warn(FindingKind::NotRecorded,
+                       fmt::format("Process {} was still running when the capture ended.", pid));
     } else if (ending == Ending::Abrupt) {
         m_session.warn(
+            FindingKind::NotRecorded,
             fmt::format("The records of process {} stop abruptly, as after a crash, a kill or an exec. Its last "
                         "copies and memsets may be missing.",
                         pid));
@@ -292,7 +305,8 @@ void SpoolLaunches::explainUntimed(Ending ending, std::uint64_t unreportedGraphs
     // In a process that ended well, a graph without records is one that has no work in it.
     if (ending != Ending::Orderly && unreportedGraphs > 0) {
         m_session.lost += unreportedGraphs;
-        m_session.warn(fmt::format("The kernels of {} in process {} are missing.",
+        m_session.warn(FindingKind::NotRecorded,
+                       fmt::format("The kernels of {} in process {} are missing.",
                                    formatCount(unreportedGraphs, "graph launch", "graph launches"), pid));
     }
     const timeline::LaunchTable& launches = m_session.launches;
@@ -305,7 +319,8 @@ void SpoolLaunches::explainUntimed(Ending ending, std::uint64_t unreportedGraphs
     }
     const auto [first, last] = std::ranges::minmax(m_untimed, {}, [&](LaunchId id) { return launches[id].start; });
     const auto nameOf = [&](LaunchId id) { return spool::bareName(m_session[*launches.setupOf(id).kernel].name); };
-    m_session.warn(m_untimed.size() == 1
+    m_session.warn(FindingKind::NoTimes,
+                   m_untimed.size() == 1
                        ? fmt::format("A launch of {} in process {} was still in flight, or faulted: the device gave no "
                                      "times for it.",
                                      nameOf(first), pid)

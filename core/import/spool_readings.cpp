@@ -1,6 +1,7 @@
 #include "core/import/spool_readings.h"
 
 #include "core/base/error.h"
+#include "core/base/finding_kinds.h"
 #include "core/instrument/readings.h"
 #include "core/tensor/properties.h"
 
@@ -14,7 +15,9 @@ std::vector<TensorId> addReadings(session::Session& session, const spool::Fields
     const Bytes buffer = payload.slice(static_cast<std::size_t>(data->data() - payload.data()), data->size());
     instrument::Readings readings = instrument::decode(instrument::layoutFromJson(fields.text("layout")), buffer);
     for (const std::string& warning : readings.warnings) {
-        session.warn(fmt::format("{}: {}", fields.text("kernel"), warning));
+        Finding finding = makeFinding(FindingKind::WatchIncomplete, warning);
+        finding.subject = fields.text("kernel");
+        session.add(std::move(finding));
     }
     std::vector<TensorId> ids;
     for (tensor::Tensor& tensor : readings.tensors) {

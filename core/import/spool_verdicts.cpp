@@ -1,6 +1,7 @@
 #include "core/import/spool_verdicts.h"
 
 #include "collectors/spool/kernel_names.h"
+#include "core/base/finding_kinds.h"
 #include "core/base/units.h"
 
 #include <fmt/format.h>
@@ -65,10 +66,10 @@ private:
 
 using LaunchesByReason = std::map<std::string_view, std::vector<LaunchId>>;
 
-void warnOf(session::Session& session, const LaunchNames& names, std::string_view what,
+void warnOf(session::Session& session, FindingKind kind, const LaunchNames& names, std::string_view what,
             const LaunchesByReason& groups) {
     for (const auto& [reason, ids] : groups) {
-        session.warn(fmt::format("{} {} {}: {}.", countLaunches(ids.size()), what, reason, names.list(ids)));
+        session.warn(kind, fmt::format("{} {} {}: {}.", countLaunches(ids.size()), what, reason, names.list(ids)));
     }
 }
 
@@ -137,7 +138,7 @@ void explainSnapshots(session::Session& session, std::span<const FlaggedLaunch> 
         }
     }
     if (!missed.empty()) {
-        warnOf(session, LaunchNames(session), "could not be snapshotted", missed);
+        warnOf(session, FindingKind::SnapshotMissed, LaunchNames(session), "could not be snapshotted", missed);
     }
 }
 
@@ -157,11 +158,13 @@ void explainNanCheck(session::Session& session, std::span<const FlaggedLaunch> l
 
     const LaunchNames names(session);
     std::vector<std::string> sentences;
+    std::optional<LaunchId> offender;
     for (const NanReport& report : reports) {
         const bool isFirst = spool::Fields(report.fields).find("first").has_value();
         sentences.insert(isFirst ? sentences.begin() : sentences.end(), describeReport(names, report));
         if (isFirst && report.launch) {
             session.launches.mark(*report.launch, timeline::MadeNan);
+            offender = report.launch;
         }
     }
     if (reports.empty()) {
@@ -175,9 +178,12 @@ void explainNanCheck(session::Session& session, std::span<const FlaggedLaunch> l
     }
     const std::string verdict = fmt::to_string(fmt::join(sentences, " "));
     session.properties["nan_check"] = verdict;
-    warnOf(session, names, "went unchecked for NaNs", groups);
+    warnOf(session, FindingKind::NanUnchecked, names, "went unchecked for NaNs", groups);
     if (!reports.empty()) {
-        session.warn(verdict);
+        Finding finding = makeFinding(FindingKind::FirstNan, verdict);
+        finding.launch = offender;
+        finding.kernel = offender ? session.launches.setupOf(*offender).kernel : std::nullopt;
+        session.add(std::move(finding));
     }
 }
 

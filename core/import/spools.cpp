@@ -1,6 +1,7 @@
 #include "core/import/spools.h"
 
 #include "core/base/error.h"
+#include "core/base/finding_kinds.h"
 #include "core/base/text.h"
 #include "core/import/importer.h"
 #include "core/import/prints.h"
@@ -94,7 +95,8 @@ public:
     std::size_t read(const spool::FileHeader& header, const Bytes& records) {
         Spool& spool = m_spools[header.token];
         if (header.failure != 0) {
-            m_session.warn(fmt::format("A spool could not be written ({}), so a process's later records are missing.",
+            m_session.warn(FindingKind::NotRecorded,
+                           fmt::format("A spool could not be written ({}), so a process's later records are missing.",
                                        std::generic_category().message(static_cast<int>(header.failure))));
         }
         spool.droppedLaunches = header.dropped;
@@ -115,7 +117,8 @@ public:
             }
         } catch (const std::runtime_error& error) {
             spool.isDamaged = true;
-            m_session.warn(fmt::format("A spool is damaged ({}), so its later records are missing.", error.what()));
+            m_session.warn(FindingKind::DamagedInput,
+                           fmt::format("A spool is damaged ({}), so its later records are missing.", error.what()));
         }
         return spool.isDamaged ? records.size() : at;
     }
@@ -180,7 +183,6 @@ private:
         case RecordType::PrintMark: m_printMarks.push_back(plain<spool::PrintMark>(payload)); break;
         case RecordType::Dropped: spool.launches().addDropped(plain<std::uint64_t>(payload)); break;
         case RecordType::End: spool.ending = SpoolLaunches::Ending::Orderly; break;
-        case RecordType::Warning: m_session.warn(std::string(payload.view())); break;
         case RecordType::Content: {
             const Hash hash = hashFromDigest(payload.view().substr(0, sizeof(spool::Digest)));
             m_catalogue.addContent(hash, payload.slice(sizeof(spool::Digest)));
@@ -201,6 +203,12 @@ private:
         case RecordType::Process:
             spool.process = std::make_unique<SpoolLaunches>(m_session, m_catalogue, fields);
             break;
+        case RecordType::Warning: {
+            Finding finding = makeFinding(findingKindNamed(fields.text("kind")), fields.text("message"));
+            finding.subject = fields.text("kernel");
+            m_session.add(std::move(finding));
+            break;
+        }
         case RecordType::Device: spool.launches().addDevice(fields); break;
         case RecordType::Function: spool.launches().addFunction(fields); break;
         case RecordType::Fault:
@@ -239,7 +247,8 @@ private:
         tensor.name = fields.text("name");
         const auto type = tensor::elementTypeNamed(fields.text("type"));
         if (!type) {
-            m_session.warn(fmt::format("The tensor '{}' was left out: kdbg does not know its type, {}.", tensor.name,
+            m_session.warn(FindingKind::LeftOut,
+                           fmt::format("The tensor '{}' was left out: kdbg does not know its type, {}.", tensor.name,
                                        fields.text("type")));
             return;
         }
@@ -273,7 +282,8 @@ private:
         try {
             read();
         } catch (const std::runtime_error& error) {
-            m_session.warn(fmt::format("A spool is damaged ({}), so a report of NaNs is missing.", error.what()));
+            m_session.warn(FindingKind::NanUnchecked,
+                           fmt::format("A spool is damaged ({}), so a report of NaNs is missing.", error.what()));
         }
     }
 
@@ -309,7 +319,8 @@ private:
         }
         output->spans = withoutOverlaps(spans);
         if (output->spans.size() < spans.size()) {
-            m_session.warn("Some launches printed at the same time, so their lines are not tied to them.");
+            m_session.warn(FindingKind::PrintsUntied,
+                           "Some launches printed at the same time, so their lines are not tied to them.");
         }
     }
 
@@ -373,7 +384,8 @@ void importSpools(const Import& import) {
             if (const auto header = spoolHeaderOf(file.bytes.view())) {
                 const Bytes records = file.bytes.slice(sizeof *header, header->committed - sizeof *header);
                 if (importer.read(*header, records) < records.size()) {
-                    captured.warn(fmt::format("{} is cut short, so its last records are missing.", file.path.string()));
+                    captured.warn(FindingKind::DamagedInput,
+                                  fmt::format("{} is cut short, so its last records are missing.", file.path.string()));
                 }
             } else if (file.name == kStandardOutputName || file.name == kStandardErrorName) {
                 importer.addOutput(file.name, file.bytes);

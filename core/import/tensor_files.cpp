@@ -1,4 +1,5 @@
 #include "core/base/error.h"
+#include "core/base/finding_kinds.h"
 #include "core/base/text.h"
 #include "core/import/importer.h"
 #include "core/import/tensor_formats.h"
@@ -75,7 +76,8 @@ void importConstants(const InputFile& file, const Import& import) {
             import.session.add(std::move(constant));
         }
         if (!problems.empty()) {
-            import.session.warn(fmt::format("{}: a constant is left out: {}", file.path.string(), problems.front()));
+            import.session.warn(FindingKind::LeftOut,
+                                fmt::format("{}: a constant is left out: {}", file.path.string(), problems.front()));
         }
         return;
     }
@@ -110,7 +112,7 @@ void importTensorFiles(const Import& import) {
             if (file.named) {
                 fail("{}: {}", file.path.string(), error.what());
             }
-            import.session.warn(fmt::format("Skipped {}: {}", file.path.string(), error.what()));
+            warnOfSkippedFile(import.session, file.path, fmt::format("{}: {}", file.path.string(), error.what()));
         }
     }
 }

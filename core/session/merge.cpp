@@ -1,3 +1,4 @@
+#include "core/base/finding_kinds.h"
 #include "core/session/clocks.h"
 #include "core/session/session.h"
 
@@ -46,6 +47,7 @@ public:
         mergeSources();
         mergeLaunches();
         mergeRanges();
+        mergeFindings();
         m_into.processes.insert(m_into.processes.end(), m_from.processes.begin(), m_from.processes.end());
         m_into.devices.insert(m_into.devices.end(), m_from.devices.begin(), m_from.devices.end());
         for (Bookmark mark : m_from.bookmarks) {
@@ -71,9 +73,6 @@ public:
         }
         m_into.properties.insert(m_from.properties.begin(), m_from.properties.end());
         m_into.lost += m_from.lost;
-        for (const std::string& warning : m_from.warnings) {
-            m_into.warn(warning);
-        }
         alignClocks(m_into);
     }
 
@@ -100,18 +99,26 @@ private:
     }
 
     void mergeDocuments() {
-        std::vector<std::tuple<std::optional<KernelId>, ir::Stage, Hash>> known;
-        known.reserve(m_into.documents.size());
-        for (const Document& document : m_into.documents) {
-            known.emplace_back(document.kernel, document.stage, document.content->hash());
+        std::map<std::tuple<std::optional<KernelId>, ir::Stage, Hash>, DocumentId> known;
+        for (std::uint32_t id = 0; const Document& document : m_into.documents) {
+            known.try_emplace({document.kernel, document.stage, document.content->hash()}, DocumentId{id++});
         }
-        std::ranges::sort(known);
         for (Document document : m_from.documents) {
             document.kernel = mapped(document.kernel);
-            if (!std::ranges::binary_search(known,
-                                            std::tuple(document.kernel, document.stage, document.content->hash()))) {
-                m_into.add(std::move(document));
+            const auto same = known.find({document.kernel, document.stage, document.content->hash()});
+            m_documents.push_back(same == known.end() ? m_into.add(std::move(document)) : same->second);
+        }
+    }
+
+    void mergeFindings() {
+        for (Finding finding : m_from.findings) {
+            finding.kernel = mapped(finding.kernel);
+            finding.launch = shifted(finding.launch, m_firstLaunch);
+            finding.tensor = shifted(finding.tensor, m_into.tensors.size());
+            if (finding.document) {
+                finding.document = m_documents[indexOf(*finding.document)];
             }
+            m_into.add(std::move(finding));
         }
     }
 
@@ -120,7 +127,8 @@ private:
             if (m_into.sources.try_emplace(path, content).first->second->hash() != content->hash()) {
                 const std::string other = fmt::format("{} (version {})", path, content->hash().hex().substr(0, 8));
                 m_into.sources[other] = content;
-                m_into.warn(fmt::format("The merged sessions differ on {}. Locations show the first one's text; "
+                m_into.warn(FindingKind::AmbiguousInput,
+                            fmt::format("The merged sessions differ on {}. Locations show the first one's text; "
                                         "the other is kept as \"{}\".",
                                         path, other));
             }
@@ -171,6 +179,7 @@ private:
     const Session& m_from;
     std::size_t m_firstLaunch;
     std::vector<KernelId> m_kernels;
+    std::vector<DocumentId> m_documents;
 };
 
 } // namespace

@@ -59,6 +59,12 @@ CREATE TABLE range_column (chunk INTEGER NOT NULL, name TEXT NOT NULL, data BLOB
 CREATE TABLE loss (process INTEGER NOT NULL, first_time INTEGER NOT NULL, last_time INTEGER NOT NULL,
     count INTEGER NOT NULL);
 
+CREATE TABLE finding (id INTEGER PRIMARY KEY, kind TEXT NOT NULL, severity TEXT NOT NULL, message TEXT NOT NULL,
+    remedy TEXT NOT NULL, subject TEXT NOT NULL, count INTEGER NOT NULL, gain_ns INTEGER, source_file TEXT,
+    source_line INTEGER, variant INTEGER, launch INTEGER, program TEXT, iteration INTEGER, document INTEGER,
+    line INTEGER, op_document TEXT, op_offset INTEGER, tensor INTEGER);
+CREATE TABLE related_source (finding INTEGER NOT NULL, file TEXT NOT NULL, line INTEGER NOT NULL);
+
 CREATE TABLE bookmark (id INTEGER PRIMARY KEY, note TEXT NOT NULL, variant INTEGER, launch INTEGER, op_document TEXT,
     op_offset INTEGER, iteration INTEGER, program TEXT, tensor INTEGER, element TEXT);
 )sql";

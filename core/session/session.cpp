@@ -1,5 +1,7 @@
 #include "core/session/session.h"
 
+#include "core/base/finding_kinds.h"
+
 #include <algorithm>
 
 namespace kdbg::session {
@@ -33,15 +35,26 @@ TensorId Session::add(tensor::Tensor tensor) {
     return append<TensorId>(tensors, std::move(tensor));
 }
 
-void Session::warn(std::string warning) {
-    // A damaged file can give one for each of its lines.
-    constexpr std::size_t kMostWarnings = 1000;
-    if (warnings.size() >= kMostWarnings && std::ranges::find(warnings, warning) == warnings.end()) {
-        warning = "There were further warnings, which are left out.";
+void Session::add(Finding finding) {
+    // A damaged file can give one for each of its lines. Errors have room of their own, so that none is crowded out.
+    constexpr std::size_t kMostFindings = 1000;
+    const std::size_t limit = finding.severity == Severity::Error ? 2 * kMostFindings : kMostFindings;
+    if (findings.size() >= limit && std::ranges::find(findings, finding) == findings.end()) {
+        finding = makeFinding(FindingKind::LeftOut, "There were further warnings, which are left out.");
     }
-    if (std::ranges::find(warnings, warning) == warnings.end()) {
-        warnings.push_back(std::move(warning));
+    if (std::ranges::find(findings, finding) == findings.end()) {
+        findings.push_back(std::move(finding));
     }
+}
+
+void Session::warn(FindingKind kind, std::string message) {
+    add(makeFinding(kind, std::move(message)));
+}
+
+std::vector<std::string> Session::warnings() const {
+    std::vector<std::string> sentences;
+    std::ranges::transform(findings, std::back_inserter(sentences), sentenceOf);
+    return sentences;
 }
 
 std::vector<DocumentId> Session::documentsOf(KernelId kernel) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/base/blob.h"
+#include "core/base/finding.h"
 #include "core/base/ids.h"
 #include "core/ir/stage.h"
 #include "core/tensor/tensor.h"
@@ -118,8 +119,8 @@ struct Session {
     std::uint64_t lost = 0;
     /// When they were dropped, for those of which that is known.
     std::vector<timeline::Loss> losses;
-    /// What is missing or doubtful about the session as a whole, a sentence each.
-    std::vector<std::string> warnings;
+    /// What capture and the importers noticed. analysis::gatherFindings() adds what can be worked out later.
+    std::vector<Finding> findings;
     /// The app opens a session at the last one.
     std::vector<Bookmark> bookmarks;
 
@@ -134,8 +135,12 @@ struct Session {
     KernelId add(Kernel kernel);
     DocumentId add(Document document);
     TensorId add(tensor::Tensor tensor);
-    /// Adds a warning unless it is there already.
-    void warn(std::string warning);
+    /// Does nothing if an equal finding is there already.
+    void add(Finding finding);
+    /// Adds a finding that has no place.
+    void warn(FindingKind kind, std::string message);
+    /// A sentence for each finding.
+    std::vector<std::string> warnings() const;
 
     std::vector<DocumentId> documentsOf(KernelId kernel) const;
     std::optional<DocumentId> documentOf(KernelId kernel, ir::Stage stage) const;

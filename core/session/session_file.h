@@ -10,7 +10,7 @@
 namespace kdbg::session {
 
 constexpr std::string_view kFileExtension = ".kdbgsession";
-constexpr int kFormatVersion = 1;
+constexpr int kFormatVersion = 2;
 
 /// Whether the file starts like an SQLite database, as every session does.
 bool looksLikeSessionFile(std::string_view start);

@@ -5,6 +5,7 @@
 #include "core/ir/shared_listings.h"
 #include "core/session/column_store.h"
 #include "core/session/content_store.h"
+#include "core/session/format_1.h"
 #include "core/session/schema.h"
 #include "core/session/session_file.h"
 #include "core/session/size_limits.h"
@@ -101,6 +102,7 @@ public:
         readTensors();
         readStalls();
         readBookmarks();
+        readFindings();
         readProperties();
         readNotes();
         return std::move(m_session);
@@ -317,6 +319,46 @@ private:
         }
     }
 
+    void readFinding(const Statement& row) {
+        const std::optional<Severity> severity = severityNamed(row.view(1));
+        require(severity && row.integer(5) > 0, "a finding has an impossible severity or count");
+        Finding finding{.kind = findingKindNamed(row.view(0)),
+                        .severity = *severity,
+                        .message = row.text(2),
+                        .remedy = row.text(3),
+                        .subject = row.text(4),
+                        .count = static_cast<std::uint64_t>(row.integer(5)),
+                        .gainNs = row.optionalInteger(6),
+                        .kernel = optionalKernel(row, 9),
+                        .launch = optionalId<LaunchId>(row, 10, m_session.launches.size()),
+                        .program = optionalDim3(row, 11),
+                        .iteration = row.optionalInteger(12),
+                        .document = optionalId<DocumentId>(row, 13, m_session.documents.size()),
+                        .line = optionalNumber<std::uint32_t>(row, 14),
+                        .op = optionalOp(row, 15),
+                        .tensor = optionalId<TensorId>(row, 17, m_session.tensors.size())};
+        if (!row.isNull(7)) {
+            finding.source = {row.text(7), static_cast<std::uint32_t>(row.integer(8))};
+        }
+        m_session.findings.push_back(std::move(finding));
+    }
+
+    void readFindings() {
+        // Format 1 has notes in their place.
+        if (!m_database.hasTable("finding")) {
+            return;
+        }
+        forEachRow("finding",
+                   "kind, severity, message, remedy, subject, count, gain_ns, source_file, source_line, variant, "
+                   "launch, program, iteration, document, line, op_document, op_offset, tensor",
+                   [&](const Statement& row) { readFinding(row); });
+        Statement row = m_database.prepare("SELECT finding, file, line FROM related_source ORDER BY rowid");
+        while (row.step()) {
+            m_session.findings[indexBelow(row, 0, m_session.findings.size())].related.push_back(
+                {row.text(1), static_cast<std::uint32_t>(row.integer(2))});
+        }
+    }
+
     void readOutputs() {
         const std::uint64_t limit = std::min(kLargestText, kTextAllowance.mostIn(m_database.fileSize()));
         std::uint64_t whole = 0;
@@ -407,13 +449,16 @@ private:
             readInto("variant", m_session.kernels);
             readInto("document", m_session.documents);
             readInto("tensor", m_session.tensors);
+            if (row.view(0) == "finding") {
+                m_session.findings[indexBelow(row, 1, m_session.findings.size())].evidence[row.text(2)] = row.text(3);
+            }
         }
     }
 
     void readNotes() {
         for (Statement row = m_database.prepare("SELECT owner, row, text FROM note ORDER BY rowid"); row.step();) {
             if (row.view(0) == "session") {
-                m_session.warnings.push_back(row.text(2));
+                m_session.add(findingFromFormat1(m_session, row.text(2)));
             } else if (row.view(0) == "tensor") {
                 m_session.tensors[indexBelow(row, 1, m_session.tensors.size())].notes.push_back(row.text(2));
             }

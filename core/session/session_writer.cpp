@@ -74,7 +74,7 @@ public:
     void finish(const Session& session, const Progress& progress) {
         m_database.prepare("INSERT INTO session VALUES (?, ?)").run(session.lost, fmt::format("kdbg {}", version()));
         writeProperties("session", 0, session.properties);
-        writeNotes("session", 0, session.warnings);
+        writeFindings(session);
         writeMachines(session);
         writeCode(session, progress);
         writeOutputs(session, progress);
@@ -212,6 +212,24 @@ private:
         insert = m_database.prepare("INSERT INTO range_label VALUES (?, ?, ?)");
         for (std::size_t id = 0; const timeline::RangeLabel& label : ranges.labels()) {
             insert.run(id++, label.name, label.category);
+        }
+    }
+
+    void writeFindings(const Session& session) {
+        Statement insert = m_database.prepare("INSERT INTO finding VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)");
+        Statement insertRelated = m_database.prepare("INSERT INTO related_source VALUES (?, ?, ?)");
+        for (std::size_t id = 0; const Finding& finding : session.findings) {
+            insert.run(id, nameOf(finding.kind), nameOf(finding.severity), finding.message, finding.remedy,
+                       finding.subject, finding.count, finding.gainNs,
+                       finding.source ? std::optional(finding.source->file) : std::nullopt,
+                       finding.source ? std::optional(finding.source->line) : std::nullopt, finding.kernel,
+                       finding.launch, listOf(finding.program), finding.iteration, finding.document, finding.line,
+                       finding.op ? std::optional(finding.op->document.hex()) : std::nullopt,
+                       finding.op ? std::optional(finding.op->offset) : std::nullopt, finding.tensor);
+            for (const SourcePlace& place : finding.related) {
+                insertRelated.run(id, place.file, place.line);
+            }
+            writeProperties("finding", id++, finding.evidence);
         }
     }
 

@@ -1,4 +1,5 @@
 #include "core/base/files.h"
+#include "core/base/finding_kinds.h"
 #include "core/session/session_file.h"
 #include "tests/support/made_up_session.h"
 #include "tests/support/paths.h"
@@ -52,7 +53,7 @@ TEST_CASE("findings has spills, unpipelined loads and lost prints only where the
 TEST_CASE("a finding says which variant it is about, and --function narrows the list") {
     const auto three = dataPath("hopper/compiled/matmul_s3");
     const auto one = dataPath("hopper/compiled/matmul_s1");
-    CHECK_THAT(runKdbg({"findings", three, one}).out, ContainsSubstring(" (1 stage): advice: this load is not"));
+    CHECK_THAT(runKdbg({"findings", three, one}).out, ContainsSubstring("In kernel matmul (1 stage), matmul.ttgir:"));
     CHECK_THAT(runKdbg({"findings", one}).out, !ContainsSubstring("(1 stage)"));
     const auto other = dataPath("hopper/compiled/fp8_blockwise_s3");
     CHECK_THAT(runKdbg({"findings", one, other}).out, ContainsSubstring("matmul") && ContainsSubstring("fp8"));
@@ -65,16 +66,16 @@ TEST_CASE("a warning about a dispatch or a failed check has its place") {
     CHECK_THAT(warnings.at(0)["kernel"].get<std::string>(), StartsWith("argmax_dispatch_0"));
     CHECK_THAT(warnings[0]["message"].get<std::string>(), StartsWith("The argmax starts from 0"));
     const json result = runKdbg({"tensors", "--json", run, "--tensor", "result0"}).json()["tensors"].at(0);
-    CHECK(warnings.at(2)["tensor"] == result["id"]);
+    CHECK(findingsOf(run, "failed_check").at(0)["tensor"] == result["id"]);
 }
 
-TEST_CASE("the first NaN is listed once, before lost records, and a name cannot drive the terminal") {
+TEST_CASE("the first NaN is listed before lost records, and a name cannot drive the terminal") {
     session::Session session = madeUpSession(1, 50);
     const LaunchId offender = timeline::LaunchOrder(session.launches).all().at(7);
     session.launches.mark(offender, timeline::MadeNan);
     session.kernels[indexOf(*session.launches.setupOf(offender).kernel)].name = "clear\033[2J";
-    session.properties["nan_check"] = "Launch 7 wrote NaNs.";
-    session.warnings = {"Launch 7 wrote NaNs."};
+    session.warn(FindingKind::FirstNan, "Launch 7 wrote NaNs.");
+    session.findings.back().launch = offender;
     session.lost = 3;
     const TemporaryDirectory folder;
     session::save(session, folder / "s");

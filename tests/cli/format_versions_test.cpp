@@ -1,3 +1,5 @@
+#include "core/base/finding_kinds.h"
+#include "core/session/format_1.h"
 #include "core/session/session_file.h"
 #include "tests/support/paths.h"
 #include "tests/support/process.h"
@@ -46,6 +48,29 @@ TEST_CASE("a version 1 session keeps its launches, ranges, IR, samples, output a
     CHECK(ask({"stalls"})["profiles"][0]["samples"] == 8740);
     const json note = runKdbg({"notes", "--json", fixture(1)}).json()["notes"][0];
     CHECK(note == json{{"place", "matmul, launch 3"}, {"note", "Watched, probed and snapshotted"}});
+}
+
+TEST_CASE("the warnings of a version 1 session become findings, and keep their words") {
+    const session::Session argmax = session::open(sourcePath("resources/examples/argmax/argmax.kdbgsession"));
+    REQUIRE(argmax.findings.size() == 4);
+    CHECK(argmax.findings[0].kind == FindingKind::Reduction);
+    CHECK_THAT(argmax.warnings()[0], ContainsSubstring("_dispatch_tensor_store: The argmax starts from 0"));
+    CHECK(argmax.findings[2].kind == FindingKind::FailedCheck);
+    CHECK(argmax.findings[2].evidence.at("tensor") == "result0");
+    CHECK(argmax.findings[3].kind == FindingKind::Session);
+
+    const session::Session nan = session::open(sourcePath("tests/fuzz/seeds/session/recorded.kdbgsession"));
+    REQUIRE(nan.findings.size() == 1);
+    CHECK(nan.findings[0].kind == FindingKind::FirstNan);
+    CHECK(nan.launches[nan.findings[0].launch.value()].has(timeline::MadeNan));
+
+    const auto migrated = [&](const char* sentence) { return session::findingFromFormat1(nan, sentence); };
+    CHECK(migrated("The GPU faulted in process 7 (CUDA_ERROR_ILLEGAL_ADDRESS). In flight: k.").severity ==
+          Severity::Error);
+    const Finding print = migrated("Device print 'x': Warps printed out of step.");
+    CHECK(print.kind == FindingKind::DoubtfulPrints);
+    CHECK(print.message == "Warps printed out of step.");
+    CHECK(sentenceOf(print) == "Device print 'x': Warps printed out of step.");
 }
 
 TEST_CASE("a version 1 session keeps its content and the values that its program computed") {

@@ -1,6 +1,7 @@
 // What every command promises of its output.
 
 #include "core/base/files.h"
+#include "core/base/finding_kinds.h"
 #include "core/session/session_file.h"
 #include "tests/support/paths.h"
 #include "tests/support/process.h"
@@ -120,7 +121,7 @@ TEST_CASE("no name in a session can drive the terminal") {
         }
     }
     session.properties["command"] = hostile;
-    session.warnings.push_back(hostile);
+    session.warn(FindingKind::Session, hostile);
     session.bookmarks.push_back({.note = hostile, .kernel = KernelId{}});
     const TemporaryDirectory folder;
     session::save(session, folder / "s");

@@ -62,7 +62,7 @@ std::vector<tensor::Tensor> Captured::tensorsNamed(std::string_view name) const 
 
 std::string Captured::warnings() const {
     std::string text;
-    for (const std::string& warning : session.warnings) {
+    for (const std::string& warning : session.warnings()) {
         text += warning + '\n';
     }
     return text;

@@ -1,5 +1,6 @@
 #include "app/desktop/workspace.h"
 #include "core/base/files.h"
+#include "core/base/finding_kinds.h"
 #include "core/session/session_file.h"
 #include "tests/desktop/sample_window.h"
 #include "tests/support/paths.h"
@@ -148,7 +149,7 @@ TEST_CASE("no label takes a name from a session for rich text") {
         tensor.notes.push_back(markup);
     }
     session.properties["command"] = markup;
-    session.warn(markup);
+    session.warn(FindingKind::Session, markup);
     session::save(session, folder / "s");
 
     SampleWindow f(folder / "s");

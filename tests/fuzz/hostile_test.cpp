@@ -1,4 +1,5 @@
 #include "core/base/files.h"
+#include "core/base/finding_kinds.h"
 #include "core/session/database.h"
 #include "core/session/session_file.h"
 #include "tests/fuzz/session_cells.h"
@@ -32,7 +33,7 @@ TEST_CASE("a session's names and schema make no command run anything, read a fil
 
     session::Session hostile = session::open(soundSession(), "sound");
     hostile.properties["command"] = name;
-    hostile.warnings.push_back(name);
+    hostile.warn(FindingKind::Session, name);
     hostile.sources = {{secret, makeBlob(std::string("what the session holds\n"))}, {name, makeBlob(name)}};
     hostile.kernels.at(0).name = name;
     std::ranges::for_each(hostile.documents, [&](session::Document& document) { document.name = name; });

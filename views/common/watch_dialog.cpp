@@ -5,6 +5,7 @@
 
 #include "core/base/command_line.h"
 #include "core/base/error.h"
+#include "core/base/finding_kinds.h"
 #include "core/replay/plan.h"
 #include "core/replay/watched.h"
 #include "views/common/style.h"
@@ -187,7 +188,7 @@ void WatchDialog::addReadings(std::vector<tensor::Tensor> readings, const std::v
         first = first.value_or(id);
     }
     for (const std::string& warning : warnings) {
-        session->warn(warning);
+        session->warn(FindingKind::WatchIncomplete, warning);
     }
     m_selection.disconnect(this);
     m_selection.extendSession(std::move(session));

@@ -1,5 +1,6 @@
 #include "views/findings/findings_view.h"
 
+#include "core/analysis/finding_list.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "views/common/style.h"
@@ -12,9 +13,6 @@
 
 namespace kdbg::views {
 namespace {
-
-using analysis::Finding;
-using analysis::Severity;
 
 QString summaryOf(const std::vector<Finding>& findings) {
     QStringList parts;
@@ -76,7 +74,7 @@ FindingsView::FindingsView(SelectionModel& selection, QWidget* parent)
     connect(m_list, &QTreeWidget::itemClicked, this, choose);
     connect(m_list, &QTreeWidget::itemActivated, this, choose);
     connect(&selection, &SelectionModel::sessionChanged, this, [this] {
-        if (!m_selection.keptDocuments() || m_selection.extendedFrom()->warnings != m_selection.session()->warnings) {
+        if (!m_selection.keptDocuments() || m_selection.extendedFrom()->findings != m_selection.session()->findings) {
             load();
         }
     });
@@ -107,9 +105,10 @@ void FindingsView::load() {
 }
 
 void FindingsView::showFindings(const QString& whyEmpty) {
+    const analysis::FindingPlaces places(*m_selection.session());
     for (const Finding& finding : m_findings) {
         const QString text = toQString(finding.message + (finding.remedy.empty() ? "" : " — " + finding.remedy));
-        const QString place = toQString(shortened(placeOf(*m_selection.session(), finding), 200));
+        const QString place = toQString(shortened(places.lead(finding), 200));
         auto* item = new QTreeWidgetItem(m_list, {toQString(nameOf(finding.severity)), place, text});
         item->setForeground(0, colorOf(finding.severity));
         item->setToolTip(1, plainToolTip(place));

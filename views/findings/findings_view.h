@@ -28,11 +28,11 @@ protected:
 private:
     void load();
     void showFindings(const QString& whyEmpty);
-    void jumpTo(const analysis::Finding& finding);
+    void jumpTo(const Finding& finding);
 
     SelectionModel& m_selection;
     BackgroundJob m_gathering;
-    std::vector<analysis::Finding> m_findings;
+    std::vector<Finding> m_findings;
     QTreeWidget* m_list;
     QLabel* m_detail;
     QLabel* m_notice;

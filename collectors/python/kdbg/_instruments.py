@@ -83,7 +83,7 @@ class _Instrumented(abc.ABC):
             self._has_stopped = True
             cause = str(error) if isinstance(error, (RefusalError, _cuda.CudaError)) else repr(error)
             outcome = "later launches are not recorded either" if launched else "it runs unedited"
-            _spool.warn(f"{self._runner.name}: {cause.rstrip('.?')}; {outcome}.")
+            _spool.warn(_spool.Kind.WATCH_INCOMPLETE, f"{cause.rstrip('.?')}; {outcome}.", self._runner.name)
         return launched[0] if launched else self._runner.original.launch(*args)
 
     @abc.abstractmethod
@@ -100,7 +100,7 @@ class _Instrumented(abc.ABC):
         with tempfile.TemporaryDirectory(prefix="kdbg-edit-") as folder:
             edit = make_edit(*self._runner.compiled(), options, Path(folder))
             for problem in edit.problems:
-                _spool.warn(f"{self._runner.name}: {problem.rstrip('.?')}.")
+                _spool.warn(_spool.Kind.WATCH_INCOMPLETE, f"{problem.rstrip('.?')}.", self._runner.name)
             return edit, self._runner.load(edit)
 
 
@@ -199,7 +199,9 @@ class _OnCuda(_Instrumented):
                 f"{trial.edited_seconds * 1e6:.1f} us), and its result {result}"
             )
             if trial.same_result is False:
-                _spool.warn(f"{runner.name}: {subject} it changed its result. {_WHY_RESULTS_CHANGE}")
+                _spool.warn(
+                    _spool.Kind.DISTURBED, f"{subject} it changed its result. {_WHY_RESULTS_CHANGE}", runner.name
+                )
         added = max(edited.spills - original.spills, 0)
         yield "added_spills", added
         registers = f"Registers: {original.registers} to {edited.registers}; spills added: {added}."

@@ -59,15 +59,19 @@ def _accepted_flags() -> list[str]:
     for plugin in _PLUGINS:
         if _version_of(plugin) not in (None, version):
             _spool.warn(
+                _spool.Kind.LEFT_OUT,
                 f"{plugin} is of another version than jaxlib, so there is no telling which flags it knows, and only "
-                "HLO is recorded. --xla-flags can ask for Triton's IR."
+                "HLO is recorded. --xla-flags can ask for Triton's IR.",
             )
             return []
     older = [_EMITTER_LOCATIONS, _OLD_PASS_LOG if version.startswith(("0.4.", "0.5.")) else _PASS_LOG]
     for flags in (["--xla_dump_emitter_re=triton"], older, [_OLD_PASS_LOG]):
         if _is_accepted(flags):
             return flags
-    _spool.warn("This XLA took none of the flags that dump Triton's IR, so only HLO is recorded. See --xla-flags.")
+    _spool.warn(
+        _spool.Kind.LEFT_OUT,
+        "This XLA took none of the flags that dump Triton's IR, so only HLO is recorded. See --xla-flags.",
+    )
     return []
 
 

@@ -65,8 +65,9 @@ def log_of(kernel: Any) -> bytes:
         with open(os.path.join(folder, "binary"), "rb") as file:
             if file.read() != kernel.kernel:
                 _spool.warn(
+                    _spool.Kind.OPTION_UNMET,
                     f"Compiling {kernel.name} again for its passes gave another binary than the one that ran, so the "
-                    "log may differ from it. Its source file may have moved or changed since Triton cached it."
+                    "log may differ from it. Its source file may have moved or changed since Triton cached it.",
                 )
         with open(os.path.join(folder, "log"), "rb") as file:
             return file.read()

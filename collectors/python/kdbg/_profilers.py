@@ -13,7 +13,9 @@ def _warn_on_call(owner: Any, function: str, profiler: str) -> None:
 
     @functools.wraps(original)
     def warning(*args: Any, **kwargs: Any) -> Any:
-        _spool.warn(f"The program also starts {profiler}, which sees no GPU work while kdbg has CUPTI.")
+        _spool.warn(
+            _spool.Kind.DISTURBED, f"The program also starts {profiler}, which sees no GPU work while kdbg has CUPTI."
+        )
         return original(*args, **kwargs)
 
     setattr(owner, function, warning)

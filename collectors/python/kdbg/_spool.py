@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import enum
 import os
 import struct
 import sys
@@ -20,6 +21,16 @@ _MAGIC = b"KDBGSPL1"
 _COMMITTED_TO_THE_END = 2**64 - 1
 
 Field = tuple[str, object]
+
+
+class Kind(enum.Enum):
+    """Kinds of warning, by their names in core/base/finding_kinds.h."""
+
+    COLLECTOR_FAILED = "collector_failed"
+    DISTURBED = "disturbed"
+    LEFT_OUT = "left_out"
+    OPTION_UNMET = "option_unmet"
+    WATCH_INCOMPLETE = "watch_incomplete"
 
 
 def encode(fields: Iterable[Field]) -> bytes:
@@ -42,7 +53,7 @@ class _Spool:
         self.lock = threading.RLock()
         self.started = False
         self.failed = False
-        self.warnings: set[str] = set()
+        self.warnings: set[tuple[str, str]] = set()
 
     def append(self, kind: int, payload: bytes) -> None:
         with self.lock:
@@ -78,10 +89,11 @@ def write(kind: int, fields: Iterable[Field]) -> None:
     _spool.append(kind, encode(fields))
 
 
-def warn(sentence: str) -> None:
-    if sentence not in _spool.warnings:
-        _spool.warnings.add(sentence)
-        _spool.append(WARNING, sentence.encode(errors="replace"))
+def warn(kind: Kind, sentence: str, kernel: str = "") -> None:
+    """`kernel` names the kernel that it concerns, where the sentence does not."""
+    if (kernel, sentence) not in _spool.warnings:
+        _spool.warnings.add((kernel, sentence))
+        write(WARNING, [("kind", kind.value), ("message", sentence.encode(errors="replace")), ("kernel", kernel)])
 
 
 @contextlib.contextmanager
@@ -90,4 +102,4 @@ def harmless(work: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        warn(f"The Python hook could not {work}: {error!r}.")
+        warn(Kind.COLLECTOR_FAILED, f"The Python hook could not {work}: {error!r}.")

@@ -65,7 +65,7 @@ def _record(identity: list[Field], stages: dict[str, str], metadata: dict[str, A
     ]
     _spool.write(_spool.COMPILED, fields)
     if "ttgir" not in stages:
-        _spool.warn("Triton kept no IR for some kernels; TRITON_STORE_BINARY_ONLY does that.")
+        _spool.warn(_spool.Kind.LEFT_OUT, "Triton kept no IR for some kernels; TRITON_STORE_BINARY_ONLY does that.")
     for stage in ("source", "ttir", "ttgir"):
         _record_sources(stages.get(stage, ""))
 

@@ -1,6 +1,7 @@
 #include "core/tensor/attention.h"
 
 #include "core/base/error.h"
+#include "core/base/finding_kinds.h"
 #include "core/import/iree/builds.h"
 #include "core/tensor/properties.h"
 #include "core/tensor/shape.h"
@@ -54,7 +55,8 @@ void addScores(session::Session& session, const tensor::Attention& attention) {
         }
         session.add(std::move(scores));
     } catch (const Error& error) {
-        session.warn(fmt::format("The scores of an attention were not computed: {}.", error.what()));
+        session.warn(FindingKind::LeftOut,
+                     fmt::format("The scores of an attention were not computed: {}.", error.what()));
     }
 }
 

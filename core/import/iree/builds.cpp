@@ -1,6 +1,7 @@
 #include "core/import/iree/builds.h"
 
 #include "core/base/error.h"
+#include "core/base/finding_kinds.h"
 #include "core/base/text.h"
 #include "core/import/iree/iree.h"
 #include "core/import/tensor_formats.h"
@@ -154,9 +155,13 @@ std::map<std::string, KernelId> IreeBuild::addTo(session::Session& session,
         for (const ir::iree::Reduction& reduction : dispatch.reductions) {
             properties.emplace("reduction", describe(reduction));
             for (const std::string& warning : reduction.warnings) {
-                session.warn(warnings++ < kMostWarnings
-                                 ? fmt::format("{}: {}", name, warning)
-                                 : "More reductions have warnings; `kdbg dispatches` lists them.");
+                Finding finding = makeFinding(FindingKind::Reduction, warning);
+                finding.subject = name;
+                finding.kernel = id;
+                session.add(warnings++ < kMostWarnings
+                                ? std::move(finding)
+                                : makeFinding(FindingKind::Reduction,
+                                              "More reductions have warnings; `kdbg dispatches` lists them."));
             }
         }
     }

@@ -1,5 +1,6 @@
 #include "core/base/error.h"
 #include "core/base/files.h"
+#include "core/base/finding_kinds.h"
 #include "core/base/properties.h"
 #include "core/base/text.h"
 #include "core/import/iree/builds.h"
@@ -71,7 +72,7 @@ public:
                 if (std::ranges::any_of(folder.dumps, &InputFile::named)) {
                     throw;
                 }
-                m_session.warn(fmt::format("Skipped {}", error.what()));
+                m_session.warn(FindingKind::SkippedFile, fmt::format("Skipped {}", error.what()));
             }
         }
     }
@@ -84,7 +85,7 @@ private:
             const std::size_t colon = std::min(line.find(": "), line.size());
             const std::string value(line.substr(std::min(colon + 2, line.size())));
             if (line.starts_with("warning: ")) {
-                m_session.warn(value);
+                m_session.warn(FindingKind::Session, value);
             }
             manifest.emplace(line.substr(0, colon), value);
         }
@@ -212,7 +213,8 @@ private:
                 if (file->named) {
                     fail("{}: {}", file->path.string(), error.what());
                 }
-                m_session.warn(fmt::format("Skipped IREE's {}: {}", file->name, error.what()));
+                m_session.warn(FindingKind::SkippedFile,
+                               fmt::format("Skipped IREE's {}: {}", file->name, error.what()));
             }
             // The importers of logs must not read it a second time.
             file->bytes = {};
@@ -244,6 +246,7 @@ private:
         }
         if (run.pid && std::ranges::count(m_session.processes, *run.pid, &session::Process::pid) == 0) {
             m_session.warn(
+                FindingKind::NoTimes,
                 "IREE ran on a device that is not CUDA, so its IR and values are kept but there is no timing.");
             if (m_session.processes.empty()) {
                 m_session.add(session::Process{.pid = *run.pid});

@@ -1,6 +1,7 @@
 #include "core/import/trace/builder.h"
 
 #include "core/base/error.h"
+#include "core/base/finding_kinds.h"
 #include "core/base/memory.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
@@ -282,12 +283,14 @@ void Builder::placeRows(const Header& header, std::int64_t shift) {
 
 session::Session Builder::finish(const Header& header, const std::string& name) {
     if (const std::size_t unfinished = closeTheRest(); unfinished > 0) {
-        m_session.warn(fmt::format("{}: {} never ended. Launches among them have no time, and ranges are shown up to "
+        m_session.warn(FindingKind::NoTimes,
+                       fmt::format("{}: {} never ended. Launches among them have no time, and ranges are shown up to "
                                    "the end of the trace.",
                                    name, formatCount(unfinished, "event")));
     }
     if (m_unreadable > 0) {
-        m_session.warn(fmt::format("{}: {} could not be read.", name, formatCount(m_unreadable, "event")));
+        m_session.warn(FindingKind::DamagedInput,
+                       fmt::format("{}: {} could not be read.", name, formatCount(m_unreadable, "event")));
     }
     m_session.lost = header.lost + m_unreadable;
     m_session.properties = header.properties;

@@ -2,6 +2,7 @@
 // module to the next. XLA's NVTX ranges tell them apart; without those, the process, the time, the launch's size and
 // the binary's other kernels do.
 
+#include "core/base/finding_kinds.h"
 #include "core/import/xla/annotations.h"
 #include "core/import/xla/dump.h"
 
@@ -98,7 +99,8 @@ private:
                         several + "; they were paired with the launched kernels in order",
                         {}};
         }
-        m_session.warn(fmt::format("The launches of {} are joined to no HLO: {}.", m_session[kernel].name, several));
+        m_session.warn(FindingKind::AmbiguousInput,
+                       fmt::format("The launches of {} are joined to no HLO: {}.", m_session[kernel].name, several));
         return std::nullopt;
     }
 

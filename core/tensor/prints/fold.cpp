@@ -1,5 +1,6 @@
 #include "core/tensor/prints/fold.h"
 
+#include "core/base/finding_kinds.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/tensor/cells.h"
@@ -94,8 +95,8 @@ public:
             }
         }
         if (m_log.unreadable() > 0) {
-            m_result.warnings.push_back(fmt::format("{}s that were cut off or garbled are left out: {}.", kPrintWarning,
-                                                    formatCount(m_log.unreadable())));
+            warn(fmt::format("Device prints that were cut off or garbled are left out: {}.",
+                             formatCount(m_log.unreadable())));
         }
         if (m_lost > 0) {
             reportLoss();
@@ -115,8 +116,12 @@ private:
         return shapeFits && (!as.type || fitsType(label, *as.type));
     }
 
+    Finding& warn(std::string sentence) {
+        return m_result.warnings.emplace_back(makeFinding(FindingKind::DoubtfulPrints, std::move(sentence)));
+    }
+
     void warn(const PrintedLabel& label, std::string_view sentence) {
-        m_result.warnings.push_back(fmt::format("{} '{}': {}", kPrintWarning, printable(label.name), sentence));
+        warn(std::string(sentence)).subject = fmt::format("Device print '{}'", printable(label.name));
     }
 
     /// All that the label's tensors have in common. Its shape is the one that the indices are in.
@@ -284,11 +289,12 @@ private:
 
     /// One buffer carries every label, so a loss in one casts doubt on all.
     void reportLoss() {
-        m_result.warnings.push_back(fmt::format(
-            "{}s were lost: at least {} missing. That is a lower bound, as whole programs and iterations can go "
+        warn(fmt::format(
+            "Device prints were lost: at least {} missing. That is a lower bound, as whole programs and iterations can "
+            "go "
             "without trace, and it makes the iterations uncertain. The GPU's print buffer drops what does not fit; "
             "kdbg capture enlarges it.",
-            kPrintWarning, formatCount(m_lost, "cell is", "cells are")));
+            formatCount(m_lost, "cell is", "cells are")));
         for (const Stretch& stretch : m_fromDevice) {
             for (Tensor& tensor : std::span(m_result.tensors).subspan(stretch.begin, stretch.end - stretch.begin)) {
                 setFlag(tensor, kIterationUncertain);

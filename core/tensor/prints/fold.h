@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/finding.h"
 #include "core/tensor/prints/print_log.h"
 #include "core/tensor/prints/print_sites.h"
 #include "core/tensor/reinterpret.h"
@@ -8,7 +9,6 @@
 
 namespace kdbg::tensor {
 
-constexpr std::string_view kPrintWarning = "Device print";
 constexpr std::uint64_t kMostMissingCells = 1 << 28;
 
 struct FoldOptions {
@@ -24,8 +24,8 @@ struct FoldOptions {
 struct FoldedPrints {
     /// By label, then program, then iteration.
     std::vector<Tensor> tensors;
-    /// What is lost or doubtful. Each starts with kPrintWarning.
-    std::vector<std::string> warnings;
+    /// What is lost or doubtful.
+    std::vector<Finding> warnings;
 };
 
 FoldedPrints fold(const PrintLog& log, const FoldOptions& options, const Progress& progress = {});

@@ -61,7 +61,7 @@ TEST_CASE("a trace cut anywhere gives exactly its whole events") {
     const Session whole = sessionOf(text);
     CHECK(whole.launches.size() == 9000);
     CHECK(whole.kernels.size() == 2);
-    CHECK(whole.warnings.empty());
+    CHECK(whole.warnings().empty());
     CHECK(whole.processes.at(0).host == "last");
 
     std::mt19937 random(4);
@@ -71,7 +71,7 @@ TEST_CASE("a trace cut anywhere gives exactly its whole events") {
         INFO("cut at " << size);
         REQUIRE(std::ssize(cut.launches.all()) == std::ranges::upper_bound(ends, size) - ends.begin());
         CHECK(std::ranges::equal(cut.launches.all(), whole.launches.all().first(cut.launches.size())));
-        CHECK_THAT(cut.warnings.back(), ContainsSubstring("t.json is cut short"));
+        CHECK_THAT(cut.warnings().back(), ContainsSubstring("t.json is cut short"));
     }
 }
 
@@ -101,7 +101,7 @@ TEST_CASE("a damaged event is mended or counted, and costs no other") {
     REQUIRE(session.launches.size() == (isMended ? 3 : 2));
     CHECK(nameAt(session, isMended ? 2 : 1) == "b");
     CHECK(session.lost == (isMended ? 0U : 1U));
-    CHECK(session.warnings.size() == session.lost);
+    CHECK(session.warnings().size() == session.lost);
 }
 
 TEST_CASE("times keep their nanoseconds, however they are written") {
@@ -142,7 +142,7 @@ TEST_CASE("beginnings pair with ends, and what never ended says so") {
     CHECK(session.launches[LaunchId{0}].marks == 0);
     CHECK(session.launches[LaunchId{1}].has(timeline::Untimed));
     CHECK(session.launches.tracks().at(0).stream == 3);
-    CHECK_THAT(session.warnings.at(0), ContainsSubstring("2 events never ended"));
+    CHECK_THAT(session.warnings().at(0), ContainsSubstring("2 events never ended"));
 }
 
 TEST_CASE("JAX's and Proton's traces give their launches") {
@@ -170,7 +170,7 @@ TEST_CASE("JAX's and Proton's traces give their launches") {
 TEST_CASE("a trace may stand in a Markdown block") {
     const Session session = sessionOf("```json\r\n{\"traceEvents\": [" + kernelEvent("k", 1) + "]}\r\n```\r\n");
     CHECK(session.launches.size() == 1);
-    CHECK(session.warnings.empty());
+    CHECK(session.warnings().empty());
 }
 
 TEST_CASE("whole numbers may be written as floats or as text") {

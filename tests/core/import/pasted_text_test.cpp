@@ -37,7 +37,7 @@ TEST_CASE("Nsight Compute's counts may have become floats, and a garbled row is 
         sessionOf("Address,stall_wait,stall_wait （Not Issued）\n0x10,7.0,3\n1.4E+14,5,5\n");
     REQUIRE(session.stalls.at(0).counts.size() == 1);
     CHECK(session.stalls[0].counts[0].samples == 7);
-    CHECK_THAT(session.warnings.at(0), Catch::Matchers::ContainsSubstring("'1.4E+14' is no address"));
+    CHECK_THAT(session.warnings().at(0), Catch::Matchers::ContainsSubstring("'1.4E+14' is no address"));
 }
 
 TEST_CASE("each row of Nsight Compute's is read by the titles above it") {

@@ -42,7 +42,7 @@ TEST_CASE("A capture's prints fold by launch, with what the kernel's IR says") {
     foldPrints(session);
     foldPrints(session);
     REQUIRE(session.tensors.size() == 8);
-    CHECK(session.warnings.empty());
+    CHECK(session.warnings().empty());
     const tensor::Tensor& last = session.tensors.back();
     CHECK(last.origin.launch == LaunchId{1});
     CHECK(last.origin.program == Dim3{1, 0, 0});

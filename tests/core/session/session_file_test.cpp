@@ -1,5 +1,6 @@
 #include "core/base/error.h"
 #include "core/base/files.h"
+#include "core/base/finding_kinds.h"
 #include "core/ir/listing.h"
 #include "core/session/database.h"
 #include "core/session/selector.h"
@@ -60,7 +61,25 @@ Session fullSession(std::size_t launches = 50) {
                           TensorId{0}, tensor::Shape{1, 0}},
                          {"nowhere"}};
     session.lost = 12;
-    session.warnings = {"z", "a"};
+    session.findings = {{FindingKind::Hazard,
+                         Severity::Advice,
+                         "z",
+                         "fix",
+                         "k",
+                         {{"bytes", "4"}},
+                         3,
+                         1'000,
+                         SourcePlace{"a.py", 5},
+                         {{"b.py", 9}, {"a.py", 2}},
+                         KernelId{1},
+                         LaunchId{2},
+                         Dim3{1, 2, 3},
+                         -4,
+                         DocumentId{1},
+                         8,
+                         OpRef{hashOf("module {}"), 7},
+                         TensorId{0}},
+                        makeFinding(FindingKind::NoTimes, "a")};
     return session;
 }
 
@@ -89,7 +108,7 @@ TEST_CASE("every field comes back from a saved session") {
     CHECK(read.lost == 12);
     CHECK(read.losses == saved.losses);
     CHECK(read.bookmarks == saved.bookmarks);
-    CHECK(read.warnings == saved.warnings);
+    CHECK(read.findings == saved.findings);
     CHECK(read.processes.at(0).properties.at("rank") == "3");
     CHECK(read.devices.at(0).properties == saved.devices[0].properties);
     CHECK(read.kernels.at(1).binary == saved.kernels[1].binary);
@@ -224,10 +243,10 @@ TEST_CASE("documents with one content share one listing") {
 TEST_CASE("warnings past the limit become one") {
     Session session;
     for (int number = 0; number < 1500; ++number) {
-        session.warn(std::to_string(number));
+        session.warn(FindingKind::Session, std::to_string(number));
     }
-    CHECK(session.warnings.size() == 1001);
-    CHECK_THAT(session.warnings.back(), ContainsSubstring("left out"));
+    CHECK(session.warnings().size() == 1001);
+    CHECK_THAT(session.warnings().back(), ContainsSubstring("left out"));
 }
 
 TEST_CASE("output past the limit leaves the session usable, and is read only in parts") {
@@ -354,7 +373,7 @@ TEST_CASE("merging keeps every reference pointing at the same thing") {
     CHECK(merged.ranges.trackOf(merged.ranges.all().front()).process == ProcessId{1});
     CHECK(merged.losses.at(0).process == ProcessId{1});
     CHECK(merged.sources.size() == 2);
-    CHECK_THAT(merged.warnings.at(0), ContainsSubstring("differ on /src/k"));
+    CHECK_THAT(merged.warnings().at(0), ContainsSubstring("differ on /src/k"));
 }
 
 TEST_CASE("hosts are merged onto one clock, in any order, and the session says how") {
