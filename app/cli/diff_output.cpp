@@ -99,19 +99,24 @@ public:
         json["unknown"] = m_diff.unknown();
         json["first"] = comparison ? cellPairJson(m_featured, comparison->first) : Json();
         json["worst"] = comparison ? cellPairJson(m_featured, comparison->worst) : Json();
+        json["within_rounding"] = comparison && comparison->first ? Json(m_featured.isRounding) : Json();
         json["patterns"] = patternsJson(m_featured);
         json["argmax"] = m_featured.argmax ? argmaxJson(m_featured.a, *m_featured.argmax)["argmax"] : Json();
         json["divergence"] = divergenceJson();
         json["compared"] = m_diff.pairs.size();
-        json["tensors"] = Json::array();
-        for (const TensorPair& pair : m_diff.pairs) {
-            if (m_diff.pairs.size() == 1 || isRemarkable(pair)) {
-                json["tensors"].push_back(pairJson(pair));
-            }
-        }
         json["only_in_a"] = namesOf(m_a, m_aNumbers, m_diff.onlyInA);
         json["only_in_b"] = namesOf(m_b, m_bNumbers, m_diff.onlyInB);
         return json;
+    }
+
+    JsonList tensorsJson() const {
+        JsonList list;
+        for (const TensorPair& pair : m_diff.pairs) {
+            if (m_diff.pairs.size() == 1 || isRemarkable(pair)) {
+                list.add(pairJson(pair));
+            }
+        }
+        return list;
     }
 
     void print() const {
@@ -247,6 +252,9 @@ private:
         } else {
             printLine("The shapes differ.");
         }
+        if (pair.isRounding) {
+            printLine("  size     every mismatch is the size of rounding");
+        }
         for (const tensor::Pattern& pattern : pair.patterns) {
             printLine(fmt::format("  pattern  {}", pattern.description));
         }
@@ -332,7 +340,7 @@ void printTensorDiff(const Session& a, const Session& b, const analysis::TensorD
     if (json) {
         Json all = printer.json();
         all["exported"] = exported.empty() ? Json() : Json(exported);
-        printJson(all);
+        printer.tensorsJson().printIn(all, "tensors");
         return;
     }
     printer.print();

@@ -13,18 +13,18 @@ constexpr std::uint64_t kAll = ~std::uint64_t{0};
 
 void CellSet::store(std::uint64_t first, std::span<const std::uint64_t> words) {
     std::vector<std::uint64_t>& page = m_pages[first / kPageCells];
-    page.resize(kPageWords);
-    std::ranges::copy(words, page.data() + first % kPageCells / 64);
+    page.resize(std::min(kPageWords, m_words - first / kPageCells * kPageWords));
+    std::ranges::copy(words.first(std::min(words.size(), m_words - first / 64)), page.data() + first % kPageCells / 64);
 }
 
 std::uint64_t CellSet::word(std::uint64_t number) const {
     const std::uint64_t page = number / kPageWords;
-    return page < m_pages.size() && !m_pages[page].empty() ? m_pages[page][number % kPageWords] : 0;
+    return number < m_words && !m_pages[page].empty() ? m_pages[page][number % kPageWords] : 0;
 }
 
 std::optional<std::uint64_t> CellSet::next(std::uint64_t cell) const {
     std::uint64_t mask = kAll << (cell % 64);
-    for (std::uint64_t number = cell / 64; number / kPageWords < m_pages.size(); ++number, mask = kAll) {
+    for (std::uint64_t number = cell / 64; number < m_words; ++number, mask = kAll) {
         if (m_pages[number / kPageWords].empty()) {
             number |= kPageWords - 1;
         } else if (const std::uint64_t bits = word(number) & mask) {
@@ -38,7 +38,7 @@ std::optional<std::uint64_t> CellSet::previous(std::uint64_t cell) const {
     if (m_pages.empty()) {
         return std::nullopt;
     }
-    cell = std::min(cell, m_pages.size() * kPageCells - 1);
+    cell = std::min(cell, m_words * 64 - 1);
     std::uint64_t mask = kAll >> (63 - cell % 64);
     for (std::uint64_t number = cell / 64 + 1; number-- > 0; mask = kAll) {
         if (m_pages[number / kPageWords].empty()) {

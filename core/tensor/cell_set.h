@@ -12,7 +12,8 @@ class CellSet {
 public:
     static constexpr std::uint64_t kPageCells = std::uint64_t{1} << 18;
 
-    explicit CellSet(std::uint64_t cells = 0) : m_pages((cells + kPageCells - 1) / kPageCells) {}
+    explicit CellSet(std::uint64_t cells = 0)
+        : m_words((cells + 63) / 64), m_pages((cells + kPageCells - 1) / kPageCells) {}
 
     /// Sets the bits of cells from `first`, a multiple of 64, within one page. Threads may fill different pages.
     void store(std::uint64_t first, std::span<const std::uint64_t> words);
@@ -29,6 +30,8 @@ public:
     std::uint64_t word(std::uint64_t number) const;
 
 private:
+    std::uint64_t m_words;
+    /// The last is only as long as its cells need.
     std::vector<std::vector<std::uint64_t>> m_pages;
 };
 

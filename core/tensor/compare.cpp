@@ -66,7 +66,8 @@ class Comparer {
 public:
     Comparer(const Tensor& a, const Tensor& b, const Tolerance& tolerance, double scale)
         : m_a(a), m_b(b), m_measure(a.type, b.type), m_tolerance(tolerance), m_scale(scale),
-          m_limits{tolerance.relative, tolerance.absolute, m_measure.smallestNormal()} {}
+          m_limits{tolerance.relative, tolerance.absolute, m_measure.smallestNormal()},
+          m_inFloats(fitsFloat(a.type) && fitsFloat(b.type) && scale == 1) {}
 
     Tally comparePage(std::uint64_t first, std::uint64_t count, const CellSet* near, CellSet& mismatched) const {
         if (near && near->count(first, first + count) == 0) {
@@ -74,7 +75,6 @@ public:
         }
         const Bytes a = m_a.unpacked(first, count);
         const Bytes b = m_b.unpacked(first, count);
-        const bool inFloats = fitsFloat(m_a.type()) && fitsFloat(m_b.type()) && m_scale == 1;
         const bool masked = m_a.hasMissing() || m_b.hasMissing();
         Tally tally;
         for (std::uint64_t at = 0; at < count; at += kBlockCells) {
@@ -85,8 +85,7 @@ public:
                 continue;
             }
             BlockWords words{};
-            const BlockErrors errors =
-                inFloats ? judge<float>(block, words, tally) : judge<double>(block, words, tally);
+            const BlockErrors errors = judge(block, words, tally);
             tally.absolute.offer(errors.absolute, block.first);
             tally.relative.offer(errors.relative, block.first);
             tally.steps.offer(errors.steps, block.first);
@@ -101,13 +100,23 @@ public:
         return tally;
     }
 
-    /// Its leaders are cells.
-    Tally measureBlockAt(std::uint64_t first) const {
+    /// The cell of a block that leads in that error, with its exact value. Measuring exactly is slow, so the vector
+    /// kernels first say which word's cells to measure.
+    Leader leaderOfBlockAt(std::uint64_t first, Leader Tally::* leader, double BlockErrors::* error) const {
         const std::uint64_t count = std::min(kBlockCells, m_a.count() - first);
         const Bytes a = m_a.unpacked(first, count);
         const Bytes b = m_b.unpacked(first, count);
+        const auto wordAt = [&](std::uint64_t at) {
+            return Block{first + at, std::min<std::uint64_t>(64, count - at), a.data() + at * bytesOf(m_a.type()),
+                         b.data() + at * bytesOf(m_b.type())};
+        };
         BlockWords words{};
-        return measure({first, count, a.data(), b.data()}, words);
+        Tally ignored;
+        Leader word;
+        for (std::uint64_t at = 0; at < count; at += 64) {
+            word.offer(judge(wordAt(at), words, ignored).*error, at);
+        }
+        return measure(wordAt(word.place), words, leader == &Tally::steps).*leader;
     }
 
 private:
@@ -122,8 +131,12 @@ private:
 
     bool isKnown(std::uint64_t cell) const { return m_a.isKnown(cell) && m_b.isKnown(cell); }
 
-    template <typename Number>
     BlockErrors judge(const Block& block, BlockWords& words, Tally& tally) const {
+        return m_inFloats ? judgeAs<float>(block, words, tally) : judgeAs<double>(block, words, tally);
+    }
+
+    template <typename Number>
+    BlockErrors judgeAs(const Block& block, BlockWords& words, Tally& tally) const {
         alignas(64) std::array<Number, kBlockCells> a; // NOLINT(*-member-init): decodeRun() fills it
         alignas(64) std::array<Number, kBlockCells> b; // NOLINT(*-member-init): decodeRun() fills it
         decodeRun(m_a.type(), block.a, std::span(a).first(block.count));
@@ -150,7 +163,7 @@ private:
         }
         BlockErrors errors = compareBlock(std::span<const Number>(a).first(padded), b.data(), limits, words.data());
         if (errors.unsure || isWideInteger(m_a.type()) || isWideInteger(m_b.type())) {
-            const Tally exact = measure(block, words);
+            const Tally exact = measure(block, words, false);
             errors.absolute = exact.absolute.value;
             errors.relative = exact.relative.value;
             errors.worst = exact.worst.value;
@@ -161,7 +174,7 @@ private:
         return errors;
     }
 
-    Tally measure(const Block& block, BlockWords& words) const {
+    Tally measure(const Block& block, BlockWords& words, bool countsSteps) const {
         Tally tally;
         words.fill(0);
         for (std::size_t at = 0; at < block.count; ++at) {
@@ -179,7 +192,7 @@ private:
             if (std::isfinite(error)) {
                 tally.absolute.offer(error, cell);
                 tally.relative.offer(b == 0 ? 0 : m_measure.of(ErrorMetric::Relative, a, b), cell);
-                tally.steps.offer(m_measure.of(ErrorMetric::Ulp, a, b), cell);
+                tally.steps.offer(countsSteps ? m_measure.of(ErrorMetric::Ulp, a, b) : 0, cell);
             }
         }
         return tally;
@@ -191,6 +204,7 @@ private:
     Tolerance m_tolerance;
     double m_scale;
     BlockLimits m_limits;
+    bool m_inFloats;
 };
 
 /// Has A's shape, and is missing wherever either side is.
@@ -276,18 +290,19 @@ Comparison compare(const Tensor& a, const Tensor& b, const CompareOptions& optio
     for (const Tally& page : pages) {
         all.add(page);
     }
-    const auto largest = [&](Leader Tally::* leader) {
-        return (all.*leader).value > 0 ? std::max(0.0, (comparer.measureBlockAt((all.*leader).place).*leader).value)
-                                       : 0;
+    const auto largest = [&](Leader Tally::* leader, double BlockErrors::* error) {
+        return (all.*leader).value > 0
+                   ? std::max(0.0, comparer.leaderOfBlockAt((all.*leader).place, leader, error).value)
+                   : 0;
     };
-    result.largestAbsolute = largest(&Tally::absolute);
-    result.largestRelative = largest(&Tally::relative);
-    result.largestUlps = largest(&Tally::steps);
+    result.largestAbsolute = largest(&Tally::absolute, &BlockErrors::absolute);
+    result.largestRelative = largest(&Tally::relative, &BlockErrors::relative);
+    result.largestUlps = largest(&Tally::steps, &BlockErrors::steps);
     result.mismatches = all.mismatches;
     result.unknown = all.unknown;
     if (const auto first = mismatched->next(0)) {
         result.first = pairAt(a, b, *first);
-        const Leader worst = comparer.measureBlockAt(all.worst.place).worst;
+        const Leader worst = comparer.leaderOfBlockAt(all.worst.place, &Tally::worst, &BlockErrors::worst);
         result.worst = pairAt(a, b, worst.value < 0 ? *first : worst.place);
     }
     result.mismatched = std::move(mismatched);

@@ -5,6 +5,7 @@
 #include "core/tensor/codes.h"
 #include "core/tensor/computed_blob.h"
 #include "core/tensor/reinterpret.h"
+#include "core/tensor/rounding.h"
 #include "core/tensor/tile_patterns.h"
 
 #include <fmt/format.h>
@@ -95,24 +96,45 @@ public:
             return std::nullopt;
         }
         std::ranges::sort(ratios);
-        const double median = ratios[ratios.size() / 2];
-        // The roundest number that will do is the likeliest cause.
-        for (const int digits : {2, 4, 8, 17}) {
-            const double factor = parseFloat(fmt::format("{:.{}g}", median, digits)).value_or(median);
-            if (explainsMismatches(factor)) {
-                if (factor == 0) {
-                    return named(true, PatternKind::Zeros, "A is zero wherever it differs: it may never be written");
-                }
-                auto pattern = named(true, PatternKind::ConstantFactor,
-                                     fmt::format("A is B times {:.8g} wherever they differ", factor));
-                pattern->factor = factor;
-                return pattern;
-            }
+        if (ratios.front() == 0 && ratios.back() == 0) {
+            return named(explainsMismatches(0, {}), PatternKind::Zeros,
+                         "A is zero wherever it differs: it may never be written");
         }
-        return std::nullopt;
+        const ErrorMeasure measure(m_a.type, m_b.type);
+        const double epsilon = std::max(epsilonOf(measure.coarser()), 1e-15);
+        const double median = ratios[ratios.size() / 2];
+        const double spread = ratios[ratios.size() * 3 / 4] - ratios[ratios.size() / 4];
+        // Under a loose tolerance, any errors that lean one way would pass for a factor near 1.
+        const Tolerance& given = m_comparison.tolerance;
+        const double clearance = std::abs(median - 1) < 2 * given.relative ? 20 : 3;
+        if (std::abs(median - 1) <= clearance * spread + epsilon) {
+            return std::nullopt;
+        }
+        const double factor = roundestNear(median, (spread + epsilon * std::abs(median)) / 2);
+        // Both sides were rounded before, which no tolerance can forbid.
+        const double step = isFloat(measure.coarser()) ? epsilon * measure.smallestNormal() : 0;
+        const Tolerance tolerance{given.relative + 2 * epsilon,
+                                  (given.absolute + step) * std::max(1.0, std::abs(factor))};
+        if (factor == 0 || !explainsMismatches(factor, tolerance)) {
+            return std::nullopt;
+        }
+        return Pattern{.kind = PatternKind::ConstantFactor,
+                       .description = fmt::format("A is B times {} wherever they differ", factor),
+                       .factor = factor};
     }
 
 private:
+    /// The roundest number that will do is the likeliest cause.
+    static double roundestNear(double value, double reach) {
+        for (int digits = 1; digits < 17; ++digits) {
+            const double rounded = parseFloat(fmt::format("{:.{}g}", value, digits)).value_or(value);
+            if (std::abs(rounded - value) <= reach) {
+                return rounded;
+            }
+        }
+        return value;
+    }
+
     static char withBitsReversed(char byte) {
         unsigned reversed = 0;
         for (int bit = 0; bit < 8; ++bit) {
@@ -141,17 +163,11 @@ private:
         return result.mismatches == 0 && result.unknown < result.cells / 2;
     }
 
-    bool explainsMismatches(double factor) const {
-        // Both sides were rounded before, so the product cannot be held to less than that.
-        const Tolerance usual = defaultTolerance(m_a.type, m_b.type);
-        const Tolerance tolerance = factor == 0 ? Tolerance()
-                                                : Tolerance{std::max(2 * usual.relative, 1e-12),
-                                                            usual.absolute * std::max(1.0, std::abs(factor))};
-        return factor != 1 && samplesAgree(m_aCells, m_bCells, factor, tolerance) &&
+    bool explainsMismatches(double factor, const Tolerance& tolerance) const {
+        return samplesAgree(m_aCells, m_bCells, factor, tolerance) &&
                !compare(m_a, m_b, {tolerance.relative, tolerance.absolute, factor, m_comparison.mismatched.get()},
                         m_progress)
-                    .mismatched->intersects(*m_comparison.mismatched) &&
-               (factor == 0 || !samplesAgree(m_aCells, m_bCells, 1, tolerance));
+                    .mismatched->intersects(*m_comparison.mismatched);
     }
 
     const Tensor& m_a;
@@ -167,7 +183,8 @@ private:
 
 std::string_view nameOf(PatternKind kind) {
     constexpr std::array kNames{"whole_tile",      "last_partial_tile",  "transpose",
-                                "constant_factor", "reversed_bit_order", "zeros"};
+                                "constant_factor", "reversed_bit_order", "zeros",
+                                "whole_rows",      "whole_columns"};
     return kNames[static_cast<std::size_t>(kind)];
 }
 
@@ -186,7 +203,12 @@ std::vector<Pattern> findPatterns(const Tensor& a, const Tensor& b, const Compar
     }
     std::vector<Pattern> patterns;
     if (comparison.mismatches >= kFewestMismatches) {
-        for (const auto& pattern : {finder.factor(), findTilePattern(a.shape, comparison, tileShape)}) {
+        std::optional<Pattern> place = findTilePattern(a.shape, comparison, tileShape);
+        // A wrong mask gives wrong values, and not values that are rounded another way.
+        if (place && place->kind == PatternKind::LastPartialTile && differsOnlyByRounding(a, b, comparison)) {
+            place.reset();
+        }
+        for (const auto& pattern : {finder.factor(), place}) {
             if (pattern) {
                 patterns.push_back(*pattern);
             }

@@ -9,9 +9,18 @@
 
 namespace kdbg::tensor {
 
-enum class PatternKind { WholeTile, LastPartialTile, Transpose, ConstantFactor, ReversedBitOrder, Zeros };
+enum class PatternKind {
+    WholeTile,
+    LastPartialTile,
+    Transpose,
+    ConstantFactor,
+    ReversedBitOrder,
+    Zeros,
+    WholeRows,
+    WholeColumns
+};
 
-/// "whole_tile", "last_partial_tile", "transpose", "constant_factor", "reversed_bit_order" or "zeros".
+/// As in JSON: "whole_tile", "last_partial_tile" and so on.
 std::string_view nameOf(PatternKind kind);
 
 /// Something that holds for all the mismatches.

@@ -18,4 +18,11 @@ inline Tolerance defaultTolerance(const Tensor& a, const Tensor& b) {
     return tolerance;
 }
 
+/// The gap between 1 and the next value of a float type; 0 for integers.
+double epsilonOf(ElementType type);
+
+/// Whether there are mismatches, and another order of the same arithmetic could explain them all. Each error must be
+/// small beside its own cell plus a typical one, since a sum that cancels keeps the error of its terms.
+bool differsOnlyByRounding(const Tensor& a, const Tensor& b, const Comparison& comparison);
+
 } // namespace kdbg::tensor

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 namespace kdbg::tensor {
 namespace {
@@ -16,6 +17,8 @@ constexpr double kFull = 0.8;
 /// Enough where the mismatches also reach all four edges of a single tile.
 constexpr double kLooselyFull = 0.25;
 constexpr std::uint64_t kSmallestTile = 8;
+/// An edge at a multiple of less than this is too often there by chance.
+constexpr std::uint64_t kShortestUsualSide = 16;
 constexpr std::uint64_t kLargestTile = 1 << 20;
 
 struct Size {
@@ -32,6 +35,12 @@ struct Box {
     Size end;
 
     Size size() const { return {end.rows - first.rows, end.columns - first.columns}; }
+
+    /// The boxes must meet. Their matrices do not count.
+    std::uint64_t cellsSharedWith(const Box& other) const {
+        return (std::min(end.rows, other.end.rows) - std::max(first.rows, other.first.rows)) *
+               (std::min(end.columns, other.end.columns) - std::max(first.columns, other.first.columns));
+    }
 };
 
 struct Tiling {
@@ -39,6 +48,11 @@ struct Tiling {
     std::uint64_t wrongTiles = 0;
     /// Those that the tensor's edge cuts short.
     std::uint64_t partialTiles = 0;
+    /// The cells of the wrong tiles, and those of them that lie outside the box round all the mismatches.
+    std::uint64_t covered = 0;
+    std::uint64_t margin = 0;
+
+    bool isOnlyPartial() const { return partialTiles == wrongTiles; }
 };
 
 /// The mismatches, as a stack of matrices.
@@ -55,7 +69,6 @@ public:
             return std::nullopt;
         }
         Tiling result{tile};
-        std::uint64_t covered = 0;
         std::vector<bool> seen;
         std::uint64_t band = m_cells;
         for (auto cell = m_set.next(m_first); cell;) {
@@ -71,11 +84,12 @@ public:
                 seen[box.first.columns / tile.columns] = true;
                 ++result.wrongTiles;
                 result.partialTiles += isPartial(box, tile) ? 1 : 0;
-                covered += box.size().area();
+                result.covered += box.size().area();
+                result.margin += box.size().area() - box.cellsSharedWith(bounds());
             }
             cell = m_set.next(*cell - *cell % m_size.columns + box.end.columns);
         }
-        return covered == m_cells ? std::nullopt : std::optional(result);
+        return result.covered == m_cells ? std::nullopt : std::optional(result);
     }
 
     /// The largest tiles that fit.
@@ -96,7 +110,7 @@ public:
                                  [&](Size tile) { return std::pair(firstTile(tile).size().area(), tile.area()); });
         for (const Size tile : candidates) {
             const auto result = tiling(tile, kFull);
-            if (result && !isWholeOfSmallerTile(*result)) {
+            if (result && isPlausible(*result)) {
                 // One tile of another size may be made of several whose size is a power of two.
                 const bool mayBeOne = result->wrongTiles > 1 && result->partialTiles < result->wrongTiles;
                 return mayBeOne ? tilingOfBounds(kFull).value_or(*result) : result;
@@ -106,6 +120,9 @@ public:
     }
 
     Size size() const { return m_size; }
+    /// One or two whole rows, or columns, are no sign of a tile.
+    bool isRows(Size tile) const { return tile.rows <= 2 && tile.columns >= m_size.columns; }
+    bool isColumns(Size tile) const { return tile.columns <= 2 && tile.rows >= m_size.rows; }
 
 private:
     std::uint64_t cellAt(std::uint64_t matrix, std::uint64_t row, std::uint64_t column) const {
@@ -130,9 +147,53 @@ private:
     /// The corner tile of 96x96 in tiles of 32 would also pass for a partial tile of 64.
     bool isWholeOfSmallerTile(const Tiling& tiling) const {
         const Size size = firstTile(tiling.tile).size();
-        const auto isUsual = [](std::uint64_t extent) { return extent >= 16 && std::has_single_bit(extent); };
+        const auto isUsual = [](std::uint64_t extent) {
+            return extent >= kShortestUsualSide && std::has_single_bit(extent);
+        };
         return tiling.wrongTiles == 1 && tiling.partialTiles == 1 && size.rows < m_size.rows &&
                size.columns < m_size.columns && isUsual(size.rows) && isUsual(size.columns);
+    }
+
+    /// A wrong mask spoils a whole edge, or the corner.
+    bool looksLikeAnEdge(Size tile) const {
+        const Box first = firstTile(tile);
+        const Box last = tileAt(*m_set.previous(m_cells), tile);
+        const auto fits = [&](std::uint64_t Size::* axis) {
+            const bool isCut = first.size().*axis < tile.*axis && tile.*axis >= kShortestUsualSide;
+            return (first.first.*axis == 0 || isCut) && last.end.*axis == m_size.*axis;
+        };
+        return fits(&Size::rows) && fits(&Size::columns);
+    }
+
+    /// Whether the mismatches are evidence of these tiles, where nothing else says that there are any.
+    bool isPlausible(const Tiling& tiling) const {
+        // The mismatches must reach the tiles' edges, but for cells that are right by chance, as some inside are.
+        const auto inside = static_cast<double>(tiling.covered - tiling.margin);
+        if (std::pow(1 - static_cast<double>(m_mismatches) / inside, static_cast<double>(tiling.margin)) < 0.01) {
+            return false;
+        }
+        if (tiling.isOnlyPartial()) {
+            return looksLikeAnEdge(tiling.tile) && !isWholeOfSmallerTile(tiling);
+        }
+        return tiling.wrongTiles == 1 || tiling.tile.area() >= kShortestUsualSide || isRows(tiling.tile) ||
+               isColumns(tiling.tile);
+    }
+
+    /// The box round the mismatches of all the matrices.
+    const Box& bounds() const {
+        if (!m_bounds) {
+            Box box = firstTile({1, 1});
+            for (auto cell = m_set.next(m_first); cell;) {
+                const std::uint64_t rowStart = *cell - *cell % m_size.columns;
+                const std::uint64_t row = *cell / m_size.columns % m_size.rows;
+                const std::uint64_t end = *m_set.previous(rowStart + m_size.columns - 1) + 1;
+                box.first = {std::min(box.first.rows, row), std::min(box.first.columns, *cell - rowStart)};
+                box.end = {std::max(box.end.rows, row + 1), std::max(box.end.columns, end - rowStart)};
+                cell = m_set.next(rowStart + m_size.columns);
+            }
+            m_bounds = box;
+        }
+        return *m_bounds;
     }
 
     bool isFull(const Box& box, double fullness) const {
@@ -149,22 +210,24 @@ private:
         if (last / m_size.area() != m_first / m_size.area() || m_mismatches > kLargestTile) {
             return std::nullopt;
         }
-        Box box = firstTile({1, 1});
-        box.end.rows = last / m_size.columns % m_size.rows + 1;
-        for (auto cell = m_set.next(m_first); cell; cell = m_set.next(*cell + 1)) {
-            box.first.columns = std::min(box.first.columns, *cell % m_size.columns);
-            box.end.columns = std::max(box.end.columns, *cell % m_size.columns + 1);
-        }
+        const Box& box = bounds();
         const Size size = box.size();
         const auto side = [](std::uint64_t first, std::uint64_t extent, std::uint64_t whole) {
             return first + extent == whole && first % extent != 0 ? std::bit_ceil(extent) : extent;
         };
         const Size tile{side(box.first.rows, size.rows, m_size.rows),
                         side(box.first.columns, size.columns, m_size.columns)};
-        const bool aligned = box.first.rows % tile.rows == 0 && box.first.columns % tile.columns == 0;
+        // Any box at the start of an axis is aligned, so there its size must speak for a tile.
+        const auto isAligned = [&](std::uint64_t Size::* axis) {
+            return box.first.*axis > 0 ? box.first.*axis % tile.*axis == 0
+                                       : std::has_single_bit(tile.*axis) || m_size.*axis % tile.*axis == 0;
+        };
+        const bool aligned = isAligned(&Size::rows) && isAligned(&Size::columns);
         const bool usual = std::has_single_bit(tile.area()) && m_mismatches >= 2 * kSmallestTile;
         const bool small = size.area() * 2 <= m_cells;
-        return aligned && small && size.area() >= kSmallestTile ? tiling(tile, usual ? fullness : kFull) : std::nullopt;
+        const auto result =
+            aligned && small && size.area() >= kSmallestTile ? tiling(tile, usual ? fullness : kFull) : std::nullopt;
+        return result && isPlausible(*result) ? result : std::nullopt;
     }
 
     const CellSet& m_set;
@@ -172,10 +235,11 @@ private:
     std::uint64_t m_cells;
     std::uint64_t m_first;
     Size m_size;
+    mutable std::optional<Box> m_bounds;
 };
 
 /// `shape` is the tensor's, or its cell count alone for the flattened tensor.
-Pattern describe(const Matrices& matrices, const Tiling& tiling, const Shape& shape, bool flattened) {
+Pattern describe(const Matrices& matrices, const Tiling& tiling, const Shape& shape, bool flattened, bool isGuess) {
     const Box box = matrices.firstTile(tiling.tile);
     const Shape first = cellIndex(
         shape, (box.matrix * matrices.size().rows + box.first.rows) * matrices.size().columns + box.first.columns);
@@ -198,10 +262,21 @@ Pattern describe(const Matrices& matrices, const Tiling& tiling, const Shape& sh
     }
     const std::string where = fmt::format("cells [{}]{}", cells, flattened ? " of the flattened tensor" : "");
     const bool one = tiling.wrongTiles == 1;
-    if (tiling.partialTiles == tiling.wrongTiles) {
+    if (tiling.isOnlyPartial()) {
         pattern.kind = PatternKind::LastPartialTile;
-        pattern.description = fmt::format("only the last partial {} wrong, {}{}; check the masks at the edge",
-                                          one ? "tile is" : "tiles are", one ? "" : "from ", where);
+        pattern.description =
+            isGuess ? fmt::format("only the edge is wrong, {}{}; if a tile ends before it, check the masks of the last "
+                                  "partial tile",
+                                  one ? "" : "from ", where)
+                    : fmt::format("only the last partial {} wrong, {}{}; check the masks at the edge",
+                                  one ? "tile is" : "tiles are", one ? "" : "from ", where);
+    } else if (const bool isRows = matrices.isRows(tiling.tile);
+               isGuess && (isRows || matrices.isColumns(tiling.tile))) {
+        const std::uint64_t lines = tiling.covered / (isRows ? matrices.size().columns : matrices.size().rows);
+        return {.kind = isRows ? PatternKind::WholeRows : PatternKind::WholeColumns,
+                .description =
+                    fmt::format("{} {} wrong, {}{}", formatCount(lines, isRows ? "whole row" : "whole column"),
+                                lines == 1 ? "is" : "are", one ? "" : "from ", where)};
     } else {
         pattern.description = fmt::format("{} of {} {} wrong{}tile {}, {}",
                                           formatCount(tiling.wrongTiles, "whole tile"), shapeText(pattern.tileShape),
@@ -225,19 +300,27 @@ std::optional<Pattern> findTilePattern(const Shape& shape, const Comparison& com
     const Shape flatShape{static_cast<std::int64_t>(comparison.cells)};
     if (const Size tile = lastTwo(tileShape); tile.area() > 1) {
         if (const auto tiling = matrices.tiling(tile, kLooselyFull)) {
-            return describe(matrices, *tiling, shape, false);
+            return describe(matrices, *tiling, shape, false, false);
         }
         if (const auto tiling = tile.rows == 1 ? flat.tiling(tile, kLooselyFull) : std::nullopt) {
-            return describe(flat, *tiling, flatShape, shape.size() > 1);
+            return describe(flat, *tiling, flatShape, shape.size() > 1, false);
         }
     }
-    const auto tiling = matrices.guessTiling();
-    const auto flatTiling = shape.size() > 1 ? flat.guessTiling() : std::nullopt;
-    // The account with the fewest tiles is the likeliest, and the tensor's own axes win a draw.
-    if (tiling && (!flatTiling || tiling->wrongTiles <= flatTiling->wrongTiles)) {
-        return describe(matrices, *tiling, shape, false);
+    const auto guess = [&](const Matrices& in) {
+        // Where the kernel's own tile is known, no other has a last partial one.
+        const auto tiling = in.guessTiling();
+        return tiling && tiling->isOnlyPartial() && !tileShape.empty() ? std::nullopt : tiling;
+    };
+    const auto tiling = guess(matrices);
+    const auto flatTiling = shape.size() > 1 ? guess(flat) : std::nullopt;
+    // The account with the fewest tiles is the likeliest, and the tensor's own axes win a draw. So they do against
+    // a flat tail that is just the last rows.
+    const bool isLastRows = flatTiling && flatTiling->isOnlyPartial() &&
+                            flat.firstTile(flatTiling->tile).first.columns % matrices.size().columns == 0;
+    if (tiling && (!flatTiling || isLastRows || tiling->wrongTiles <= flatTiling->wrongTiles)) {
+        return describe(matrices, *tiling, shape, false, true);
     }
-    return flatTiling ? std::optional(describe(flat, *flatTiling, flatShape, true)) : std::nullopt;
+    return flatTiling ? std::optional(describe(flat, *flatTiling, flatShape, true, true)) : std::nullopt;
 }
 
 } // namespace kdbg::tensor

@@ -1,8 +1,10 @@
 #include "core/analysis/diff/argument_use.h"
 
 #include "core/base/text.h"
-#include "core/ir/module.h"
+#include "core/ir/types.h"
 #include "core/tensor/properties.h"
+#include "core/triton/operands.h"
+#include "core/triton/ops.h"
 
 #include <algorithm>
 #include <set>
@@ -33,50 +35,100 @@ std::optional<std::vector<ir::ValueId>> carriersOf(const ir::Module& module, con
     return std::vector{arguments[position + 1], module.results(loop)[position]};
 }
 
-ArgumentUse useOfAddress(const ir::Module& module, ir::ValueId address) {
+/// The uses of an address, and of those computed from it, that do more than compute another.
+std::vector<ir::Use> finalUsesOf(const ir::Module& module, ir::ValueId address) {
     std::vector pending{address};
     std::set seen{address};
-    bool escapes = false;
+    std::vector<ir::Use> found;
     while (!pending.empty()) {
         const ir::ValueId value = pending.back();
         pending.pop_back();
         for (const ir::Use& use : module.uses(value)) {
-            const std::string_view name = module.name(use.op);
-            if (isOneOf(name, {"load", "_to_local", "gather", ".atomic_rmw", ".atomic_cas", ".descriptor_reduce"})) {
-                return ArgumentUse::Read;
-            }
             if (const auto carriers = carriersOf(module, use)) {
                 std::ranges::copy_if(*carriers, std::back_inserter(pending),
                                      [&](ir::ValueId next) { return seen.insert(next).second; });
             } else {
-                escapes = escapes || use.operand != 0 || !isOneOf(name, {"store", "scatter", "local_to_global"});
+                found.push_back(use);
             }
         }
     }
-    return escapes ? ArgumentUse::Unknown : ArgumentUse::OnlyWritten;
+    return found;
+}
+
+std::optional<ir::ValueId> parameterOf(const ir::Module& module, std::string_view kernel, std::size_t position) {
+    for (const ir::OpId op : module.allOps()) {
+        if (module.isFunction(op) && module.symbol(op) == kernel && module.body(op) != ir::BlockId::None &&
+            position < module.arguments(module.body(op)).size()) {
+            return module.arguments(module.body(op))[position];
+        }
+    }
+    return std::nullopt;
+}
+
+/// Where a snapshotted argument stands in its kernel's IR.
+struct DeclaredArgument {
+    ir::Module module;
+    std::string_view kernel;
+    std::size_t position = 0;
+};
+
+std::optional<DeclaredArgument> declarationOf(const session::Session& session, const tensor::Tensor& argument) {
+    const auto position = parseNumber<std::size_t>(propertyOf(argument, "position"));
+    if (!position || !argument.origin.kernel) {
+        return std::nullopt;
+    }
+    for (const ir::Stage stage : {ir::Stage::Ttir, ir::Stage::Ttgir}) {
+        if (const auto document = session.documentOf(*argument.origin.kernel, stage)) {
+            return DeclaredArgument{ir::Module(session[*document].content->readAll()),
+                                    session[*argument.origin.kernel].name, *position};
+        }
+    }
+    return std::nullopt;
 }
 
 } // namespace
 
-ArgumentUse useOf(const session::Session& session, const tensor::Tensor& argument) {
-    const auto position = parseNumber<std::size_t>(propertyOf(argument, "position"));
-    if (!position || !argument.origin.kernel) {
+ArgumentUse useOf(const ir::Module& module, std::string_view kernel, std::size_t position) {
+    const std::optional<ir::ValueId> parameter = parameterOf(module, kernel, position);
+    if (!parameter) {
         return ArgumentUse::Unknown;
     }
-    for (const ir::Stage stage : {ir::Stage::Ttir, ir::Stage::Ttgir}) {
-        const auto document = session.documentOf(*argument.origin.kernel, stage);
-        if (!document) {
-            continue;
+    bool escapes = false;
+    for (const ir::Use& use : finalUsesOf(module, *parameter)) {
+        const std::string_view name = module.name(use.op);
+        if (isOneOf(name, {"load", "_to_local", "gather", ".atomic_rmw", ".atomic_cas", ".descriptor_reduce"})) {
+            return ArgumentUse::Read;
         }
-        const ir::Module module(session[*document].content->readAll());
-        for (const ir::OpId op : module.allOps()) {
-            if (module.isFunction(op) && module.symbol(op) == session[*argument.origin.kernel].name &&
-                module.body(op) != ir::BlockId::None && *position < module.arguments(module.body(op)).size()) {
-                return useOfAddress(module, module.arguments(module.body(op))[*position]);
+        escapes = escapes || use.operand != 0 || !isOneOf(name, {"store", "scatter", "local_to_global"});
+    }
+    return escapes ? ArgumentUse::Unknown : ArgumentUse::OnlyWritten;
+}
+
+ArgumentUse useOf(const session::Session& session, const tensor::Tensor& argument) {
+    const auto declared = declarationOf(session, argument);
+    return declared ? useOf(declared->module, declared->kernel, declared->position) : ArgumentUse::Unknown;
+}
+
+tensor::Shape storedTileOf(const session::Session& session, const tensor::Tensor& argument) {
+    const auto declared = declarationOf(session, argument);
+    const auto parameter =
+        declared ? parameterOf(declared->module, declared->kernel, declared->position) : std::nullopt;
+    if (!parameter) {
+        return {};
+    }
+    const ir::Module& module = declared->module;
+    std::set<tensor::Shape> tiles;
+    for (const ir::Use& use : finalUsesOf(module, *parameter)) {
+        const triton::Op kind = triton::kindOf(module, use.op);
+        if (use.operand == 0 && (kind == triton::Op::Store || kind == triton::Op::DescriptorStore)) {
+            const auto type = ir::typeOf(module, triton::Operands(module, use.op)[triton::Field::Source]);
+            if (!type) {
+                return {};
             }
+            tiles.insert(type->shape.empty() ? tensor::Shape{1} : type->shape);
         }
     }
-    return ArgumentUse::Unknown;
+    return tiles.size() == 1 ? *tiles.begin() : tensor::Shape();
 }
 
 } // namespace kdbg::analysis

@@ -1,5 +1,6 @@
 #include "core/analysis/diff/tensor_diff.h"
 
+#include "core/analysis/diff/argument_use.h"
 #include "core/analysis/diff/dispatch_diff.h"
 #include "core/analysis/diff/divergence.h"
 #include "core/analysis/diff/launch_alignment.h"
@@ -8,6 +9,7 @@
 #include "core/base/error.h"
 #include "core/tensor/properties.h"
 #include "core/tensor/reinterpret.h"
+#include "core/tensor/rounding.h"
 #include "core/tensor/shape.h"
 
 #include <algorithm>
@@ -215,6 +217,7 @@ void explainFirst(const session::Session& a, const session::Session& b, TensorDi
         }
         return;
     }
+    pair.isRounding = differsOnlyByRounding(pair.a, pair.b, *pair.comparison);
     const bool haveSameInputs = !diff.divergence || diff.divergence->differingInputs.empty();
     for (const auto& [session, id] : {std::pair(&a, pair.aId), std::pair(&b, pair.bId)}) {
         if (const Companions found = id && haveSameInputs ? companionsOf(*session, *id) : Companions();
@@ -239,7 +242,7 @@ void explainFirst(const session::Session& a, const session::Session& b, TensorDi
             return;
         }
     }
-    pair.patterns = findPatterns(pair.a, pair.b, *pair.comparison, {}, progress);
+    pair.patterns = findPatterns(pair.a, pair.b, *pair.comparison, storedTileOf(a, pair.a), progress);
 }
 
 } // namespace

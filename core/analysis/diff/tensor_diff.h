@@ -26,6 +26,8 @@ struct TensorPair {
     std::optional<tensor::Comparison> comparison;
     /// Only sought for the pair that TensorDiff::first names.
     std::vector<tensor::Pattern> patterns;
+    /// Likewise: all its mismatches are the size of rounding.
+    bool isRounding = false;
     /// Only for that pair too, and only if it is known of which values it is the argmax.
     std::optional<tensor::ArgmaxCheck> argmax;
     /// An output before its launch. What it held then is of no account.

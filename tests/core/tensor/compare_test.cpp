@@ -2,6 +2,7 @@
 #include "core/tensor/argmax.h"
 #include "core/tensor/patterns.h"
 #include "core/tensor/reinterpret.h"
+#include "core/tensor/rounding.h"
 #include "tests/support/tensors.h"
 
 #include <catch2/catch_test_macros.hpp>
@@ -156,6 +157,68 @@ TEST_CASE("A wrong edge is named as the last partial tile") {
           "last_partial_tile");
     CHECK(summaryOf(patternsWhere({100, 100}, [](auto r, auto c) { return r >= 64 && c >= 64; })) ==
           "last_partial_tile");
+}
+
+TEST_CASE("A wrong tail is a partial tile only if it starts where a usual tile would") {
+    for (std::uint64_t start = 300; start < 998; ++start) {
+        CAPTURE(start);
+        const bool isTileEdge = start == 512 || start == 768 || start == 896 || start == 960 || start == 992;
+        const std::string found = summaryOf(patternsWhere({1000}, [&](auto, auto c) { return c >= start; }));
+        REQUIRE((found == "last_partial_tile") == isTileEdge);
+    }
+    CHECK(summaryOf(patternsWhere({64, 100}, [](auto, auto c) { return c >= 65; })) == "whole_columns");
+    CHECK(summaryOf(patternsWhere({64, 100}, [](auto r, auto c) { return r == 3 && c >= 96; })).empty());
+    CHECK(summaryOf(patternsWhere({1000}, [](auto, auto c) { return c < 37; })).empty());
+}
+
+TEST_CASE("Wrong rows and columns are not called tiles") {
+    CHECK(summaryOf(patternsWhere({5, 64}, [](auto r, auto) { return r == 4; })) == "whole_rows");
+    CHECK(summaryOf(patternsWhere({10, 100}, [](auto r, auto) { return r == 9; })) == "whole_rows");
+    CHECK(summaryOf(patternsWhere({100, 100}, [](auto r, auto) { return r == 17; })) == "whole_rows");
+    CHECK(summaryOf(patternsWhere({64, 3}, [](auto, auto c) { return c == 2; })) == "whole_columns");
+}
+
+TEST_CASE("The kernel's own tile decides whether the edge is a partial tile") {
+    const auto isEdge = [](auto, auto c) { return c >= 64; };
+    CHECK(summaryOf(patternsWhere({96}, isEdge, {64})) == "last_partial_tile");
+    CHECK(summaryOf(patternsWhere({96}, isEdge, {32})) == "whole_tile 32 [2]");
+    CHECK(summaryOf(patternsWhere({96}, isEdge, {1})).empty());
+}
+
+TEST_CASE("A constant factor is judged with the tolerance that was given") {
+    const Tensor b = makeTensor(F32, {40, 50}, scattered);
+    const auto factorOf = [&](double factor, double noise, const CompareOptions& options) {
+        const Tensor a = makeTensor(F32, b.shape, [&](auto cell) {
+            return scattered(cell) * factor * (1 + noise * std::sin(static_cast<double>(cell)));
+        });
+        const std::vector<Pattern> patterns = findPatterns(a, b, compare(a, b, options));
+        return patterns.empty() ? std::nullopt : patterns[0].factor;
+    };
+    CHECK(factorOf(1.25, 1e-3, {.relative = 0.1}) == 1.25);
+    CHECK_FALSE(factorOf(1.25, 1e-3, {}));
+    CHECK(factorOf(1.000002, 0, {0.0, 0.0}) == 1.000002);
+    CHECK_FALSE(factorOf(2, 2e-6, {0.0, 0.0}));
+    CHECK_FALSE(factorOf(1.005, 0.02, {.relative = 0.016}));
+}
+
+TEST_CASE("Sums in another order differ by rounding, and a sum that lacks a term does not") {
+    const auto sums = [](bool backwards, std::uint64_t shortRow) {
+        return makeTensor(F32, {300}, [=](std::uint64_t row) {
+            float sum = 0;
+            for (std::uint64_t step = row == shortRow ? 1 : 0; step < 1000; ++step) {
+                sum += static_cast<float>(std::sin(static_cast<double>(row * 1000 + (backwards ? 999 - step : step))));
+            }
+            return sum;
+        });
+    };
+    const auto isRounding = [](const Tensor& a, const Tensor& b) {
+        return differsOnlyByRounding(a, b, compare(a, b, {0.0, 0.0}));
+    };
+    CHECK(isRounding(sums(true, 300), sums(false, 300)));
+    CHECK_FALSE(isRounding(sums(true, 7), sums(false, 300)));
+    CHECK_FALSE(isRounding(tensorOf(F32, {3}, {1e30, 1, 2}), tensorOf(F32, {3}, {1e30, 1, 3})));
+    CHECK_FALSE(isRounding(tensorOf(F32, {1}, {NAN}), tensorOf(F32, {1}, {1})));
+    CHECK_FALSE(isRounding(tensorOf(I32, {1}, {1'000'000'001}), tensorOf(I32, {1}, {1'000'000'000})));
 }
 
 TEST_CASE("No pattern is named where there is none") {
