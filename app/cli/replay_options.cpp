@@ -4,6 +4,7 @@
 #include "core/base/files.h"
 #include "core/base/names.h"
 #include "core/base/text.h"
+#include "core/instrument/safety.h"
 #include "core/replay/arguments.h"
 #include "core/replay/plan.h"
 #include "core/replay/result_table.h"
@@ -47,6 +48,7 @@ Json differenceJson(const replay::Difference& difference) {
             {"mismatches", comparison.mismatches},
             {"largest_absolute", comparison.largestAbsolute},
             {"largest_relative", comparison.largestRelative},
+            {"within_rounding", difference.isRounding},
             {"first", comparison.first ? Json(comparison.first->index) : Json()}};
 }
 
@@ -70,6 +72,7 @@ Json variantJson(const replay::Result& result, const replay::VariantResult& vari
             {"spills", orNull(variant.spills)},
             {"shared_bytes", orNull(variant.sharedBytes)},
             {"verdict", variant.verdict ? Json(schedule::nameOf(*variant.verdict)) : Json()},
+            {"verdict_scope", instrument::scopeOf(variant.verdict)},
             {"matches", orNull(variant.matches)},
             {"identical", orNull(variant.identical)},
             {"varies", variant.varies},
@@ -168,6 +171,7 @@ void printResult(const replay::Result& result, bool json) {
         table.addRow(replay::resultRow(result, variant));
     }
     table.print();
+    fmt::print("\n{}\n", replay::describeChecks(result));
 }
 
 } // namespace kdbg::cli

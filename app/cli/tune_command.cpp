@@ -91,7 +91,7 @@ int propose(const TuneOptions& options) {
             options.launch.inputs.requireNotAnInput(file);
             writeFile(file, proposal.text);
             Json variant = resultJson(
-                {.variants = {{.name = prefix + proposal.name, .verdict = schedule::Verdict::Safe}}})["variants"][0];
+                {.variants = {{.name = prefix + proposal.name, .verdict = proposal.verdict}}})["variants"][0];
             addProposal(variant, proposal);
             variant["kernel"] = kernel;
             variant["file"] = file.string();

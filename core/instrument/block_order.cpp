@@ -40,15 +40,12 @@ bool isBlockBarrier(const Dependences& block, std::size_t place) {
 BlockOrder::BlockOrder(const Dependences& dependences, Ties ties)
     : m_dependences(&dependences), m_ties(ties), m_places(dependences.size()) {
     std::iota(m_places.begin(), m_places.end(), 0);
+    m_positions = m_places;
 }
 
-std::size_t BlockOrder::positionOf(std::size_t place) const {
-    return static_cast<std::size_t>(std::ranges::find(m_places, place) - m_places.begin());
-}
-
-bool BlockOrder::isTied(std::size_t earlier, std::size_t later) const {
-    return m_dependences->uses(later, earlier) ||
-           (m_ties == Ties::ValuesAndEffects && m_dependences->conflict(earlier, later));
+bool BlockOrder::isTied(std::size_t place, unsigned movingEffects) const {
+    return m_ties == Ties::ValuesAndEffects && m_dependences->effects(place) != 0 &&
+           m_dependences->conflicts(place, movingEffects);
 }
 
 std::vector<std::size_t> BlockOrder::partition(std::size_t begin, std::size_t end, const std::vector<bool>& moves,
@@ -59,6 +56,9 @@ std::vector<std::size_t> BlockOrder::partition(std::size_t begin, std::size_t en
     if (!std::ranges::is_partitioned(range, comesFirst)) {
         std::ranges::copy_if(range, std::back_inserter(moved), [&](std::size_t place) { return moves[place]; });
         std::ranges::stable_partition(range, comesFirst);
+        for (std::size_t at = begin; at < end; ++at) {
+            m_positions[m_places[at]] = at;
+        }
     }
     return moved;
 }
@@ -69,25 +69,25 @@ std::vector<std::size_t> BlockOrder::hoist(std::size_t place, std::size_t positi
     if (last <= position) {
         return {};
     }
-    std::vector<std::size_t> moving{place};
+    std::vector<bool> moves(block.size());
+    moves[place] = true;
     if (block.has(place, Fills) && !block.has(place, UsesMbarrier)) {
         const auto rest = std::span(m_places).subspan(last + 1);
         const auto next = std::ranges::find_if(rest, [&](std::size_t op) { return block.has(op, Fills | Commits); });
         if (next != rest.end() && block.has(*next, Commits)) {
-            moving.push_back(*next);
+            moves[*next] = true;
             last = positionOf(*next);
         }
     }
-    std::vector<bool> moves(block.size());
-    for (const std::size_t op : moving) {
-        moves[op] = true;
-    }
-    for (std::size_t at = last; at-- > position;) {
+    unsigned effects = 0;
+    for (std::size_t at = last + 1; at-- > position;) {
         const std::size_t op = m_places[at];
-        const auto needsIt = [&](std::size_t later) { return positionOf(later) > at && isTied(op, later); };
-        if (!moves[op] && std::ranges::any_of(moving, needsIt)) {
+        if (moves[op] || isTied(op, effects)) {
             moves[op] = true;
-            moving.push_back(op);
+            effects |= block.effects(op);
+            for (const std::size_t definer : block.definers(op)) {
+                moves[definer] = true;
+            }
         }
     }
     return moves[m_places[position]] ? std::vector<std::size_t>() : partition(position, last + 1, moves, true);
@@ -98,14 +98,16 @@ std::vector<std::size_t> BlockOrder::sink(std::size_t place, std::size_t positio
     if (first >= position) {
         return {};
     }
-    std::vector<std::size_t> moving{place};
+    const Dependences& block = *m_dependences;
+    unsigned effects = block.effects(place);
     std::vector<bool> moves(m_places.size());
     moves[place] = true;
     for (std::size_t at = first + 1; at < position; ++at) {
         const std::size_t op = m_places[at];
-        if (std::ranges::any_of(moving, [&](std::size_t earlier) { return isTied(earlier, op); })) {
+        if (isTied(op, effects) ||
+            std::ranges::any_of(block.definers(op), [&](std::size_t definer) { return moves[definer]; })) {
             moves[op] = true;
-            moving.push_back(op);
+            effects |= block.effects(op);
         }
     }
     return partition(first, position, moves, false);

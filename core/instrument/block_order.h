@@ -18,7 +18,7 @@ public:
     BlockOrder(const Dependences& dependences, Ties ties);
 
     const std::vector<std::size_t>& places() const { return m_places; }
-    std::size_t positionOf(std::size_t place) const;
+    std::size_t positionOf(std::size_t place) const { return m_positions[place]; }
 
     /// Moves an op up, to just before the op at `position`, with what it needs, and a copy with its commit. Returns the
     /// ops that moved: none if it was there already, or if it needs the op at `position`.
@@ -41,13 +41,14 @@ public:
     Text write() const;
 
 private:
-    bool isTied(std::size_t earlier, std::size_t later) const;
+    bool isTied(std::size_t place, unsigned movingEffects) const;
     std::vector<std::size_t> partition(std::size_t begin, std::size_t end, const std::vector<bool>& moves, bool up);
     std::vector<bool> needsBarrier() const;
 
     const Dependences* m_dependences;
     Ties m_ties;
     std::vector<std::size_t> m_places;
+    std::vector<std::size_t> m_positions;
     std::map<std::size_t, int> m_relaxed;
 };
 

@@ -95,7 +95,6 @@ Dependences::Dependences(const ir::Module& module, ir::BlockId block) : m_module
                 }
             }
         }
-        std::ranges::sort(definers);
     }
 }
 
@@ -103,13 +102,9 @@ std::size_t Dependences::placeOf(ir::OpId op) const {
     return static_cast<std::size_t>(std::ranges::lower_bound(m_ops, op) - m_ops.begin());
 }
 
-bool Dependences::uses(std::size_t user, std::size_t definer) const {
-    return std::ranges::binary_search(m_definers[user], definer);
-}
-
-bool Dependences::conflict(std::size_t a, std::size_t b) const {
+bool Dependences::conflicts(std::size_t place, unsigned others) const {
     const auto between = [&](unsigned one, unsigned other) {
-        return (has(a, one) && has(b, other)) || (has(b, one) && has(a, other));
+        return (has(place, one) && (others & other) != 0) || ((others & one) != 0 && has(place, other));
     };
     // A fence only matters to a load where something in the block could store.
     const unsigned fenced = kShared | Fences | (m_writesGlobal ? ReadsGlobal | WritesGlobal : 0);

@@ -40,11 +40,12 @@ public:
     unsigned effects(std::size_t place) const { return m_effects[place]; }
     bool has(std::size_t place, unsigned anyOf) const { return (m_effects[place] & anyOf) != 0; }
 
-    /// Whether `user`, or an op inside it, takes a result of `definer`.
-    bool uses(std::size_t user, std::size_t definer) const;
-    /// Whether two ops must keep their order for their effects. It leaves out what depends on slots and counts, which
-    /// only running the loop can tell: async copies against their readers, and waits against what they count.
-    bool conflict(std::size_t a, std::size_t b) const;
+    /// The places of the ops whose results `user`, or an op inside it, takes.
+    const std::vector<std::size_t>& definers(std::size_t user) const { return m_definers[user]; }
+    /// Whether an op must keep its order with any op that has some of these effects. It leaves out what depends on
+    /// slots and counts, which only running the loop can tell: async copies against their readers, and waits against
+    /// what they count.
+    bool conflicts(std::size_t place, unsigned others) const;
 
     /// "the load on line 104".
     std::string describe(std::size_t place) const;
@@ -53,7 +54,6 @@ private:
     const ir::Module& m_module;
     std::vector<ir::OpId> m_ops;
     std::vector<unsigned> m_effects;
-    /// For each op, the sorted places of those whose results it takes.
     std::vector<std::vector<std::size_t>> m_definers;
     bool m_writesGlobal = false;
 };

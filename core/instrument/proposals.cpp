@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <functional>
 #include <set>
 
 namespace kdbg::instrument {
@@ -43,6 +44,12 @@ struct Target {
     std::string words;
 };
 
+struct Checked {
+    Safety safety;
+    /// It is the original, or has been proposed.
+    bool isTaken = false;
+};
+
 class LoopSearch {
 public:
     LoopSearch(const ir::Module& module, ir::OpId loop, std::size_t limit, const Progress& progress)
@@ -55,7 +62,7 @@ public:
     /// Breadth first, and onward only from safe orders.
     Proposals run() {
         m_queue.push_back({BlockOrder(m_block, BlockOrder::Ties::ValuesAndEffects), {}, {}});
-        m_seen[keyOf(m_queue.front().order)] = true;
+        m_seen[keyOf(m_queue.front().order)].isTaken = true;
         for (; !m_queue.empty() && !m_found.truncated; m_queue.pop_front()) {
             const Candidate& from = m_queue.front();
             if (from.next <= StepKind::Loads) {
@@ -155,6 +162,9 @@ private:
         std::vector<std::size_t> loads = opsWith(from.order, ReadsGlobal);
         std::erase_if(loads, [&](std::size_t op) { return m_block.effects(op) != ReadsGlobal; });
         for (const Target& target : targets(from.order, false)) {
+            if (m_found.truncated) {
+                return;
+            }
             BlockOrder order = from.order;
             if (const std::vector<std::size_t> moved = hoistAll(order, loads, target); !moved.empty()) {
                 offer(from.then(order, "loads-" + target.name,
@@ -168,38 +178,35 @@ private:
     void hoistCopies(const Candidate& from) {
         const std::vector<std::size_t> copies = opsWith(from.order, Fills);
         for (const Target& target : targets(from.order, true)) {
-            for (std::size_t count = copies.size(); count > 0; --count) {
+            offerFurthest(copies.size(), [&](std::size_t count) -> std::optional<Candidate> {
                 BlockOrder order = from.order;
                 const std::vector<std::size_t> moved = hoistAll(order, std::span(copies).first(count), target);
-                const std::string name = count == copies.size() ? "copies" : fmt::format("{}-of-the-copies", count);
-                if (moved.empty() ||
-                    offer(from.then(order, fmt::format("{}-{}", name, target.name),
-                                    fmt::format("issue {} {}", describeAll(moved, "copies"), target.words),
-                                    StepKind::Sink))) {
-                    break;
+                if (moved.empty()) {
+                    return std::nullopt;
                 }
-            }
+                const std::string name = count == copies.size() ? "copies" : fmt::format("{}-of-the-copies", count);
+                return from.then(order, fmt::format("{}-{}", name, target.name),
+                                 fmt::format("issue {} {}", describeAll(moved, "copies"), target.words),
+                                 StepKind::Sink);
+            });
         }
     }
 
     /// As far as is safe: to the end, or else to just before a copy or a dot.
     void sinkDotWaits(const Candidate& from) {
-        std::vector<std::size_t> stops{from.order.places().size()};
-        for (std::size_t position = stops[0]; position-- > 0;) {
-            if (m_block.has(from.order.places()[position], Fills | IssuesDot)) {
-                stops.push_back(position);
-            }
-        }
+        std::vector<std::size_t> stops = opsWith(from.order, Fills | IssuesDot);
+        std::ranges::transform(stops, stops.begin(), [&](std::size_t op) { return from.order.positionOf(op); });
+        stops.push_back(from.order.places().size());
         for (const std::size_t wait : opsWith(from.order, AwaitsDots)) {
-            for (const std::size_t stop : stops) {
+            offerFurthest(stops.size(), [&](std::size_t reach) -> std::optional<Candidate> {
                 BlockOrder order = from.order;
-                if (order.sink(wait, stop).empty() ||
-                    offer(from.then(order, waitName(wait) + "-sunk",
-                                    fmt::format("sink {} below the work that does not need it", m_block.describe(wait)),
-                                    StepKind::Sink))) {
-                    break;
+                if (order.sink(wait, stops[reach - 1]).empty()) {
+                    return std::nullopt;
                 }
-            }
+                return from.then(order, waitName(wait) + "-sunk",
+                                 fmt::format("sink {} below the work that does not need it", m_block.describe(wait)),
+                                 StepKind::Sink);
+            });
         }
     }
 
@@ -209,7 +216,7 @@ private:
             BlockOrder order = from.order;
             order.relax(wait);
             // A wait that nothing depends on could be relaxed for ever.
-            if (order.countOf(wait) && std::ranges::count(from.names, name) < 2) {
+            if (!m_found.truncated && order.countOf(wait) && std::ranges::count(from.names, name) < 2) {
                 offer(from.then(order, name,
                                 fmt::format("let {} leave {} in flight", m_block.describe(wait), *order.countOf(wait)),
                                 StepKind::Relax));
@@ -229,28 +236,54 @@ private:
         return key;
     }
 
-    /// Whether the order is safe, and so need not be tried in a weaker form.
-    bool offer(Candidate candidate) {
-        const std::vector<std::int64_t> key = keyOf(candidate.order);
-        if (const auto seen = m_seen.find(key); seen != m_seen.end()) {
-            return seen->second;
+    /// Null if the checker objects to the order, or the search is over.
+    Checked* checkedIfSafe(const BlockOrder& order) {
+        const std::vector<std::int64_t> key = keyOf(order);
+        auto seen = m_seen.find(key);
+        if (seen == m_seen.end()) {
+            if (m_found.safe.size() >= m_limit || m_seen.size() > m_limit * kTriesPerProposal) {
+                m_found.truncated = true;
+                return nullptr;
+            }
+            m_progress.report("Checking orders",
+                              static_cast<double>(m_found.safe.size()) / static_cast<double>(m_limit));
+            const bool waitsTooEarly = std::ranges::min(key) < 0;
+            const Safety safety =
+                waitsTooEarly ? Safety{schedule::Verdict::Hazard} : safetyOf(ir::Module(order.write().module));
+            seen = m_seen.emplace(key, Checked{safety}).first;
+            m_found.rejected += safety.hasObjection() ? 1 : 0;
         }
-        if (m_found.safe.size() >= m_limit || m_seen.size() > m_limit * kTriesPerProposal) {
-            m_found.truncated = true;
-            return true;
-        }
-        m_progress.report("Checking orders", static_cast<double>(m_found.safe.size()) / static_cast<double>(m_limit));
-        const ir::Module edited(candidate.order.write().module);
-        const bool isSafe = std::ranges::min(key) >= 0 && safetyOf(edited).verdict == schedule::Verdict::Safe;
-        m_seen[key] = isSafe;
-        if (isSafe) {
+        return seen->second.safety.hasObjection() ? nullptr : &seen->second;
+    }
+
+    void offer(Candidate candidate) {
+        Checked* checked = checkedIfSafe(candidate.order);
+        if (checked != nullptr && !std::exchange(checked->isTaken, true)) {
             m_found.safe.push_back({fmt::format("{}", fmt::join(candidate.names, "+")), m_line, candidate.steps,
-                                    std::string(edited.text())});
+                                    candidate.order.write().module, checked->safety.verdict});
             m_queue.push_back(std::move(candidate));
-        } else {
-            ++m_found.rejected;
         }
-        return isSafe;
+    }
+
+    /// Of a move that can reach from 1 to `most`, offers the furthest safe form. What is unsafe stays so further on, so
+    /// it bisects, after trying the two ends. `move` gives nothing where no op moves.
+    void offerFurthest(std::size_t most, const std::function<std::optional<Candidate>(std::size_t)>& move) {
+        std::optional<Candidate> best;
+        std::size_t safe = 0;
+        std::size_t unsafe = most + 1;
+        for (std::size_t reach = most; safe + 1 < unsafe && !m_found.truncated;) {
+            std::optional<Candidate> candidate = move(reach);
+            if (!candidate || checkedIfSafe(candidate->order) != nullptr) {
+                safe = reach;
+                best = std::move(candidate);
+            } else {
+                unsafe = reach;
+            }
+            reach = safe == 0 ? 1 : (safe + unsafe) / 2;
+        }
+        if (best) {
+            offer(std::move(*best));
+        }
     }
 
     Dependences m_block;
@@ -259,38 +292,15 @@ private:
     const Progress& m_progress;
     std::vector<bool> m_matters;
     std::deque<Candidate> m_queue;
-    std::map<std::vector<std::int64_t>, bool> m_seen;
+    std::map<std::vector<std::int64_t>, Checked> m_seen;
     Proposals m_found;
 };
 
 } // namespace
 
-Safety safetyOf(const ir::Module& module, const std::vector<schedule::Loop>& loops) {
-    for (const schedule::Loop& loop : loops) {
-        if (!loop.hazards.empty()) {
-            return {schedule::Verdict::Hazard,
-                    fmt::format("line {}: {}", loop.hazards[0].line, loop.hazards[0].message)};
-        }
-    }
-    if (!module.problems().empty()) {
-        const ir::Problem& problem = module.problems().front();
-        return {schedule::Verdict::Unknown, fmt::format("line {}: {}", problem.line, problem.message)};
-    }
-    for (const schedule::Loop& loop : loops) {
-        if (loop.verdict != schedule::Verdict::Safe) {
-            return {loop.verdict, fmt::format("line {}: {}", loop.line, loop.reason)};
-        }
-    }
-    return {};
-}
-
-Safety safetyOf(const ir::Module& module) {
-    return safetyOf(module, schedule::analyse(module, {.advice = false}));
-}
-
 Proposals proposeOrders(const ir::Module& module, std::size_t limit, const Progress& progress) {
     Proposals all;
-    if (const Safety safety = safetyOf(module); safety.verdict != schedule::Verdict::Safe) {
+    if (const Safety safety = safetyOf(module); safety.hasObjection()) {
         all.reason = fmt::format("the kernel itself is not known to be safe: {}", safety.reason);
         return all;
     }

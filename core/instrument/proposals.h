@@ -1,21 +1,12 @@
 #pragma once
 
 #include "core/base/progress.h"
-#include "core/schedule/schedule.h"
+#include "core/instrument/safety.h"
 
 #include <string>
 #include <vector>
 
 namespace kdbg::instrument {
-
-/// The checker's word on a whole module: the worst of its loops'.
-struct Safety {
-    schedule::Verdict verdict = schedule::Verdict::Safe;
-    /// The first hazard, or why the verdict is unknown, with its line.
-    std::string reason;
-};
-Safety safetyOf(const ir::Module& module, const std::vector<schedule::Loop>& loops);
-Safety safetyOf(const ir::Module& module);
 
 /// A module with one loop reordered.
 struct Proposal {
@@ -25,6 +16,8 @@ struct Proposal {
     /// What was moved, a sentence each, with the lines of the original.
     std::vector<std::string> steps;
     std::string text;
+    /// As Safety::verdict: safe, or absent where only the dependences vouch for the order.
+    std::optional<schedule::Verdict> verdict;
 };
 
 struct Proposals {

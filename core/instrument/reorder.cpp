@@ -16,7 +16,8 @@ std::vector<std::string> warningsFor(const Dependences& block, const BlockOrder&
     for (const std::size_t op : moved) {
         for (std::size_t other = 0; other < block.size(); ++other) {
             const bool passed = (other < op) != (order.positionOf(other) < order.positionOf(op));
-            if (passed && block.conflict(op, other) && (block.has(op, kUnchecked) || block.has(other, kUnchecked))) {
+            if (passed && block.conflicts(op, block.effects(other)) &&
+                (block.has(op, kUnchecked) || block.has(other, kUnchecked))) {
                 warnings.push_back(fmt::format("{} now passes {}; the checker cannot tell whether that is safe",
                                                block.describe(op), block.describe(other)));
             }

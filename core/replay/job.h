@@ -56,7 +56,7 @@ struct Variant {
     /// What ran in the recording, for when this Triton cannot compile `code`. May be empty.
     Bytes recordedBinary;
 
-    /// The checker's. Absent where it was not asked: the compiler made this variant, or it is not MLIR.
+    /// The checker's. Absent where nothing was checked: the compiler made this variant, or it has no pipeline in MLIR.
     std::optional<schedule::Verdict> verdict;
     /// Why it runs only when forced. Empty if nothing stands against it.
     std::string objection;

@@ -1,8 +1,10 @@
 #include "core/replay/outputs.h"
 
 #include "core/base/text.h"
+#include "core/replay/result_table.h"
 #include "core/tensor/codes.h"
 #include "core/tensor/properties.h"
+#include "core/tensor/rounding.h"
 
 #include <fmt/format.h>
 
@@ -69,9 +71,10 @@ public:
         std::vector<Difference> found;
         for (std::size_t position = 0; position < state.size(); ++position) {
             if (state[position] && !isSame(state[position], reference[position])) {
-                found.push_back({m_job.arguments[position].parameter.name,
-                                 tensor::compare(tensorOf(position, state[position]),
-                                                 tensorOf(position, reference[position]), tolerances)});
+                const tensor::Tensor a = tensorOf(position, state[position]);
+                const tensor::Tensor b = tensorOf(position, reference[position]);
+                Difference& difference = found.emplace_back(a.name, tensor::compare(a, b, tolerances));
+                difference.isRounding = tensor::differsOnlyByRounding(a, b, difference.comparison);
             }
         }
         return found;
@@ -118,23 +121,39 @@ void judge(VariantResult& variant, std::vector<Difference> differences, bool isT
     variant.matches = variant.matches.value_or(true) && matches;
 }
 
-void addWarnings(const Job& job, Result& result) {
+/// The difference that most needs explaining. Null if all are within the tolerance.
+const Difference* gravestOf(const std::vector<Difference>& differences) {
+    const auto gravest = std::ranges::max_element(differences, {}, [](const Difference& difference) {
+        const std::optional<tensor::CellPair>& worst = difference.comparison.worst;
+        return std::pair(worst && !difference.isRounding, worst ? worst->absolute : -1);
+    });
+    return gravest != differences.end() && gravest->comparison.worst ? &*gravest : nullptr;
+}
+
+/// `variation` is between two runs of the first variant.
+void warnOfReference(const Job& job, const std::vector<Difference>& variation, Result& result) {
     const VariantResult& first = result.variants[0];
     const std::string name = printable(first.name);
-    if (first.varies) {
-        result.warnings.push_back(fmt::format("The outputs of {} vary from run to run, as atomics or a race make "
-                                              "them. Compare with --rtol or --atol.",
-                                              name));
-    } else if (first.matches == false) {
-        const bool isElsewhere = !job.recordedDevice.empty() && job.recordedDevice != result.device;
-        result.warnings.push_back(
-            fmt::format("The replay of {} does not give the recorded outputs. {}", name,
-                        isElsewhere ? fmt::format("It was recorded on another GPU ({}).", printable(job.recordedDevice))
-                                    : "The kernel may read memory outside its arguments, or depend on timing."));
+    if (const Difference* varying = gravestOf(variation)) {
+        result.warnings.push_back(fmt::format(
+            "The outputs of {} vary from run to run ({}). {}", name, printable(describe(*varying)),
+            varying->isRounding ? "Atomic additions round differently in another order. Compare with --rtol or --atol."
+                                : "That is more than rounding: look for a race, unless the kernel's atomics hand out "
+                                  "indices."));
+    } else if (const Difference* differing = gravestOf(first.differences)) {
+        std::string cause = "The kernel may read memory outside its arguments, or depend on timing.";
+        if (differing->isRounding) {
+            cause = "Atomic additions, another compiler or another GPU can change the rounding.";
+        } else if (!job.recordedDevice.empty() && job.recordedDevice != result.device) {
+            cause = fmt::format("It was recorded on another GPU ({}).", printable(job.recordedDevice));
+        }
+        result.warnings.push_back(fmt::format("The replay of {} does not give the recorded outputs ({}). {}", name,
+                                              printable(describe(*differing)), cause));
     }
-    if (first.outputs.empty() && job.variants.size() > 1) {
-        result.warnings.emplace_back("The launch changes none of its arguments (they may hold its result already), so "
-                                     "a variant that stores nothing would match too. Replay an earlier launch.");
+    if (!first.wrote) {
+        result.warnings.push_back(fmt::format("{} changed none of its arguments, so there is no output to compare. "
+                                              "Replay an earlier launch, or give other inputs with --arg.",
+                                              name));
     }
 }
 
@@ -144,20 +163,26 @@ void compareOutputs(const Job& job, const Options& options, const Placements& pl
                     const std::vector<std::vector<Buffers>>& runs, Result& result) {
     Comparer comparer(job, options, placements);
     std::optional<State> reference = comparer.recordedState();
+    // Where the first variant failed, the recording stays the reference.
+    bool referenceWrote = reference && !comparer.outputsOf(*reference).empty();
     for (std::size_t number = 0; number < runs.size(); ++number) {
         if (runs[number].empty()) {
             continue;
         }
         VariantResult& variant = result.variants[number];
+        const State state = comparer.stateOf(runs[number][0]);
         variant.varies = runs[number].size() > 1;
-        variant.outputs = comparer.outputsOf(comparer.stateOf(runs[number][0]));
-        for (const Buffers& run : reference ? runs[number] : std::vector<Buffers>()) {
-            judge(variant, comparer.differences(comparer.stateOf(run), *reference),
-                  options.relativeTolerance || options.absoluteTolerance);
+        variant.outputs = comparer.outputsOf(state);
+        if (reference && (referenceWrote || variant.wrote)) {
+            for (const Buffers& run : runs[number]) {
+                judge(variant, comparer.differences(comparer.stateOf(run), *reference),
+                      options.relativeTolerance || options.absoluteTolerance);
+            }
         }
         if (number == 0) {
-            reference = comparer.stateOf(runs[0][0]);
-            addWarnings(job, result);
+            reference = state;
+            referenceWrote = variant.wrote;
+            warnOfReference(job, comparer.differences(comparer.stateOf(runs[0].back()), state), result);
         }
     }
 }

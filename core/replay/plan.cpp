@@ -4,7 +4,7 @@
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/text.h"
-#include "core/instrument/proposals.h"
+#include "core/instrument/safety.h"
 #include "core/replay/arguments.h"
 #include "core/replay/signature.h"
 #include "core/tensor/cells.h"
@@ -72,7 +72,7 @@ void check(Variant& variant, const Signature& signature, bool isEdit) {
     if (isMlir(variant)) {
         const instrument::Safety safety = instrument::safetyOf(ir::Module(variant.code));
         variant.verdict = safety.verdict;
-        if (safety.verdict != schedule::Verdict::Safe) {
+        if (safety.hasObjection()) {
             const bool isHazard = safety.verdict == schedule::Verdict::Hazard;
             variant.objection = (isHazard ? "it has a hazard: " : "it is not known to be safe: ") + safety.reason;
         }

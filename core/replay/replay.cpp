@@ -5,6 +5,7 @@
 #include "core/ir/cubin.h"
 #include "core/replay/outputs.h"
 #include "core/replay/runner_process.h"
+#include "core/replay/stale_outputs.h"
 
 #include <nlohmann/json.hpp>
 
@@ -51,7 +52,8 @@ public:
 
     Result finish() {
         m_progress.report("Writing the inputs", 0);
-        const Placements placements = writeJobFolder(m_job, m_options, m_folder.path());
+        const StaleOutputs stale(m_job);
+        const Placements placements = writeJobFolder(stale.scrambled(), m_options, m_folder.path());
         while (!attempt()) {
         }
         if (!m_job.recordedTriton.empty() && !m_result.triton.empty() && m_job.recordedTriton != m_result.triton) {
@@ -60,6 +62,7 @@ public:
                              m_job.recordedTriton, pythonOf(m_options), m_result.triton));
         }
         m_progress.report("Comparing outputs", 1);
+        stale.restore(placements, m_outputs);
         compareOutputs(m_job, m_options, placements, m_outputs, m_result);
         return std::move(m_result);
     }
@@ -200,6 +203,7 @@ private:
             variant.timing = timingOf(event["times"]);
         }
         for (const Json& files : event.at("outputs")) {
+            variant.wrote = variant.wrote || !files.empty();
             Buffers& buffers = m_outputs[number].emplace_back();
             for (const auto& [buffer, name] : files.items()) {
                 BlobPtr& content = m_files[name];

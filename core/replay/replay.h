@@ -38,6 +38,8 @@ struct Difference {
     std::string argument;
     /// Without tolerances, every cell of another value is a mismatch.
     tensor::Comparison comparison;
+    /// The mismatches are as small as another order of the same arithmetic makes them.
+    bool isRounding = false;
 };
 
 struct VariantResult {
@@ -53,9 +55,11 @@ struct VariantResult {
     std::optional<std::uint64_t> sharedBytes;
 
     /// The first variant is compared with the recording, and the others with the first. Absent if there was nothing
-    /// to compare with.
+    /// to compare with, or if neither side changed any memory.
     std::optional<bool> matches;
     std::optional<bool> identical;
+    /// It was seen to change memory.
+    bool wrote = false;
     /// Its own runs, from the same inputs, gave different bits.
     bool varies = false;
     std::vector<Difference> differences;

@@ -1,6 +1,7 @@
 #include "core/replay/result_table.h"
 
 #include "core/base/units.h"
+#include "core/instrument/safety.h"
 #include "core/tensor/shape.h"
 
 #include <fmt/format.h>
@@ -13,16 +14,11 @@ namespace {
 
 constexpr const char* kUnknown = "-";
 
-std::string describe(const Difference& difference) {
-    const tensor::Comparison& comparison = difference.comparison;
-    if (comparison.mismatches > 0) {
-        return fmt::format("{}: {} of {} differ, by up to {:.3g}, first at {}", difference.argument,
-                           formatCount(comparison.mismatches), formatCount(comparison.cells, "cell"),
-                           comparison.worst->absolute, tensor::indexText(comparison.first->index));
+std::string describeVerdict(std::optional<schedule::Verdict> verdict) {
+    if (!verdict) {
+        return "not checked";
     }
-    return comparison.largestAbsolute > 0 ? fmt::format("{}: within the tolerance, by up to {:.3g}",
-                                                        difference.argument, comparison.largestAbsolute)
-                                          : fmt::format("{}: other bits, but equal values", difference.argument);
+    return *verdict == schedule::Verdict::Safe ? "pipeline safe" : std::string(schedule::nameOf(*verdict));
 }
 
 std::string describeOutput(const Result& result, std::size_t number) {
@@ -43,10 +39,34 @@ std::string describeOutput(const Result& result, std::size_t number) {
     if (variant.identical) {
         return number == 0 ? "as recorded" : "same bits";
     }
-    return number == 0 && !result.device.empty() ? "the reference" : kUnknown;
+    if (result.device.empty()) {
+        return kUnknown;
+    }
+    if (!variant.wrote) {
+        return "changed nothing";
+    }
+    return number == 0 ? "the reference" : kUnknown;
 }
 
 } // namespace
+
+std::string describe(const Difference& difference) {
+    const tensor::Comparison& comparison = difference.comparison;
+    if (comparison.mismatches > 0) {
+        return fmt::format("{}: {} of {} differ, by up to {:.3g}{}, first at {}", difference.argument,
+                           formatCount(comparison.mismatches), formatCount(comparison.cells, "cell"),
+                           comparison.worst->absolute, difference.isRounding ? ", the size of rounding" : "",
+                           tensor::indexText(comparison.first->index));
+    }
+    return comparison.largestAbsolute > 0 ? fmt::format("{}: within the tolerance, by up to {:.3g}",
+                                                        difference.argument, comparison.largestAbsolute)
+                                          : fmt::format("{}: other bits, but equal values", difference.argument);
+}
+
+std::string_view describeChecks(const Result& result) {
+    const auto checked = std::ranges::find_if(result.variants, [](const auto& row) { return row.verdict.has_value(); });
+    return instrument::scopeOf(checked != result.variants.end() ? checked->verdict : std::nullopt);
+}
 
 std::vector<std::string> resultRow(const Result& result, std::size_t variant) {
     const VariantResult& row = result.variants[variant];
@@ -60,7 +80,7 @@ std::vector<std::string> resultRow(const Result& result, std::size_t variant) {
             row.registers ? std::to_string(*row.registers) : kUnknown,
             row.spills ? std::to_string(*row.spills) : kUnknown,
             row.sharedBytes ? formatBytes(*row.sharedBytes) : kUnknown,
-            row.verdict ? std::string(schedule::nameOf(*row.verdict)) : kUnknown,
+            describeVerdict(row.verdict),
             describeOutput(result, variant)};
 }
 

@@ -34,15 +34,22 @@ std::string Tuning::conclusion() const {
     if (proposals.safe.empty()) {
         return fmt::format("There is no other order to try: {}.", proposals.reason);
     }
-    const std::string orders = formatCount(proposals.safe.size(), "safe order");
+    const std::string orders = formatCount(proposals.safe.size(), "other order");
     if (!result.variants[0].timing) {
         return fmt::format("{} compiled, and none measured.", orders);
     }
+    if (!result.variants[0].wrote) {
+        return "No order was chosen: the launch changed none of its arguments, so nothing shows that another order "
+               "gives the same result.";
+    }
     const auto candidates = std::span(result.variants).subspan(1);
-    const auto differing = std::ranges::count(candidates, false, &VariantResult::matches);
-    const std::string discarded = differing > 0 ? fmt::format(" Discarded for another output: {}.", differing) : "";
+    const auto differing = static_cast<std::uint64_t>(std::ranges::count(candidates, false, &VariantResult::matches));
+    const std::string discarded = differing > 0 ? fmt::format(" {} rejected because the output differed.",
+                                                              formatCount(differing, "order was", "orders were"))
+                                                : "";
     if (!best) {
-        return fmt::format("Nothing is faster: of {}, none clearly beats the original's {}.{}", orders,
+        return fmt::format("Nothing is faster{}: of {}, none clearly beats the original's {}.{}",
+                           differing > 0 ? " with the same output" : "", orders,
                            formatDuration(result.variants[0].timing->median), discarded);
     }
     const VariantResult& winner = candidates[*best];
@@ -69,7 +76,7 @@ Tuning tune(Job job, Options options, std::size_t limit, const Progress& progres
         job.variants.push_back({.name = proposal.name,
                                 .code = Bytes(proposal.text),
                                 .metadata = original.metadata,
-                                .verdict = schedule::Verdict::Safe});
+                                .verdict = proposal.verdict});
     }
     options.force = false;
     tuning.result = run(job, options, progress);

@@ -4,6 +4,7 @@
 #include "core/base/text.h"
 #include "core/instrument/readings.h"
 #include "core/replay/plan.h"
+#include "core/replay/result_table.h"
 
 namespace kdbg::replay {
 
@@ -48,8 +49,12 @@ Watched watchJob(Job job, instrument::Request request, const Options& options, c
         if (spills && edited.spills > spills) {
             tensor.properties.emplace(instrument::kAddedSpills, std::to_string(*edited.spills - *spills));
         }
-        if (edited.matches == false || result.variants[0].matches == false) {
-            tensor.notes.emplace_back("It comes from a replay whose outputs differ from the original launch's.");
+        if (const VariantResult& odd = edited.matches == false ? edited : result.variants[0]; odd.matches == false) {
+            for (const Difference& difference : odd.differences) {
+                tensor.notes.push_back(
+                    fmt::format("It comes from a replay whose outputs differ from the original launch's ({}).",
+                                describe(difference)));
+            }
         }
     }
     watched.tensors = std::move(readings.tensors);

@@ -3,6 +3,7 @@
 // A kernel whose name starts with "add" takes (x, y, n) and does y[i] += x[i] on 32-bit integers. Any other adds 1 to
 // the first byte behind its third parameter. What else it does is spelled in its name, or, for the Nth kernel that is
 // loaded, in the Nth word of $KDBG_STAND_IN: "wrong", "fault", "hang", "varies", and "us" with its microseconds.
+// One that "stores" sets the first 32 bits there to 0 instead, and one that is "idle" writes nothing.
 // One that "records" leaves its parameters alone, and fills the buffer of its watches with 32-bit twos: two trips.
 
 #include <cuda.h>
@@ -166,7 +167,9 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction handle, void*
         for (int index = 0; index < parameter<int>(parameters, 2); ++index) {
             y[index] += x[index] + (index == 1 ? error : 0);
         }
-    } else {
+    } else if (function.does("stores")) {
+        *parameter<std::int32_t*>(parameters, 2) = error;
+    } else if (!function.does("idle")) {
         *parameter<std::uint8_t*>(parameters, 2) += static_cast<std::uint8_t>(1 + error);
     }
     records = {};

@@ -1,7 +1,7 @@
 #include "views/replay/checked_text.h"
 
 #include "core/base/units.h"
-#include "core/instrument/proposals.h"
+#include "core/instrument/safety.h"
 #include "core/schedule/compare.h"
 
 #include <fmt/format.h>
@@ -39,7 +39,7 @@ std::vector<LineRemark> remarksOn(const ir::Module& module, const std::vector<sc
 
 CheckedText checkText(std::string text, ir::Stage stage) {
     if (stage == ir::Stage::Ptx) {
-        return {.summary = "Not checked: hazards are found only in TTIR and TTGIR"};
+        return {.summary = "Not checked: hazards are found only in TTGIR"};
     }
     const ir::Module module(std::move(text));
     const std::vector<schedule::Loop> loops = schedule::analyse(module, {.advice = false});
@@ -53,10 +53,11 @@ CheckedText checkText(std::string text, ir::Stage stage) {
         checked.summary = "Not safe: " + formatCount(static_cast<std::uint64_t>(hazards), "hazard");
     } else if (checked.verdict == schedule::Verdict::Unknown) {
         checked.summary = "Not known to be safe";
+    } else if (checked.verdict && loop) {
+        checked.summary = fmt::format("Safe pipeline of {}; global memory is not checked",
+                                      formatCount(static_cast<std::uint64_t>(loop->stages), "stage"));
     } else {
-        checked.summary =
-            loop ? fmt::format("Safe: no hazard; {}", formatCount(static_cast<std::uint64_t>(loop->stages), "stage"))
-                 : "Safe: no loop and no asynchronous op";
+        checked.summary = "Not checked: it has no pipeline through shared memory";
     }
     return checked;
 }

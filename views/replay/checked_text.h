@@ -18,7 +18,8 @@ struct LineRemark {
 
 /// What the checker says of a text in the editor.
 struct CheckedText {
-    schedule::Verdict verdict = schedule::Verdict::Unknown;
+    /// Absent if there was nothing to check.
+    std::optional<schedule::Verdict> verdict;
     /// In a line.
     std::string summary;
     std::vector<LineRemark> remarks;

@@ -1,5 +1,6 @@
 #include "views/replay/edit_pane.h"
 
+#include "core/instrument/safety.h"
 #include "views/common/find_field.h"
 #include "views/common/style.h"
 #include "views/replay/ir_editor.h"
@@ -84,6 +85,7 @@ void EditPane::showChecked() {
     draw::Color color = m_checked.verdict == schedule::Verdict::Safe ? theme.good : theme.warning;
     color = m_checked.verdict == schedule::Verdict::Hazard ? theme.danger : color;
     m_verdict->setText(toQString(m_checked.summary));
+    m_verdict->setToolTip(plainToolTip(toQString(instrument::scopeOf(m_checked.verdict))));
     m_verdict->setStyleSheet(
         QString("QLabel { background: %1; color: %2; }")
             .arg(toQColor(draw::mix(theme.background, color, 0.22)).name(), toQColor(theme.text).name()));

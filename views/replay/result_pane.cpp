@@ -98,6 +98,7 @@ void ResultPane::showResult(const replay::Result& result, const QString& conclus
     for (const std::string& warning : result.warnings) {
         lines << toQString(warning);
     }
+    lines << toQString(replay::describeChecks(result));
     showMessage(lines.join('\n'));
     m_table->clear();
     m_details->hide();
@@ -129,7 +130,7 @@ void ResultPane::addRow(const replay::Result& result, std::size_t number) {
     if (!variant.error.empty() || variant.matches == false) {
         tint(0, currentTheme().danger);
         tint(kOutputColumn, currentTheme().danger);
-    } else if (variant.matches && result.speedup(variant) > replay::kLeastSpeedup) {
+    } else if (variant.matches == true && result.speedup(variant) > replay::kLeastSpeedup) {
         tint(kSpeedupColumn, currentTheme().good);
     }
 }

@@ -30,7 +30,7 @@ std::string describe(const TriedMove& tried) {
         return "It cannot go there: " + tried.reason;
     }
     if (tried.verdict == Verdict::Safe) {
-        return "Safe: " + describe(*tried.moved);
+        return "Safe pipeline: " + describe(*tried.moved);
     }
     return fmt::format("{}: {}.", tried.verdict == Verdict::Hazard ? "A hazard" : "Not known to be safe", tried.reason);
 }

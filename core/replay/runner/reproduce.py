@@ -141,6 +141,7 @@ def _printer(names: list[str]) -> Report:
             references.append(fields["outputs"][:1])
             verdict = "same bits as the first" if fields["outputs"] == references[0] else "differs from the first"
             verdict = "the reference" if len(references) == 1 else verdict
+            verdict = "changed nothing" if not any(fields["outputs"]) else verdict
             verdict = "varies from run to run" if len(fields["outputs"]) > 1 else verdict
             time = f"{statistics.median(fields['times']) / 1000:.1f} us" if fields["times"] else "not timed"
             print(f"{name}: {time}, {verdict}")

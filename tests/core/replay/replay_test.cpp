@@ -103,6 +103,43 @@ TEST_CASE("the table gives the difference, and a tolerance lets it match") {
     CHECK(wrong["identical"] == false);
 }
 
+TEST_CASE("variants that change nothing are not said to match") {
+    const Rig rig;
+    const Words files = rig.loose({"add", "add_wrong"});
+    const nlohmann::json variant = rig.replay(files, {"--arg=2=0", "--json"}).json()["variants"][1];
+    CHECK(variant["matches"].is_null());
+    CHECK(variant["identical"].is_null());
+    CHECK_THAT(rig.replay(files, {"--arg=2=0"}).out,
+               ContainsSubstring("changed nothing") && !ContainsSubstring("same bits"));
+}
+
+TEST_CASE("outputs that vary are given a size, and a race is suspected only beyond rounding") {
+    const Rig rig;
+    const Words files = rig.loose({"add_varies"});
+    CHECK_THAT(rig.replay(files).err, ContainsSubstring("by up to 1,") && ContainsSubstring("look for a race"));
+    // The stand-in adds 1 to the bits of one cell, which for a float is one step.
+    const test::Run floats = rig.replay(files, {"--arg=0=zeros:8xi32", "--arg=1=random:8xf32"});
+    CHECK_THAT(floats.err, ContainsSubstring("the size of rounding") && !ContainsSubstring("race"));
+}
+
+TEST_CASE("only a pipeline is called safe, and the table says what that leaves out") {
+    const Rig rig;
+    const std::string race = "%v = tt.load %p : !tt.ptr<f32>\ntt.store %q, %v : !tt.ptr<f32>\n";
+    const std::string head = "tt.func public @k(%p: !tt.ptr<f32>, %q: !tt.ptr<f32>, %n: i32) {\n";
+    writeFile(rig.folder / "straight.ttir", head + race + "tt.return\n}\n");
+    writeFile(rig.folder / "loop.ttir", head +
+                                            "%c0 = arith.constant 0 : i32\n%c1 = arith.constant 1 : i32\n"
+                                            "scf.for %i = %c0 to %n step %c1 : i32 {\n" +
+                                            race + "}\ntt.return\n}\n");
+    const Words racy{"straight.ttir", "loop.ttir", "--compile-only", "--python", test::python()};
+    const nlohmann::json variants = rig.replay(racy, {"--json"}).json()["variants"];
+    CHECK(variants.at(0).at("verdict").is_null());
+    CHECK(variants.at(1).at("verdict").is_null());
+    CHECK_THAT(rig.replay(racy).out, ContainsSubstring("Nothing was checked") && !ContainsSubstring("safe"));
+    CHECK_THAT(rig.replay({test::dataPath("hopper/compiled/matmul_s3/matmul.ttgir"), "--compile-only"}).out,
+               ContainsSubstring("pipeline safe") && ContainsSubstring("in global memory were not"));
+}
+
 TEST_CASE("a variant that faults or hangs fails alone") {
     const Rig rig;
     const test::Run run = rig.replay(rig.loose({"add", "add_fault", "add_hang", "add_us7"}), {"--json", "--timeout=1"});

@@ -16,8 +16,15 @@ namespace {
 using Catch::Matchers::ContainsSubstring;
 
 /// `behaviours` are the stand-in's, for the original and each candidate.
-test::Run tuneOnStandIn(const TemporaryDirectory& folder, const std::string& behaviours, const std::string& limit) {
-    session::save(test::standInLaunch("fp8_blockwise_s3/fp8_blockwise"), folder / "run.kdbgsession");
+test::Run tuneOnStandIn(const TemporaryDirectory& folder, const std::string& behaviours, const std::string& limit,
+                        bool holdsItsResult = false) {
+    session::Session session = test::standInLaunch("fp8_blockwise_s3/fp8_blockwise");
+    for (std::size_t at = 0; holdsItsResult && at < session.tensors.size(); ++at) {
+        if (session.tensors[at].origin.source == tensor::Source::After) {
+            session.tensors[at].data = session.tensors[at - 1].data;
+        }
+    }
+    session::save(session, folder / "run.kdbgsession");
     test::RunOptions options{.environment = test::standInEnvironment(), .folder = folder.path()};
     options.environment["KDBG_STAND_IN"] = behaviours;
     return test::runKdbg({"tune", "run.kdbgsession", "--json", "--runs=3", "--limit", limit}, options);
@@ -44,7 +51,7 @@ TEST_CASE("Triton compiles every proposal, with no GPU") {
     const nlohmann::json variants = compiled.json()["variants"];
     REQUIRE(variants.size() == proposed["variants"].size());
     for (const nlohmann::json& variant : variants) {
-        CHECK(variant["verdict"] == "safe");
+        CHECK(variant["verdict"] == (file.starts_with("row_argmax") ? nlohmann::json() : nlohmann::json("safe")));
         CHECK(variant["registers"] > 0);
     }
 }
@@ -54,7 +61,8 @@ TEST_CASE("tune writes the fastest order that gives the same bits") {
     const nlohmann::json answer = tuneOnStandIn(folder, "us100 wrong,us10 us80", "2").json();
     CHECK(answer["variants"][1]["matches"] == false);
     CHECK(answer["best"]["name"] == answer["variants"][2]["name"]);
-    CHECK_THAT(answer["conclusion"], ContainsSubstring("1.25 times as fast") && ContainsSubstring("another output: 1"));
+    CHECK_THAT(answer["conclusion"],
+               ContainsSubstring("1.25 times as fast") && ContainsSubstring("1 order was rejected"));
     const std::filesystem::path file = folder / answer["best"]["file"].get<std::string>();
     CHECK(file.filename() == fileNameFor("fp8_blockwise", readFile(file).view()));
     CHECK(answer["best"]["python"] == "fp8_blockwise[grid](..., ir_override=\"" + file.string() + "\")");
@@ -67,6 +75,25 @@ TEST_CASE("tune says so when nothing is faster, and writes nothing") {
     CHECK(run.json()["best"].is_null());
     CHECK_THAT(run.json()["conclusion"], ContainsSubstring("Nothing is faster"));
     CHECK(std::distance(std::filesystem::directory_iterator(folder.path()), {}) == 1);
+}
+
+TEST_CASE("tune chooses no order for a launch that writes nothing") {
+    const TemporaryDirectory folder;
+    const nlohmann::json answer = tuneOnStandIn(folder, "idle,us100 idle,us10", "1", true).json();
+    CHECK(answer["best"].is_null());
+    CHECK(answer["variants"][0]["matches"].is_null());
+    CHECK(answer["variants"][1]["identical"].is_null());
+    CHECK_THAT(answer["conclusion"], ContainsSubstring("changed none of its arguments"));
+}
+
+TEST_CASE("an output that held its result already must still be written by every order") {
+    const TemporaryDirectory folder;
+    const nlohmann::json answer = tuneOnStandIn(folder, "stores,us100 idle,us10 stores,us80", "2", true).json();
+    // The second cell of the output is written by none, and is no difference.
+    CHECK(answer["variants"][0]["identical"] == true);
+    CHECK(answer["variants"][1]["matches"] == false);
+    CHECK(answer["variants"][1]["differences"][0]["mismatches"] == 1);
+    CHECK(answer["best"]["name"] == answer["variants"][2]["name"]);
 }
 
 TEST_CASE("tune never runs or proposes what is not safe") {

@@ -64,7 +64,7 @@ struct Rig {
 
 TEST_CASE("a hazard is shown as it is typed, and keeps the edit from running") {
     Rig rig("fp8_blockwise_s3/fp8_blockwise");
-    CHECK(rig.label("replayVerdict") == "Safe: no hazard; 3 stages");
+    CHECK(rig.label("replayVerdict") == "Safe pipeline of 3 stages; global memory is not checked");
     CHECK_THAT(rig.editor.textCursor().block().text().toStdString(), ContainsSubstring("scf.for"));
 
     rig.type("num = 2", "num = 3");

@@ -188,7 +188,7 @@ TEST_CASE("dragging the loads under the dot is checked on the way, and makes an 
     const OpRef load = Window::lastOp(fp8(), "tt.load");
     const QPoint wait = window.pointOf(Window::lastOp(fp8(), "ttng.warp_group_dot_wait"), 2) - QPoint(2, 0);
     window.drag(window.pointOf(load, 2), wait);
-    CHECK(window.says("Safe: "));
+    CHECK(window.says("Safe pipeline: "));
     test::screenshot(window.view, "schedule-drag");
     window.drop(wait);
 
