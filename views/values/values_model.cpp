@@ -1,8 +1,7 @@
 #include "views/values/values_model.h"
 
+#include "core/analysis/diff/argument_use.h"
 #include "core/base/command_line.h"
-#include "core/base/error.h"
-#include "core/import/inputs.h"
 #include "core/tensor/shape.h"
 #include "views/common/style.h"
 
@@ -15,20 +14,6 @@ constexpr std::size_t kHistogramBins = 64;
 /// Loading that takes longer than this is shown, in place of the last picture.
 constexpr int kPatienceMilliseconds = 250;
 
-session::Session openReference(const std::filesystem::path& path, const tensor::Tensor& like,
-                               const Progress& progress) {
-    try {
-        return importer::open(std::span(&path, 1), {}, progress);
-    } catch (const Error& refusal) {
-        // Raw bytes mean nothing by themselves, but here their type and shape are known.
-        try {
-            return importer::open(std::span(&path, 1), {.as = tensor::typeText(like), .packed = like.packed}, progress);
-        } catch (const Error& asRaw) {
-            fail("{}. Read as raw bytes: {}", refusal.what(), asRaw.what());
-        }
-    }
-}
-
 } // namespace
 
 ValuesModel::ValuesModel(SelectionModel& selection, QObject* parent) : QObject(parent), m_selection(selection) {
@@ -37,7 +22,7 @@ ValuesModel::ValuesModel(SelectionModel& selection, QObject* parent) : QObject(p
     for (BackgroundJob* job : {&m_catalogJob, &m_sceneJob}) {
         connect(job, &BackgroundJob::failed, this, &ValuesModel::showNotice);
     }
-    for (BackgroundJob* job : {&m_histogramJob, &m_searchJob, &m_fileJob}) {
+    for (BackgroundJob* job : {&m_histogramJob, &m_searchJob, &m_fileJob, &m_runJob}) {
         connect(job, &BackgroundJob::failed, this, &ValuesModel::failed);
     }
     connect(&m_sceneJob, &BackgroundJob::progressed, this, [this](const QString& task, double fraction) {
@@ -60,6 +45,7 @@ void ValuesModel::loadCatalog() {
         m_settingsKey.reset();
         m_settings = {};
         m_otherSettings.clear();
+        forgetOtherRun();
         m_picked.reset();
     }
     showNotice({});
@@ -139,6 +125,7 @@ void ValuesModel::followSelection() {
         m_settings = m_otherSettings.try_emplace(key, initial).first->second;
         m_picked.reset();
     }
+    followOtherRun();
     if (m_settings.as.empty() || m_selection.current().element) {
         m_picked = m_selection.current().element;
     }
@@ -190,8 +177,12 @@ void ValuesModel::loadScene() {
     m_loadingFor.start();
     m_histogramJob.cancel();
     m_sceneJob.start(
-        [request = sceneRequest(), previous = m_scene, session = m_selection.session(), catalog = m_catalog, number,
+        [asked = sceneRequest(), previous = m_scene, session = m_selection.session(), catalog = m_catalog, number,
          kept = m_tilesOf == number ? m_tiles : nullptr](const Progress& progress) {
+            draw::SceneRequest request = asked;
+            if (request.reference && request.tileShape.empty() && request.as.empty()) {
+                request.tileShape = analysis::storedTileOf(*session, request.tensor);
+            }
             Loaded loaded(std::make_shared<draw::Scene>(draw::loadScene(request, previous.get(), progress)), kept);
             if (const analysis::TensorSeries& all = catalog->series()[number]; !kept && all.tensors.size() > 1) {
                 loaded.second =
@@ -269,7 +260,17 @@ void ValuesModel::setSettings(ValueSettings settings) {
         m_tilesOf.reset();
         m_picked.reset();
     }
+    if (m_settings.reference && !settings.reference) {
+        forgetOtherRun();
+    }
+    const auto limitsOf = [](const ValueSettings& of) {
+        return std::pair(of.tolerances.relative, of.tolerances.absolute);
+    };
+    const bool hasNewLimits = limitsOf(settings) != limitsOf(m_settings);
     m_settings = std::move(settings);
+    if (m_otherRun && hasNewLimits) {
+        compareRunsAgain();
+    }
     if (m_shown) {
         loadScene();
     }
@@ -287,20 +288,55 @@ void ValuesModel::compareWithFile(const std::filesystem::path& path) {
     if (!isSceneCurrent()) {
         return;
     }
+    m_runJob.cancel();
     m_fileJob.start(
-        [path, old = m_selection.session(), id = *m_shown, scene = m_scene](const Progress& progress) {
-            auto extended = std::make_shared<session::Session>(*old);
-            const session::Session other = openReference(path, scene->main().tensor, progress);
-            return std::pair(extended, analysis::addReferences(*extended, other, path.filename().string(), id));
+        [path, old = m_selection.session(), id = *m_shown, scene = m_scene,
+         tolerances = m_settings.tolerances](const Progress& progress) {
+            return openReference(path, *old, id, scene->main().tensor, tolerances, progress);
         },
-        [this, id = *m_shown](std::pair<std::shared_ptr<session::Session>, TensorId> result) {
+        [this, id = *m_shown](OpenedReference opened) {
             if (id != m_shown) {
                 m_selection.selectTensor(id);
             }
-            m_settings.reference = result.second;
-
-            m_selection.extendSession(std::move(result.first));
+            forgetOtherRun();
+            m_settings.reference = opened.reference;
+            m_otherRun = std::move(opened.run);
+            m_selection.extendSession(std::move(opened.extended));
         });
+}
+
+void ValuesModel::followOtherRun() {
+    if (!m_otherRun || (m_settings.reference && !m_otherRun->isCopy(*m_settings.reference))) {
+        return;
+    }
+    m_settings.reference = m_otherRun->counterpartOf(*m_shown);
+    m_settings.tolerances = m_otherRun->tolerances;
+}
+
+void ValuesModel::compareRunsAgain() {
+    m_otherRun->tolerances = m_settings.tolerances;
+    m_otherRun->comparison.differs = m_otherRun->comparison.isComplete = false;
+    m_otherRun->comparison.summary = tr("Comparing…").toStdString();
+    m_runJob.start(
+        [before = *m_otherRun, own = m_selection.session()](const Progress& progress) {
+            OtherRun run = before;
+            run.compareWith(*own, progress);
+            return run;
+        },
+        [this](OtherRun run) {
+            m_otherRun = std::move(run);
+            emit otherRunChanged();
+        });
+}
+
+void ValuesModel::forgetOtherRun() {
+    m_runJob.cancel();
+    for (auto& [key, settings] : m_otherSettings) {
+        if (m_otherRun && settings.reference && m_otherRun->isCopy(*settings.reference)) {
+            settings.reference.reset();
+        }
+    }
+    m_otherRun.reset();
 }
 
 void ValuesModel::show(TensorId tensor) {

@@ -4,6 +4,7 @@
 #include "core/draw/heatmap/tile_sheet.h"
 #include "views/common/background_job.h"
 #include "views/common/selection.h"
+#include "views/values/other_run.h"
 
 #include <QElapsedTimer>
 
@@ -69,7 +70,9 @@ public:
     void setSettings(ValueSettings settings);
     /// For changes of colours and overlays alone. While a handle is dragged, the histogram must keep still.
     void setLooks(ValueSettings settings, bool zoomHistogram = true);
+    /// If the file's tensors pair up with the session's, all are compared, and each is shown beside its counterpart.
     void compareWithFile(const std::filesystem::path& path);
+    const std::optional<OtherRun>& otherRun() const { return m_otherRun; }
 
     /// Keeps the picked cell if the shape allows it.
     void show(TensorId tensor);
@@ -87,6 +90,8 @@ signals:
     /// The catalog or the shown tensor.
     void choiceChanged();
     void sceneChanged();
+    /// Without a change of the scene.
+    void otherRunChanged();
     void looksChanged();
     void pickChanged();
     /// Follows pickChanged() when the cell was picked in this view.
@@ -99,6 +104,9 @@ private:
 
     void loadCatalog();
     void followSelection();
+    void followOtherRun();
+    void compareRunsAgain();
+    void forgetOtherRun();
     std::optional<TensorId> tensorToShow() const;
     QString reasonForNothing() const;
     void showNotice(QString notice);
@@ -115,6 +123,7 @@ private:
     std::optional<SettingsKey> m_settingsKey;
     ValueSettings m_settings;
     std::map<SettingsKey, ValueSettings> m_otherSettings;
+    std::optional<OtherRun> m_otherRun;
 
     std::shared_ptr<const draw::Scene> m_scene;
     std::shared_ptr<const draw::TileSheet> m_tiles;
@@ -132,6 +141,7 @@ private:
     BackgroundJob m_histogramJob;
     BackgroundJob m_searchJob;
     BackgroundJob m_fileJob;
+    BackgroundJob m_runJob;
 };
 
 } // namespace kdbg::views

@@ -50,14 +50,25 @@ Layout* tight(QWidget* parent = nullptr) {
     return layout;
 }
 
-TextStrip::Tone toneOf(const draw::Scene& scene) {
+/// Green is kept for when nothing else is left to differ.
+TextStrip::Tone toneOf(const draw::Scene& scene, bool isAll) {
     if (scene.keptCells() != nullptr) {
         return &draw::Theme::accent;
     }
     if (scene.wrongCells() != nullptr && scene.wrongCells()->next(0)) {
         return &draw::Theme::danger;
     }
-    return scene.surfaces.back()->statistics.missing > 0 ? &draw::Theme::warning : &draw::Theme::good;
+    if (scene.surfaces.back()->statistics.missing > 0) {
+        return &draw::Theme::warning;
+    }
+    return isAll ? &draw::Theme::good : &draw::Theme::accent;
+}
+
+TextStrip::Tone toneOf(const analysis::RunComparison& comparison) {
+    if (comparison.differs) {
+        return &draw::Theme::danger;
+    }
+    return comparison.isComplete ? &draw::Theme::good : &draw::Theme::warning;
 }
 
 } // namespace
@@ -66,7 +77,8 @@ ValuesView::ValuesView(SelectionModel& selection, QWidget* parent)
     : QWidget(parent), m_model(selection), m_canvas(new HeatmapCanvas(m_model)), m_notice(makeEmptyNotice()),
       m_lines(new PrintLines(m_model)), m_pages(new QStackedWidget), m_compare(new ComparePanel(m_model)),
       m_problems(new TextStrip("problems", 2)), m_notes(new TextStrip("notes", 2)),
-      m_verdict(new TextStrip("verdict", 1)), m_readout(new TextStrip("readout", 1)) {
+      m_runVerdict(new TextStrip("runVerdict", 1)), m_verdict(new TextStrip("verdict", 1)),
+      m_readout(new TextStrip("readout", 1)) {
     m_notice->setObjectName("valuesNotice");
     m_notice->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Ignored);
     m_readout->setFont(monospaceFont());
@@ -76,6 +88,16 @@ ValuesView::ValuesView(SelectionModel& selection, QWidget* parent)
 
     auto* picture = new QWidget;
     auto* pictureColumn = tight<QVBoxLayout>(picture);
+    m_firstDifference =
+        makeButton("firstDifference", tr("Show the first"), tr("Show the first tensor that differs"), [this] {
+            if (m_model.otherRun() && m_model.otherRun()->comparison.first) {
+                m_model.show(*m_model.otherRun()->comparison.first);
+            }
+        });
+    auto* runRow = tight<QHBoxLayout>();
+    runRow->addWidget(m_runVerdict, 1);
+    runRow->addWidget(m_firstDifference);
+    pictureColumn->addLayout(runRow);
     for (TextStrip* strip : {m_problems, m_notes, m_verdict}) {
         pictureColumn->addWidget(strip);
     }
@@ -99,6 +121,7 @@ ValuesView::ValuesView(SelectionModel& selection, QWidget* parent)
     addCanvasActions();
 
     connect(&m_model, &ValuesModel::sceneChanged, this, &ValuesView::showScene);
+    connect(&m_model, &ValuesModel::otherRunChanged, this, &ValuesView::showVerdicts);
     connect(&m_model, &ValuesModel::pickChanged, this, &ValuesView::readPickedCell);
     connect(&m_model, &ValuesModel::failed, this,
             [this](const QString& message) { m_problems->setSentences({message}, &draw::Theme::danger); });
@@ -224,11 +247,8 @@ void ValuesView::showScene() {
         if (scene->main().layer.plane.hidesCells()) {
             notes << tr("One slice is shown. Counts and colours are those of the whole tensor.");
         }
-        const QString verdict = listOf(draw::verdictOf(*scene)).join(' ');
-        m_verdict->setSentences(verdict.isEmpty() ? QStringList() : QStringList(verdict), toneOf(*scene));
-    } else {
-        m_verdict->setSentences({});
     }
+    showVerdicts();
     m_notes->setSentences(notes, &draw::Theme::warning);
     m_problems->setSentences(scene != nullptr ? listOf(scene->problems) : QStringList(), &draw::Theme::danger);
     const bool isEmpty = scene != nullptr && scene->main().layer.plane.all().empty();
@@ -243,6 +263,29 @@ void ValuesView::showScene() {
     m_linesButton->setChecked(m_linesButton->isChecked() && m_linesButton->isEnabled());
     showPage();
     readPickedCell();
+}
+
+void ValuesView::showVerdicts() {
+    const std::optional<OtherRun>& run = m_model.otherRun();
+    if (run) {
+        m_runVerdict->setSentences({tr("Against %1: %2").arg(toQString(run->name), toQString(run->comparison.summary))},
+                                   toneOf(run->comparison));
+    } else {
+        m_runVerdict->setSentences({});
+    }
+    m_firstDifference->setVisible(run && run->comparison.differs && run->comparison.first);
+
+    const draw::Scene* scene = m_model.scene().get();
+    const QString verdict = scene != nullptr ? listOf(draw::verdictOf(*scene)).join(' ') : QString();
+    if (verdict.isEmpty()) {
+        m_verdict->setSentences({});
+        return;
+    }
+    const bool isOneTile = m_model.series() != nullptr && m_model.series()->tensors.size() > 1;
+    const bool isAll = run ? !run->comparison.differs && run->comparison.isComplete : !isOneTile;
+    const QString scope = isOneTile ? tr("This tile: ") : tr("This tensor: ");
+    m_verdict->setSentences({scene->comparison && (run || isOneTile) ? scope + verdict : verdict},
+                            toneOf(*scene, isAll));
 }
 
 void ValuesView::showPage() {

@@ -34,6 +34,7 @@ private:
     void addCanvasActions();
     void fillCompareMenu(QMenu& menu);
     void showScene();
+    void showVerdicts();
     void showPage();
     void readPickedCell();
     void showReadout();
@@ -52,6 +53,8 @@ private:
     QList<QToolButton*> m_needScene;
     TextStrip* m_problems;
     TextStrip* m_notes;
+    TextStrip* m_runVerdict;
+    QToolButton* m_firstDifference = nullptr;
     TextStrip* m_verdict;
     TextStrip* m_readout;
     QString m_hoverText;

@@ -164,6 +164,30 @@ TEST_CASE("Compare with another session leads to the wrong tile, and from it to 
     CHECK(window.canvas.heatmap().outlined.empty());
 }
 
+TEST_CASE("Comparing with another session covers every launch, whichever tensor is shown") {
+    Fixture window("sessions/chain_bug.kdbgsession");
+    window.model.compareWithFile(test::dataPath("sessions/chain_good.kdbgsession"));
+    test::settle();
+    CHECK_THAT(window.strip("verdict"), ContainsSubstring("This tensor: No mismatch"));
+    CHECK_THAT(window.strip("runVerdict"), ContainsSubstring("differ, first squash#0:out@after in launch"));
+    test::screenshot(window.view, "values-runs");
+
+    window.push("firstDifference");
+    CHECK_THAT(window.strip("verdict"), ContainsSubstring("1,024 of 12,288"));
+    window.choose("squash:out@before");
+    CHECK(window.model.scene()->reference()->tensor.origin.source == tensor::Source::Before);
+    window.enter("atol", "1e9");
+    CHECK_THAT(window.strip("runVerdict"), ContainsSubstring("No mismatch in"));
+
+    window.model.compareWithFile(test::dataPath("sessions/chain_bug.kdbgsession"));
+    test::settle();
+    CHECK_THAT(window.strip("runVerdict"), ContainsSubstring("chain_bug") && !ContainsSubstring("counterpart"));
+    window.model.setSettings(changed(window.model.settings(), &ValueSettings::reference, std::nullopt));
+    window.choose("squash:x");
+    CHECK(window.strip("runVerdict").empty());
+    CHECK(window.model.scene()->reference() == nullptr);
+}
+
 TEST_CASE("A failed check opens as actual against expected") {
     const TemporaryDirectory folder;
     writeFile(folder / "log", "[FAILED] result[0]: differs\n  expected:\n3xi32=1 2 3\n  actual:\n3xi32=1 2 4\n");
