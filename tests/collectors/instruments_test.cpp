@@ -47,7 +47,14 @@ TEST_CASE("A watch takes the place of the chosen launch, and its trial runs leav
 TEST_CASE("A watch that changes the result says so, and stops when the budget is spent") {
     const Captured captured({"--watch=count_up:total", "--budget=1500"}, program({"watched.py", "racy"}));
     CHECK(captured.tensorsNamed("total").size() == 3);
-    CHECK_THAT(captured.warnings(), ContainsSubstring("changed its result") && ContainsSubstring("--budget"));
+    CHECK_THAT(captured.warnings(), ContainsSubstring("changed its result in 1 cell by up to 1.") &&
+                                        ContainsSubstring("look for a race") && ContainsSubstring("--budget"));
+}
+
+TEST_CASE("A watch that only changes the rounding gives the size, and suspects no race") {
+    const Captured captured({"--watch=count_up:total"}, program({"watched.py", "rounding"}));
+    CHECK_THAT(captured.run.err, ContainsSubstring("differs in 1 cell by up to 1.19e-07, the size of rounding") &&
+                                     !ContainsSubstring("race"));
 }
 
 TEST_CASE("A kernel with nothing to watch runs as it is") {

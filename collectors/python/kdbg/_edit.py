@@ -53,6 +53,10 @@ def _run(command: list[str], folder: Path, **variables: str) -> subprocess.Compl
     )
 
 
+def run_kdbg(arguments: list[str], folder: Path) -> subprocess.CompletedProcess[str]:
+    return _run([os.environ["KDBG_EXECUTABLE"], *arguments], folder, LD_LIBRARY_PATH="")
+
+
 def _compile(metadata: dict[str, Any], folder: Path) -> None:
     (folder / "original.json").write_text(json.dumps(metadata, default=vars))
     path = os.pathsep.join(map(os.path.abspath, [str(Path(__file__).parents[1]), *sys.path]))

@@ -28,11 +28,8 @@ from ._trial import run_trial
 _SYNCHRONISED, _WATCHED, _PROBED = 1 << 3, 1 << 20, 1 << 21
 
 _CUPTI_BACKEND = "cuda"
+_MORE_THAN_ROUNDING = "That is more than rounding: look for a race or a read out of bounds."
 _OVER_BUDGET = "--budget has no room for a launch's readings"
-_WHY_RESULTS_CHANGE = (
-    "If only its rounding differs, the compiler has fused other multiplications and additions. "
-    "Otherwise look for a race or a read out of bounds."
-)
 
 _launch_numbers: dict[str, Iterator[int]] = collections.defaultdict(itertools.count)
 
@@ -188,19 +185,22 @@ class _OnCuda(_Instrumented):
                 edit.written_pointers,
                 stream,
             )
-        except (RefusalError, _cuda.CudaError) as error:
+        except (RefusalError, _cuda.CudaError, OSError) as error:
             time = f"has a cost that was not measured ({error})"
         else:
             overhead = trial.edited_seconds / trial.original_seconds - 1
             yield "overhead", f"{overhead:.4f}"
-            result = {True: "is the same", False: "DIFFERS", None: "varies from run to run anyway"}[trial.same_result]
+            result = "is the same" if trial.same_result else "varies from run to run anyway"
+            result = f"differs in {trial.difference}" if trial.difference else result
             time = (
                 f"changed its time by {overhead:+.1%} ({trial.original_seconds * 1e6:.1f} to "
                 f"{trial.edited_seconds * 1e6:.1f} us), and its result {result}"
             )
-            if trial.same_result is False:
+            if trial.difference and not trial.difference.within_rounding:
                 _spool.warn(
-                    _spool.Kind.DISTURBED, f"{subject} it changed its result. {_WHY_RESULTS_CHANGE}", runner.name
+                    _spool.Kind.DISTURBED,
+                    f"{subject} it changed its result in {trial.difference}. {_MORE_THAN_ROUNDING}",
+                    runner.name,
                 )
         added = max(edited.spills - original.spills, 0)
         yield "added_spills", added

@@ -8,12 +8,16 @@ from __future__ import annotations
 import contextlib
 import copy
 import hashlib
+import re
 import statistics
+import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from . import _cuda
+from ._difference import Difference, measure_difference
 from ._edit import RefusalError
 
 _LARGEST_COPY = 4 << 30
@@ -30,6 +34,8 @@ class Trial:
     edited_seconds: float
     #: None where the kernel's own result varies from run to run.
     same_result: bool | None
+    #: Set where `same_result` is False.
+    difference: Difference | None
 
 
 @dataclass
@@ -57,6 +63,16 @@ def _map_pointers(kinds: Sequence[Any], values: Sequence[Any], change: Callable[
             yield descriptor
         else:
             yield change(value) if kind.startswith("*") else value
+
+
+def _element_types(kinds: Sequence[Any]) -> Iterator[str]:
+    """Of the same pointers and descriptors. A `k` marks a pointer as constant."""
+    for kind in kinds:
+        if isinstance(kind, (tuple, list)):
+            yield from _element_types(kind)
+        elif kind.startswith(("*", "tensordesc")):
+            match = re.search(r"[*<]k?(\w+)", kind)
+            yield match[1] if match else "u8"
 
 
 def _merged(spans: list[range]) -> list[range]:
@@ -95,13 +111,24 @@ class _Copies:
         for span, to in self._places:
             self._stream.copy(to, span.start, len(span))
 
+    def _chunks(self, output: range) -> Iterator[bytes]:
+        start = _address_of(self.redirect(output.start))
+        for offset in range(0, len(output), _CHUNK):
+            yield self._stream.download(start + offset, min(_CHUNK, len(output) - offset))
+
     def digest(self, outputs: list[range]) -> bytes:
         digest = hashlib.blake2b()
         for output in outputs:
-            start = _address_of(self.redirect(output.start))
-            for offset in range(0, len(output), _CHUNK):
-                digest.update(self._stream.download(start + offset, min(_CHUNK, len(output) - offset)))
+            for chunk in self._chunks(output):
+                digest.update(chunk)
         return digest.digest()
+
+    def save(self, outputs: list[range], stem: Path) -> list[Path]:
+        paths = [stem.with_suffix(f".{number}.bin") for number in range(len(outputs))]
+        for output, path in zip(outputs, paths):
+            with path.open("wb") as file:
+                file.writelines(self._chunks(output))
+        return paths
 
 
 def _time(launches: Sequence[Callable[[], object]], copies: _Copies, stream: _cuda.Stream) -> list[float]:
@@ -145,7 +172,19 @@ def run_trial(
 
         expected = result_of(original)
         same: bool | None = result_of(edited) == expected
-        if not same and any(result_of(original) != expected for _ in range(_FEWEST_ROUNDS)):
-            same = None
+        difference = None
+        if not same:
+            folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="kdbg-")))
+            changed = copies.save(outputs, folder / "edited")
+            if any(result_of(original) != expected for _ in range(_FEWEST_ROUNDS)):
+                same = None
+            else:
+                types = list(_element_types(kinds))
+                type_at = {_address_of(pointers[position]): types[position] for position in written}
+                output_types = [next((type_at[at] for at in type_at if at in output), "u8") for output in outputs]
+                difference = measure_difference(
+                    list(zip(changed, copies.save(outputs, folder / "original"), output_types))
+                )
+                same = difference is None
         before, after = _time([lambda: original(redirected), lambda: edited(redirected)], copies, stream)
-    return Trial(before, after, same)
+    return Trial(before, after, same, difference)

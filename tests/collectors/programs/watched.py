@@ -1,6 +1,6 @@
 """Real Triton compiles a kernel and kdbg's edit of it, and Python does what each would. It prints the kernel's output.
 
-With the argument "racy", the edit gives another result.
+With the argument "racy", the edit gives another result. With "rounding", the output is a float, and one step off.
 """
 
 import ctypes
@@ -25,12 +25,12 @@ def count_up(x, trips):
 def run(x, trips, buffer=None):
     cell = ctypes.c_int32.from_address(x.data_ptr())
     for step in range(trips):
-        cell.value = cell.value * 2 + step
+        cell.value = cell.value * (1 if sys.argv[1:] == ["rounding"] else 2) + step
         if buffer:
             # After the count of trips, a record for each: written, the index, and the value.
             ctypes.memmove(buffer, struct.pack("<I", trips), 4)
             ctypes.memmove(buffer + 16 + 32 * step, struct.pack("<qqi", 1, step, cell.value), 20)
-    cell.value += 1 if buffer and sys.argv[1:] == ["racy"] else 0
+    cell.value += 1 if buffer and sys.argv[1:] else 0
     gpu.cuda.standInSpend(11 if buffer else 10)
 
 
@@ -55,7 +55,7 @@ class WatchedDriver(Driver):
 
 
 triton.runtime.driver.set_active(WatchedDriver())
-x = gpu.Tensor.of(numpy.ones(4, "int32"))
+x = gpu.Tensor.of(numpy.ones(4, "float32" if sys.argv[1:] == ["rounding"] else "int32"))
 for blocks in (1, 2, 3):
     count_up[(blocks,)](x, 3)
 print(x.array[0])
