@@ -39,8 +39,8 @@ int runExport(const ExportOptions& options) {
     if (!asCsv && !asTrace && !options.output.ends_with(".npy")) {
         fail("{}: the name must end in .npy or .csv, or for a trace of launches, in .json", options.output);
     }
-    options.inputs.requireNotAnInput(options.output);
-    mentionAbandonedFiles(options.output);
+    const FileKind otherKind = asTrace ? FileKind::Trace : FileKind::Npy;
+    prepareToWrite(options.output, asCsv ? FileKind::Csv : otherKind);
     const session::Session session = options.inputs.open();
     if (asTrace || options.table || (asCsv && !options.tensor && session.launches.size() > 0)) {
         exportLaunches(session, options.inputs, options.table, options.output);

@@ -2,7 +2,6 @@
 #include "app/cli/inputs.h"
 #include "app/cli/output.h"
 #include "app/cli/progress.h"
-#include "core/base/error.h"
 #include "core/base/units.h"
 #include "core/session/clocks.h"
 #include "core/session/session_file.h"
@@ -19,13 +18,10 @@ struct ImportOptions {
 };
 
 int runImport(const ImportOptions& options) {
-    std::error_code unreadable;
-    if (!options.force && std::filesystem::exists(options.output, unreadable)) {
-        fail("{}: the file exists; --force replaces it", options.output);
-    }
-    requireWritableSession(options.output);
+    const Overwrite overwrite{.isForced = options.force, .offersForce = true};
+    prepareToWrite(options.output, FileKind::Session, overwrite);
     const session::Session session = options.inputs.open();
-    session::save(session, options.output, terminalProgress());
+    session::save(session, options.output, terminalProgress(), overwrite);
 
     const auto launches =
         static_cast<std::size_t>(std::ranges::count_if(session.launches.all(), [&](const auto& launch) {

@@ -2,15 +2,33 @@
 
 #include "app/cli/output.h"
 #include "app/cli/progress.h"
-#include "core/base/error.h"
 #include "core/capture/spool_folder.h"
 #include "core/import/inputs.h"
-#include "core/session/session_file.h"
 
 #include <algorithm>
 #include <chrono>
 
 namespace kdbg::cli {
+namespace {
+
+/// Tells of the hidden files that killed runs of kdbg left half-written in the folder of that output.
+void mentionAbandonedFiles(const std::filesystem::path& output) {
+    namespace fs = std::filesystem;
+    // A newer one may belong to a kdbg that is still at work.
+    const auto latest = fs::file_time_type::clock::now() - std::chrono::hours(1);
+    std::error_code error;
+    for (fs::directory_iterator entry(output.parent_path() / ".", error); !error && entry != fs::directory_iterator();
+         entry.increment(error)) {
+        const std::string name = entry->path().filename();
+        if (std::error_code gone; name.starts_with(".kdbg-") && name.ends_with(".partial") &&
+                                  entry->last_write_time(gone) < latest && !gone) {
+            printMessage(fmt::format("{}: a kdbg that was killed left this half-written; it can be deleted",
+                                     (output.parent_path() / name).string()));
+        }
+    }
+}
+
+} // namespace
 
 void Inputs::addTo(CLI::App& command) {
     command.add_option("INPUT", paths, "A session, or loose files and folders, plain or compressed")->required();
@@ -61,34 +79,10 @@ session::Selector Inputs::kernelSelector() const {
     return {.kernel = selector.kernel ? selector.kernel : selector.function, .launch = selector.launch};
 }
 
-void Inputs::requireNotAnInput(const std::filesystem::path& output) const {
-    for (const std::string& input : paths) {
-        if (std::error_code missing; std::filesystem::equivalent(input, output, missing)) {
-            fail("{}: it is also an input; write to another file", output.string());
-        }
-    }
-}
-
-void mentionAbandonedFiles(const std::filesystem::path& output) {
-    namespace fs = std::filesystem;
-    // A newer one may belong to a kdbg that is still at work.
-    const auto latest = fs::file_time_type::clock::now() - std::chrono::hours(1);
-    std::error_code error;
-    for (fs::directory_iterator entry(output.parent_path() / ".", error); !error && entry != fs::directory_iterator();
-         entry.increment(error)) {
-        const std::string name = entry->path().filename();
-        if (std::error_code gone; name.starts_with(".kdbg-") && name.ends_with(".partial") &&
-                                  entry->last_write_time(gone) < latest && !gone) {
-            printMessage(fmt::format("{}: a kdbg that was killed left this half-written; it can be deleted",
-                                     (output.parent_path() / name).string()));
-        }
-    }
-}
-
-void requireWritableSession(const std::filesystem::path& path) {
+void prepareToWrite(const std::filesystem::path& path, FileKind kind, const Overwrite& overwrite) {
     mentionAbandonedFiles(path);
     catchInterrupts();
-    const session::Writer trial(path);
+    requireWritable(path, kind, overwrite);
 }
 
 void addJsonFlag(CLI::App& command, bool& json) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/output_file.h"
 #include "core/import/importer.h"
 #include "core/session/selector.h"
 
@@ -30,16 +31,11 @@ struct Inputs {
     session::Session openQuietly() const;
     /// For a command about launches, to which a function is a kernel.
     session::Selector kernelSelector() const;
-    /// Throws Error if writing that file would replace one of the paths.
-    void requireNotAnInput(const std::filesystem::path& output) const;
 };
 
 void addJsonFlag(CLI::App& command, bool& json);
 
-/// Tells of the hidden files that killed runs of kdbg left half-written in the folder of that output.
-void mentionAbandonedFiles(const std::filesystem::path& output);
-
-/// Throws Error if no session can be written there, so that long work is not done for nothing.
-void requireWritableSession(const std::filesystem::path& path);
+/// Throws Error if that output cannot or may not be written, so that long work is not done for nothing.
+void prepareToWrite(const std::filesystem::path& path, FileKind kind, const Overwrite& overwrite = {});
 
 } // namespace kdbg::cli

@@ -2,7 +2,7 @@
 #include "app/cli/inputs.h"
 #include "app/cli/output.h"
 #include "core/base/error.h"
-#include "core/base/files.h"
+#include "core/base/input_files.h"
 #include "core/base/text.h"
 #include "core/capture/options.h"
 #include "core/instrument/effects.h"
@@ -22,7 +22,7 @@ struct InstrumentArguments {
 };
 
 ir::Module readModule(const std::string& path) {
-    const Bytes text = cleanText(readFile(path));
+    const Bytes text = cleanText(readInput(path));
     try {
         return ir::Module(text);
     } catch (const Error& error) {
@@ -50,7 +50,7 @@ int runInstrument(const InstrumentArguments& arguments) {
         fail("{}: {}", arguments.ttgir, error.what());
     }
     if (!arguments.output.empty()) {
-        writeFile(arguments.output, edited.text);
+        writeOutput(arguments.output, FileKind::Editable, edited.text);
     }
     if (arguments.json) {
         const instrument::Effects effects = instrument::effectsOf(ttgir);

@@ -3,8 +3,10 @@
 #include "app/cli/progress.h"
 #include "core/base/ascii.h"
 #include "core/base/error.h"
+#include "core/base/input_files.h"
 #include "core/base/installation.h"
 #include "core/base/names.h"
+#include "core/base/output_file.h"
 #include "core/capture/iree/iree.h"
 
 #include <algorithm>
@@ -105,10 +107,22 @@ int reportUsageError(const CLI::App& app, const CLI::ParseError& error) {
 }
 
 int perform(const CLI::App& command, const Action& action) {
+    const auto inputs = command.get_options([](const CLI::Option* option) { return option->get_positional(); });
+    // Before anything is read, and also for the script of a captured program, which kdbg never reads.
+    for (const CLI::Option* input : inputs) {
+        for (const std::string& word : input->results()) {
+            noteInput(word, versionOf(word));
+        }
+    }
     try {
-        return action();
+        const int status = action();
+        requireIntactInputs();
+        return status;
+    } catch (const Error&) {
+        // An input that changed half-way explains whatever else seemed wrong with it.
+        requireIntactInputs();
+        throw;
     } catch (const std::bad_alloc&) {
-        const auto inputs = command.get_options([](const CLI::Option* option) { return option->get_positional(); });
         if (inputs.empty() || inputs.front()->results().empty()) {
             throw;
         }
@@ -117,6 +131,7 @@ int perform(const CLI::App& command, const Action& action) {
 }
 
 int run(int argc, char** argv) {
+    reportFileSizeLimit();
     if (argc > 2 && argv[1] == capture::kIreeToolCommand) {
         return capture::runIreeTool({argv + 2, argv + argc});
     }

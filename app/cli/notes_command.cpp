@@ -3,6 +3,7 @@
 #include "app/cli/output.h"
 #include "app/cli/progress.h"
 #include "core/analysis/bookmarks.h"
+#include "core/base/output_lock.h"
 #include "core/session/session_file.h"
 
 namespace kdbg::cli {
@@ -25,10 +26,14 @@ session::Bookmark bookmarkFor(const session::Session& session, const NotesOption
 }
 
 int runNotes(const NotesOptions& options) {
+    std::optional<OutputLock> lock;
+    if (options.note) {
+        lock.emplace(options.path);
+    }
     session::Session session = session::open(options.path, terminalProgress());
     if (options.note) {
         session.bookmarks.push_back(bookmarkFor(session, options));
-        session::save(session, options.path, terminalProgress());
+        session::save(session, options.path, terminalProgress(), {.original = versionOf(options.path)});
     }
     const std::vector<std::string> places = analysis::describePlaces(session, session.bookmarks);
     Json notes = Json::array();

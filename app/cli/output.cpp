@@ -1,6 +1,7 @@
 #include "app/cli/output.h"
 
 #include "core/base/files.h"
+#include "core/base/input_files.h"
 #include "core/base/text.h"
 
 #include <fmt/format.h>
@@ -42,6 +43,7 @@ std::string toText(const Json& json) {
 }
 
 void printJson(const Json& json) {
+    requireIntactInputs();
     fmt::print("{}\n", toText(json));
 }
 
@@ -55,6 +57,7 @@ void JsonList::addText(std::string_view item) {
 }
 
 void JsonList::printIn(const Json& rest, std::string_view key) const {
+    requireIntactInputs();
     std::string head = toText(rest);
     head.pop_back();
     fmt::print("{}{}{}:[", head, rest.empty() ? "" : ",", toText(key));

@@ -71,10 +71,7 @@ replay::Result measure(const ReplayOptions& options, const replay::Job& job, ses
     if (!options.output) {
         fail("--watch and --probe need -o SESSION, to keep what they record");
     }
-    if (std::error_code ignored; std::filesystem::exists(*options.output, ignored)) {
-        fail("{}: the file exists; write to another", *options.output);
-    }
-    requireWritableSession(*options.output);
+    prepareToWrite(*options.output, FileKind::Session);
     replay::Watched watched = replay::watchJob(job, request, options.launch.run, terminalProgress());
     if (!job.recordedKernel) {
         session = options.launch.inputs.open();

@@ -17,7 +17,7 @@ bool isLooseFile(const std::filesystem::path& path) {
     std::error_code ignored;
     return std::filesystem::is_regular_file(path, ignored) &&
            path.filename().string().find(session::kFileExtension) == std::string::npos &&
-           !session::looksLikeSessionFile(readFile(path).view());
+           !isOfKind(path, FileKind::Session);
 }
 
 replay::Job planSession(const session::Session& session, const session::Selector& selector, bool needsLaunch) {

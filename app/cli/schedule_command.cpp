@@ -4,7 +4,6 @@
 #include "app/cli/schedule_json.h"
 #include "core/analysis/code/schedules.h"
 #include "core/base/error.h"
-#include "core/base/files.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/draw/schedule_variants.h"
@@ -172,13 +171,12 @@ void writePicture(const Variants& variants, const std::string& path) {
         found != measurements.end()) {
         focus.measured = &found->cycles;
     }
-    writeFile(path,
+    writeOutput(path, FileKind::Svg,
               draw::toSvg(drawn.size() > 1 ? draw::drawVariants(drawn, variants.compared.comparison, theme)
                                            : draw::drawSchedule(*drawn[0].module, *drawn[0].loop, theme, {}, focus)));
 }
 
 int runSchedule(const Arguments& arguments) {
-    arguments.inputs.requireNotAnInput(arguments.svg);
     const session::Session session = arguments.inputs.open();
     const std::vector<DocumentSchedules> documents =
         analysis::analyseSchedules(session, arguments.inputs.selector, terminalProgress());

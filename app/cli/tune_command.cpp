@@ -34,10 +34,12 @@ void addProposal(Json& variant, const instrument::Proposal& proposal) {
     variant["steps"] = proposal.steps;
 }
 
-void printSteps(const instrument::Proposal& proposal) {
+std::string stepsText(const instrument::Proposal& proposal) {
+    std::string text;
     for (const std::string& step : proposal.steps) {
-        fmt::print("  {}\n", printable(step));
+        text += fmt::format("  {}\n", printable(step));
     }
+    return text;
 }
 
 /// Each TTGIR that the selector covers, with the name of its entry.
@@ -71,9 +73,8 @@ std::vector<std::pair<std::string, Bytes>> chooseKernels(const Inputs& inputs) {
 int propose(const TuneOptions& options) {
     const bool json = options.launch.inputs.json;
     const auto kernels = chooseKernels(options.launch.inputs);
-    if (std::error_code error; !fs::create_directories(*options.folder, error) && error) {
-        fail("{}: cannot create: {}", *options.folder, error.message());
-    }
+    OutputFolder output(*options.folder);
+    std::string listing;
     Json variants = Json::array();
     std::vector<std::string> warnings;
     for (const auto& [kernel, text] : kernels) {
@@ -88,22 +89,21 @@ int propose(const TuneOptions& options) {
             kernels.size() > 1 ? fs::path(replay::fileNameFor(kernel, text.view())).stem().string() + "." : "";
         for (const instrument::Proposal& proposal : proposals.safe) {
             const fs::path file = fs::path(*options.folder) / (prefix + proposal.name + ".ttgir");
-            options.launch.inputs.requireNotAnInput(file);
-            writeFile(file, proposal.text);
+            writeFile(output.draft() / file.filename(), proposal.text);
             Json variant = resultJson(
                 {.variants = {{.name = prefix + proposal.name, .verdict = proposal.verdict}}})["variants"][0];
             addProposal(variant, proposal);
             variant["kernel"] = kernel;
             variant["file"] = file.string();
             variants.push_back(std::move(variant));
-            if (!json) {
-                fmt::print("{}\n", printable(file.string()));
-                printSteps(proposal);
-            }
+            listing += fmt::format("{}\n{}", printable(file.string()), stepsText(proposal));
         }
     }
+    output.commit();
     if (json) {
         printJson({{"variants", variants}, {"best", nullptr}, {"warnings", warnings}});
+    } else {
+        fmt::print("{}", listing);
     }
     return kExitFine;
 }
@@ -115,9 +115,7 @@ int measure(const TuneOptions& options) {
         fail("tune measures the orders of one file; kdbg replay compares several");
     }
     if (options.output) {
-        options.launch.inputs.requireNotAnInput(*options.output);
-        // Fails now, and not after the measurements.
-        const FileReplacement probe(*options.output);
+        prepareToWrite(*options.output, FileKind::Editable);
     }
     const replay::Tuning tuning = replay::tune(job, options.launch.run, options.limit, terminalProgress());
     describeSearch(job.kernel, tuning.proposals);
@@ -137,14 +135,14 @@ int measure(const TuneOptions& options) {
     if (tuning.best) {
         const instrument::Proposal& best = tuning.proposals.safe[*tuning.best];
         const std::string file = options.output.value_or(replay::fileNameFor(job.kernel, best.text));
-        writeFile(file, best.text);
+        writeOutput(file, FileKind::Editable, best.text);
         const std::string line = replay::pythonLine(job.kernel, file);
         json["best"] = {{"name", best.name},
                         {"speedup", json["variants"][*tuning.best + 1]["speedup"]},
                         {"file", file},
                         {"python", line}};
         if (!asJson) {
-            printSteps(best);
+            fmt::print("{}", stepsText(best));
             fmt::print("\nWrote {}. It holds for this launch's constexprs, types and alignments. To use it:\n  {}\n",
                        printable(file), printable(line));
         }

@@ -4,7 +4,6 @@
 #include "app/cli/progress.h"
 #include "core/analysis/values/tensor_choice.h"
 #include "core/base/error.h"
-#include "core/base/files.h"
 #include "core/base/names.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
@@ -238,7 +237,7 @@ void writeStep(const session::Session& session, const std::vector<WindowTrack>& 
     const auto [track, step] = chosen.front();
     const draw::WindowScene scene = draw::loadWindowScene(session, std::make_shared<WindowTrack>(*track), step);
     if (options.output.ends_with(".svg")) {
-        writeFile(options.output, draw::toSvg(draw::drawWindow(scene, {900, 420}, draw::Theme::light())));
+        writeOutput(options.output, FileKind::Svg, draw::toSvg(draw::drawWindow(scene, {900, 420}, draw::Theme::light())));
     } else if (!options.output.ends_with(".npy")) {
         fail("{}: the name must end in .npy for the tile, or .svg for the picture", options.output);
     } else if (scene.tile) {
@@ -250,7 +249,6 @@ void writeStep(const session::Session& session, const std::vector<WindowTrack>& 
 }
 
 int runWindows(const WindowsOptions& options) {
-    options.inputs.requireNotAnInput(options.output);
     const analysis::IrIndex index(std::make_shared<const session::Session>(options.inputs.open()),
                                   options.inputs.options.sourceRoots);
     analysis::KernelWindows windows =

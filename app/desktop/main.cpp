@@ -4,8 +4,10 @@
 #include "app/desktop/settings.h"
 #include "core/base/error.h"
 #include "core/base/installation.h"
+#include "core/base/output_file.h"
 #include "core/base/text.h"
 #include "views/common/dialogs.h"
+#include "views/common/painting.h"
 #include "views/common/style.h"
 
 #include <QApplication>
@@ -117,12 +119,11 @@ void saveScreenshot(MainWindow& window, const QString& path) {
     if (!failure.isEmpty()) {
         throw Error(failure.toStdString());
     }
-    if (!window.grab().save(path, "PNG")) {
-        fail("{}: cannot write the screenshot", path.toStdString());
-    }
+    views::savePng(window.grab().toImage(), path.toStdString());
 }
 
 int run(int argc, char** argv) {
+    reportFileSizeLimit();
     QCommandLineParser parser;
     addOptions(parser);
     if (!parser.parse(QStringList(argv, argv + argc))) {
@@ -137,6 +138,7 @@ int run(int argc, char** argv) {
     const bool isInteractive = !parser.isSet("screenshot");
     choosePlatform(isInteractive);
     if (!isInteractive) {
+        requireWritable(parser.value("screenshot").toStdString(), FileKind::Png);
         // The offscreen platform warns of each window feature that it lacks.
         QLoggingCategory::setFilterRules("default.warning=false");
     }

@@ -1,12 +1,13 @@
 #include "app/desktop/main_window.h"
 
+#include "app/desktop/changed_inputs_bar.h"
 #include "app/desktop/examples.h"
 #include "app/desktop/notice_bar.h"
 #include "app/desktop/settings.h"
 #include "app/desktop/status_bar.h"
 #include "app/desktop/workspace.h"
 #include "core/analysis/launches/launch_summary.h"
-#include "core/base/files.h"
+#include "core/base/input_files.h"
 #include "core/import/inputs.h"
 #include "core/session/session_file.h"
 #include "core/tensor/properties.h"
@@ -28,25 +29,27 @@ namespace kdbg::desktop {
 using views::toQString;
 
 struct MainWindow::Opened {
+    std::uint64_t inputMark = markInputs();
+    /// Of the first input, from before it was read.
+    std::optional<FileVersion> version;
     session::SessionPtr session;
     std::optional<LaunchId> launch;
     std::optional<KernelId> kernel;
     bool isOwnSessionFile = false;
 
     Opened(const OpenRequest& request, const Progress& progress)
-        : session(std::make_shared<session::Session>(importer::open(request.inputs, request.options, progress))) {
+        : version(versionOf(request.inputs.front())), session(std::make_shared<session::Session>(importer::open(request.inputs, request.options, progress))) {
         const session::Scope scope(*session, request.selector);
         launch = analysis::mostTellingLaunch(*session, scope);
         kernel = scope.firstKernel();
         const std::filesystem::path& path = request.inputs.front();
-        isOwnSessionFile = request.inputs.size() == 1 && is_regular_file(path) && !isBundled(path) &&
-                           session::looksLikeSessionFile(readFile(path).view());
+        isOwnSessionFile = request.inputs.size() == 1 && !isBundled(path) && isOfKind(path, FileKind::Session);
     }
 };
 
 MainWindow::MainWindow()
     : m_pages(new QStackedWidget), m_workspace(new Workspace(m_selection)), m_notices(new NoticeBar),
-      m_status(new StatusBar) {
+      m_changedInputs(new ChangedInputsBar), m_status(new StatusBar) {
     setWindowTitle("kdbg[*]");
     setAcceptDrops(true);
     setStatusBar(m_status);
@@ -66,6 +69,7 @@ MainWindow::MainWindow()
     auto* layout = new QVBoxLayout(centralWidget());
     layout->setContentsMargins({});
     layout->setSpacing(0);
+    layout->addWidget(m_changedInputs);
     layout->addWidget(m_notices);
     layout->addWidget(m_pages, 1);
 
@@ -81,6 +85,7 @@ MainWindow::MainWindow()
         });
     }
     connect(&m_workspace->findings(), &views::FindingsView::summaryChanged, m_status, &StatusBar::setFindings);
+    connect(m_changedInputs, &ChangedInputsBar::reloadClicked, this, [this] { open(m_current); });
     connect(m_status, &StatusBar::findingsClicked, this, [this] { m_workspace->focusView(m_workspace->findings()); });
     connect(&m_workspace->notes(), &views::NotesView::edited, this, [this] { setWindowModified(true); });
     connect(&m_selection, &views::SelectionModel::sessionChanged, this, &MainWindow::noteExtension);
@@ -89,6 +94,7 @@ MainWindow::MainWindow()
 MainWindow::~MainWindow() {
     // The views refer to the selection, which would otherwise go first.
     delete m_workspace;
+    forgetInputsBefore(markInputs());
 }
 
 void MainWindow::openFiles(const QStringList& paths) {
@@ -114,6 +120,8 @@ void MainWindow::present(const OpenRequest& request, const Opened& opened) {
     const session::Session& session = *opened.session;
     m_status->setBusy(false);
     m_current = request;
+    forgetInputsBefore(opened.inputMark);
+    m_changedInputs->watch();
     m_pages->setCurrentWidget(m_workspace);
     m_workspace->showViewsFor(session);
     m_workspace->ir().setGivenRoots(request.options.sourceRoots);
@@ -124,6 +132,7 @@ void MainWindow::present(const OpenRequest& request, const Opened& opened) {
     const QFileInfo first(QDir::cleanPath(QString::fromStdString(request.inputs.front())));
     const std::size_t others = request.inputs.size() - 1;
     m_sessionPath = opened.isOwnSessionFile ? first.absoluteFilePath() : QString();
+    m_sessionVersion = opened.version;
     setWindowTitle(first.fileName() + (others > 0 ? tr(" and %1 more").arg(others) : QString()) + "[*] – kdbg");
     setWindowModified(false);
     m_status->setSummary(toQString(analysis::describeRun(session)));
@@ -144,6 +153,8 @@ void MainWindow::closeSession() {
     m_selection.setSession(std::make_shared<session::Session>());
     m_workspace->notes().setBookmarks({});
     m_sessionPath.clear();
+    forgetInputsBefore(markInputs());
+    m_changedInputs->stop();
     m_notices->hide();
     m_status->setSummary({});
     setWindowTitle("kdbg[*]");
@@ -230,7 +241,7 @@ void MainWindow::save(const Continuation& next) {
     if (m_sessionPath.isEmpty()) {
         saveAs(next);
     } else {
-        saveTo(m_sessionPath, next);
+        saveTo(m_sessionPath, {.original = m_sessionVersion}, next);
     }
 }
 
@@ -238,20 +249,22 @@ void MainWindow::saveAs(const Continuation& next) {
     const QString path =
         QFileDialog::getSaveFileName(this, tr("Save session"), "run.kdbgsession", tr("Sessions (*.kdbgsession)"));
     if (!path.isEmpty()) {
-        saveTo(QFileInfo(path).absoluteFilePath(), next);
+        saveTo(QFileInfo(path).absoluteFilePath(), {.isForced = true}, next);
     }
 }
 
-void MainWindow::saveTo(const QString& path, const Continuation& next) {
+void MainWindow::saveTo(const QString& path, const Overwrite& overwrite, const Continuation& next) {
     m_status->setBusy(true);
     m_saving.start(
-        [shown = m_selection.session(), bookmarks = m_workspace->notes().bookmarks(), path](const Progress& progress) {
+        [shown = m_selection.session(), bookmarks = m_workspace->notes().bookmarks(), path, overwrite](const Progress& progress) {
             session::Session annotated = *shown;
             annotated.bookmarks = bookmarks;
-            session::save(annotated, path.toStdString(), progress);
-            return bookmarks;
+            const std::optional<FileVersion> version = session::save(annotated, path.toStdString(), progress, overwrite);
+            noteInput(path.toStdString(), version);
+            return std::pair(bookmarks, version);
         },
-        [this, path, next, shown = m_selection.session()](const std::vector<session::Bookmark>& saved) {
+        [this, path, next, shown = m_selection.session()](const auto& result) {
+            const auto& [saved, version] = result;
             m_status->setBusy(false);
             m_status->showMessage(tr("Saved %1").arg(path), 5000);
             if (m_remembers) {
@@ -259,6 +272,7 @@ void MainWindow::saveTo(const QString& path, const Continuation& next) {
             }
             if (m_selection.session() == shown) {
                 m_sessionPath = path;
+                m_sessionVersion = version;
                 m_current = {{path.toStdString()}, {.sourceRoots = m_current.options.sourceRoots}};
                 setWindowTitle(QFileInfo(path).fileName() + "[*] – kdbg");
                 setWindowModified(saved != m_workspace->notes().bookmarks());

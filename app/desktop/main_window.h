@@ -2,6 +2,7 @@
 
 #include "app/desktop/commands.h"
 #include "app/desktop/open_request.h"
+#include "core/base/output_file.h"
 #include "views/common/background_job.h"
 #include "views/common/selection.h"
 
@@ -16,6 +17,7 @@ class WelcomePage;
 
 namespace kdbg::desktop {
 
+class ChangedInputsBar;
 class NoticeBar;
 class StatusBar;
 class Workspace;
@@ -68,7 +70,7 @@ private:
     /// In place, if what is open is a session file of the user's.
     void save(const Continuation& next);
     void saveAs(const Continuation& next);
-    void saveTo(const QString& path, const Continuation& next);
+    void saveTo(const QString& path, const Overwrite& overwrite, const Continuation& next);
 
     views::SelectionModel m_selection;
     views::BackgroundJob m_loading;
@@ -76,10 +78,13 @@ private:
     OpenRequest m_current;
     /// Where Save writes; empty for loose files and the bundled sessions.
     QString m_sessionPath;
+    /// What was there when it was opened or last saved.
+    std::optional<FileVersion> m_sessionVersion;
     bool m_remembers = false;
     QStackedWidget* m_pages;
     Workspace* m_workspace;
     NoticeBar* m_notices;
+    ChangedInputsBar* m_changedInputs;
     StatusBar* m_status;
     views::WelcomePage* m_welcome = nullptr;
     views::RecordDialog* m_recordDialog = nullptr;

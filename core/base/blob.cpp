@@ -1,5 +1,7 @@
 #include "core/base/blob.h"
 
+#include "core/base/mapped_file.h"
+
 #include <algorithm>
 
 namespace kdbg {
@@ -7,12 +9,18 @@ namespace {
 
 class BytesBlob final : public Blob {
 public:
-    explicit BytesBlob(Bytes bytes) : m_bytes(std::move(bytes)) {}
+    explicit BytesBlob(Bytes bytes) : m_bytes(std::move(bytes)), m_file(MappedFile::holding(m_bytes)) {}
     std::uint64_t size() const override { return m_bytes.size(); }
-    Bytes read(std::uint64_t offset, std::uint64_t length) const override { return m_bytes.slice(offset, length); }
+    Bytes read(std::uint64_t offset, std::uint64_t length) const override {
+        if (m_file) {
+            m_file->requireRecentlyIntact();
+        }
+        return m_bytes.slice(offset, length);
+    }
 
 private:
     Bytes m_bytes;
+    std::shared_ptr<const MappedFile> m_file;
 };
 
 } // namespace

@@ -1,7 +1,9 @@
 #include "core/base/files.h"
 
 #include "core/base/error.h"
+#include "core/base/mapped_file.h"
 #include "core/base/unfinished_files.h"
+#include "core/base/units.h"
 
 #include <array>
 #include <cerrno>
@@ -10,7 +12,7 @@
 #include <system_error>
 
 #include <fcntl.h>
-#include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -21,15 +23,6 @@ namespace {
 // Smaller files are copied: that is faster, and an editor that rewrites one cannot pull it from under us.
 constexpr std::size_t kSmallestMappedFile = 4 << 20;
 constexpr std::size_t kLargestStream = std::size_t{4} << 30;
-
-Bytes mapFile(const fs::path& path, int descriptor, std::size_t size) {
-    void* address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-    if (address == MAP_FAILED) {
-        failWithErrno(path, "read");
-    }
-    std::shared_ptr<const void> owner(address, [size](void* mapping) { munmap(mapping, size); });
-    return {std::move(owner), {static_cast<const char*>(address), size}};
-}
 
 Bytes readToEnd(const fs::path& path, int descriptor) {
     std::string data;
@@ -53,7 +46,10 @@ Bytes readToEnd(const fs::path& path, int descriptor) {
 } // namespace
 
 void failWithErrno(const fs::path& path, std::string_view action) {
-    const std::string cause = std::generic_category().message(errno);
+    std::string cause = std::generic_category().message(errno);
+    if (rlimit limit{}; errno == EFBIG && getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) {
+        cause = fmt::format("it would pass the file size limit of {} (ulimit -f)", formatBytes(limit.rlim_cur));
+    }
     fail("{}: cannot {}: {}", path.string(), action, cause);
 }
 
@@ -65,15 +61,20 @@ FileDescriptor::~FileDescriptor() {
 
 Bytes readFile(const fs::path& path) {
     const FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-    struct stat status{};
-    if (!file.isOpen() || fstat(file.get(), &status) != 0) {
+    if (!file.isOpen()) {
         failWithErrno(path, "open");
     }
-    const auto size = static_cast<std::size_t>(status.st_size);
-    if (S_ISREG(status.st_mode) && size >= kSmallestMappedFile) {
-        return mapFile(path, file.get(), size);
+    const std::optional<FileVersion> before = versionOf(file.get());
+    if (before && before->size >= kSmallestMappedFile) {
+        return MappedFile::map(path, file.get(), *before);
     }
-    return readToEnd(path, file.get());
+    Bytes content = readToEnd(path, file.get());
+    // A log may grow meanwhile. The files of /proc have no size.
+    if (const auto after = versionOf(file.get());
+        before && after && after != before && before->size > 0 && after->size <= before->size) {
+        failAsChangedWhileRead(path);
+    }
+    return content;
 }
 
 FileReplacement::FileReplacement(fs::path path) : m_path(std::move(path)) {

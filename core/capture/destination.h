@@ -24,14 +24,13 @@ private:
 
     const Options& m_options;
     std::filesystem::path m_draft;
-    /// The inode and the time of what was there at the start.
-    std::optional<std::pair<std::uint64_t, std::int64_t>> m_original;
+    /// What was there at the start.
+    std::optional<FileVersion> m_original;
     std::optional<session::Writer> m_writer;
 };
 
-/// Throws Error if the session exists and may not be replaced.
-void requireFreePath(const Options& options);
-/// The same, and also if no session can be written there.
+Overwrite overwriteOf(const Options& options);
+/// Throws Error if the session exists and may not be replaced, or if no session can be written there.
 void requireWritablePath(const Options& options);
 
 } // namespace kdbg::capture

@@ -67,10 +67,7 @@ public:
         }
     }
 
-    void save() {
-        requireFreePath(m_options);
-        m_file->commit();
-    }
+    void save() { m_file->commit(); }
 
     bool hasStarted() const { return m_hasStarted; }
     bool isComplete() const { return m_bytesLeft == 0; }
@@ -80,13 +77,13 @@ private:
         m_hasStarted = m_hasStarted || line == kStartedLine;
         if (m_hasStarted && line.starts_with(kSessionLine)) {
             m_bytesLeft = parseNumber<std::uint64_t>(trim(line.substr(kSessionLine.size())));
-            m_file.emplace(m_options.output);
+            m_file.emplace(m_options.output, FileKind::Session, overwriteOf(m_options));
         }
     }
 
     const Options& m_options;
     /// Begun only when the session comes, so that a kdbg that is killed before then leaves no file.
-    std::optional<FileReplacement> m_file;
+    std::optional<OutputFile> m_file;
     std::string m_line;
     bool m_hasStarted = false;
     std::optional<std::uint64_t> m_bytesLeft;

@@ -1,6 +1,6 @@
 #include "core/export/chrome_trace.h"
 
-#include "core/base/files.h"
+#include "core/base/output_file.h"
 #include "core/base/properties.h"
 #include "core/session/clocks.h"
 #include "core/timeline/marks.h"
@@ -62,7 +62,7 @@ SetupText textOf(const session::Session& session, const timeline::Setup& setup) 
 class TraceWriter {
 public:
     TraceWriter(const session::Session& session, const std::filesystem::path& path, const Progress& progress)
-        : m_session(session), m_progress(progress), m_file(path), m_origin(session::extentOf(session).begin) {}
+        : m_session(session), m_progress(progress), m_file(path, FileKind::Trace), m_origin(session::extentOf(session).begin) {}
 
     TraceCounts write(const session::Scope& scope) {
         writeHeader();
@@ -251,7 +251,7 @@ private:
 
     const session::Session& m_session;
     const Progress& m_progress;
-    FileReplacement m_file;
+    OutputFile m_file;
     std::int64_t m_origin;
     std::string m_text;
     std::string_view m_separator = "\n";

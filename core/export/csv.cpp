@@ -1,6 +1,6 @@
 #include "core/export/csv.h"
 
-#include "core/base/files.h"
+#include "core/base/output_file.h"
 #include "core/base/text.h"
 
 #include <fmt/format.h>
@@ -63,7 +63,7 @@ std::string csvRecord(std::span<const Cell> cells, char separator) {
 
 void writeCsv(const Table& table, const std::filesystem::path& path, const Progress& progress) {
     constexpr std::size_t kBytesAtATime = 1 << 20;
-    FileReplacement file(path);
+    OutputFile file(path, FileKind::Csv);
     std::vector<Cell> cells(table.columns.size());
     std::ranges::transform(table.columns, cells.begin(), &Column::name);
     std::string text = csvRecord(cells);

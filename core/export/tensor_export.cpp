@@ -1,6 +1,6 @@
 #include "core/export/tensor_export.h"
 
-#include "core/base/files.h"
+#include "core/base/output_file.h"
 #include "core/base/units.h"
 #include "core/tensor/cells.h"
 #include "core/tensor/codes.h"
@@ -84,7 +84,7 @@ std::vector<std::string> writeNpy(const tensor::Tensor& tensor, const std::files
                                   const Progress& progress) {
     const Cells cells(tensor);
     const ElementType type = numpyTypeFor(tensor);
-    FileReplacement file(path);
+    OutputFile file(path, FileKind::Npy);
     file.write(npyHeader(type, tensor.shape));
     for (std::uint64_t first = 0; first < cells.count(); first += kCellsAtATime) {
         progress.report("Writing", static_cast<double>(first) / static_cast<double>(cells.count()));
@@ -107,7 +107,7 @@ std::vector<std::string> writeNpy(const tensor::Tensor& tensor, const std::files
 void writeCsv(const tensor::Tensor& tensor, const std::filesystem::path& path, const Progress& progress) {
     const Cells cells(tensor);
     const auto rowLength = static_cast<std::uint64_t>(tensor.shape.empty() ? 1 : tensor.shape.back());
-    FileReplacement file(path);
+    OutputFile file(path, FileKind::Csv);
     std::vector<std::uint64_t> codes;
     for (std::uint64_t first = 0; first < cells.count(); first += kCellsAtATime) {
         progress.report("Writing", static_cast<double>(first) / static_cast<double>(cells.count()));

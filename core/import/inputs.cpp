@@ -5,6 +5,7 @@
 #include "core/base/files.h"
 #include "core/base/finding_kinds.h"
 #include "core/base/properties.h"
+#include "core/base/input_files.h"
 #include "core/base/units.h"
 #include "core/import/chrome_trace.h"
 #include "core/import/iree/iree.h"
@@ -84,6 +85,7 @@ public:
             applyTypeOptions(tensors, options);
         }
         requireEveryInputUsed();
+        noteInputs();
         return std::move(m_session);
     }
 
@@ -100,20 +102,24 @@ private:
         if (const fs::path real = fs::canonical(path, error); !error && !m_seen.insert(real).second) {
             return;
         }
-        if (fs::is_regular_file(path, error) && addTrace(readTrace(path, m_progress))) {
+        const std::optional<FileVersion> version = versionOf(path);
+        m_versions[path] = version;
+        if (version && addTrace(readTrace(path, m_progress), path)) {
+            return;
+        }
+        if (isOfKind(path, FileKind::Session)) {
+            addSession(session::open(path, m_progress), path);
             return;
         }
         InputFile file{path, path.filename().string(), readFile(path), named};
-        if (addTrace(readTrace(file.bytes, path, m_progress))) {
+        if (addTrace(readTrace(file.bytes, path, m_progress), path)) {
             return;
         }
-        const bool wasCompressed = isCompressed(file.bytes.view());
-        if (wasCompressed) {
+        if (isCompressed(file.bytes.view())) {
             unpackInPlace(file);
         }
         if (session::looksLikeSessionFile(file.bytes.view()) || file.name.ends_with(session::kFileExtension)) {
-            addSession(wasCompressed || !fs::is_regular_file(path) ? session::open(file.bytes, path, m_progress)
-                                                                   : session::open(path, m_progress));
+            addSession(session::open(file.bytes, path, m_progress), path);
         } else if (!file.bytes.empty()) {
             m_files.push_back(std::move(file));
         } else if (named) {
@@ -150,14 +156,15 @@ private:
         }
     }
 
-    bool addTrace(std::optional<session::Session> trace) {
+    bool addTrace(std::optional<session::Session> trace, const fs::path& path) {
         if (trace) {
-            addSession(std::move(*trace));
+            addSession(std::move(*trace), path);
         }
         return trace.has_value();
     }
 
-    void addSession(session::Session opened) {
+    void addSession(session::Session opened, const fs::path& path) {
+        m_used[path] = {};
         if (m_sessions++ == 0) {
             opened.findings.insert(opened.findings.end(), m_session.findings.begin(), m_session.findings.end());
             m_session = std::move(opened);
@@ -194,12 +201,30 @@ private:
         }
     }
 
+    void noteInputs() {
+        for (const InputFile& file : m_files) {
+            if (file.claimed) {
+                m_used[file.path] = file.bytes;
+            }
+        }
+        for (const auto& [path, version] : m_versions) {
+            const auto used = m_used.find(path);
+            if (used == m_used.end()) {
+                noteInput(path, version, {}, InputUse::PassedOver);
+            } else {
+                noteInput(path, version, used->second);
+            }
+        }
+    }
+
     const Progress& m_progress;
     session::Session m_session;
     std::size_t m_sessions = 0;
     std::vector<InputFile> m_files;
     std::vector<Folder> m_folders;
     std::set<fs::path> m_seen;
+    std::map<fs::path, std::optional<FileVersion>> m_versions;
+    std::map<fs::path, Bytes> m_used;
     std::uint64_t m_packedBytes = 0;
     std::uint64_t m_unpackedBytes = 0;
 };

@@ -2,7 +2,7 @@
 
 #include "core/analysis/values/tensor_choice.h"
 #include "core/base/error.h"
-#include "core/base/files.h"
+#include "core/base/input_files.h"
 #include "core/base/names.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
@@ -96,7 +96,7 @@ tensor::Tensor rounded(tensor::Tensor from, ElementType type) {
 tensor::Tensor loaded(const Parameter& parameter, std::string_view text) {
     const analysis::TensorPath path = analysis::splitTensorPath(text);
     if (path.path.ends_with(".bin") || path.path.ends_with(".raw")) {
-        const Bytes bytes = readFile(path.path);
+        const Bytes bytes = readInput(path.path);
         const tensor::Tensor raw{
             .type = ElementType::U8, .shape = {static_cast<std::int64_t>(bytes.size())}, .data = makeBlob(bytes)};
         return tensor::reinterpret(raw, {.type = parameter.type});

@@ -3,6 +3,7 @@
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/installation.h"
+#include "core/base/output_file.h"
 #include "core/base/text.h"
 #include "core/replay/arguments.h"
 #include "core/replay/signature.h"
@@ -212,12 +213,14 @@ void writeReproducer(const Job& job, const Options& options, const fs::path& fol
     }
     Options running = options;
     running.compileOnly = false;
-    writeJobFolder(job, running, folder);
+    OutputFolder output(folder);
+    writeJobFolder(job, running, output.draft());
     for (const fs::directory_entry& file : fs::directory_iterator(runnerFolder())) {
         if (file.path().extension() == ".py") {
-            writeFile(folder / file.path().filename(), readFile(file.path()).view());
+            writeFile(output.draft() / file.path().filename(), readFile(file.path()).view());
         }
     }
+    output.commit();
 }
 
 } // namespace kdbg::replay

@@ -2,7 +2,7 @@
 
 #include "core/analysis/launches/launch_names.h"
 #include "core/base/error.h"
-#include "core/base/files.h"
+#include "core/base/input_files.h"
 #include "core/base/text.h"
 #include "core/instrument/safety.h"
 #include "core/replay/arguments.h"
@@ -110,7 +110,7 @@ std::string nameAmong(const std::filesystem::path& file, std::span<const std::fi
 
 Bytes siblingOf(std::filesystem::path file, const char* extension) {
     std::error_code ignored;
-    return std::filesystem::is_regular_file(file.replace_extension(extension), ignored) ? cleanText(readFile(file))
+    return std::filesystem::is_regular_file(file.replace_extension(extension), ignored) ? cleanText(readInput(file))
                                                                                         : Bytes();
 }
 
@@ -249,7 +249,7 @@ Job planFiles(std::span<const std::filesystem::path> files, std::string_view ent
     Job job;
     std::vector<Signature> signatures;
     for (const std::filesystem::path& file : files) {
-        const Bytes content = readFile(file);
+        const Bytes content = readInput(file);
         try {
             Variant variant = variantOf(nameAmong(file, files), content);
             addMetadata(variant.metadata, siblingOf(file, ".json").view());
@@ -299,7 +299,7 @@ Variant editedVariant(const Job& job, const std::string& name, const Bytes& code
 }
 
 Variant editedVariant(const Job& job, const std::filesystem::path& file) {
-    Variant variant = editedVariant(job, file.string(), readFile(file));
+    Variant variant = editedVariant(job, file.string(), readInput(file));
     addMetadata(variant.metadata, isMlir(variant) ? std::string_view() : siblingOf(file, ".json").view());
     return variant;
 }

@@ -1,11 +1,13 @@
 #include "core/session/database.h"
 
 #include "core/base/error.h"
+#include "core/base/files.h"
 #include "core/base/memory.h"
 
 #include <sqlite3.h>
 
 #include <atomic>
+#include <cerrno>
 
 namespace kdbg::session {
 namespace fs = std::filesystem;
@@ -125,6 +127,10 @@ void Database::check(int status) const {
     }
     if (status == SQLITE_INTERRUPT) {
         failAsDamaged("a table holds more than the file can");
+    }
+    if (status == SQLITE_IOERR && !m_budget) {
+        sqlite3_file_control(m_handle.get(), "main", SQLITE_FCNTL_LAST_ERRNO, &errno);
+        failWithErrno(m_name, "write");
     }
     const char* cause = sqlite3_errmsg(m_handle.get());
     if (status == SQLITE_CORRUPT || status == SQLITE_NOTADB || status == SQLITE_ERROR) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/output_file.h"
 #include "core/base/progress.h"
 #include "core/session/session.h"
 
@@ -22,19 +23,20 @@ Session open(const std::filesystem::path& path, const Progress& progress = {});
 /// The same for a session that is no plain file, such as an unpacked one. `name` is for messages.
 Session open(const Bytes& content, const std::filesystem::path& name, const Progress& progress = {});
 
-/// A failure leaves whatever was at `path` as it was.
-void save(const Session& session, const std::filesystem::path& path, const Progress& progress = {});
+/// A failure leaves whatever was at `path` as it was. Returns the new file's version.
+std::optional<FileVersion> save(const Session& session, const std::filesystem::path& path, const Progress& progress = {},
+                                const Overwrite& overwrite = {});
 
 /// Saves a session while it grows, so that little is left to do at the end.
 class Writer {
 public:
     /// Throws at once if `path` cannot be written. Nothing appears there before finish().
-    explicit Writer(const std::filesystem::path& path);
+    explicit Writer(const std::filesystem::path& path, const Overwrite& overwrite = {});
     ~Writer();
 
     /// Stores the content and the launches that are new or changed since the last call.
     void update(const Session& session, const Progress& progress = {});
-    void finish(const Session& session, const Progress& progress = {});
+    std::optional<FileVersion> finish(const Session& session, const Progress& progress = {});
 
 private:
     class Implementation;

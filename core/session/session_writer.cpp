@@ -1,5 +1,3 @@
-#include "core/base/error.h"
-#include "core/base/files.h"
 #include "core/base/installation.h"
 #include "core/session/column_store.h"
 #include "core/session/content_store.h"
@@ -41,10 +39,7 @@ std::uint64_t leastFileSizeOf(const Session& session) {
                     kTextAllowance.leastFileFor(std::max(text, std::min(output, kLargestText))));
 }
 
-Database createDatabase(const FileReplacement& file, const fs::path& path) {
-    if (file.temporaryPath().empty()) {
-        fail("{}: a session can only be written to a plain file", path.string());
-    }
+Database createDatabase(const OutputFile& file, const fs::path& path) {
     Database database = Database::forWriting(file.temporaryPath(), path);
     database.execute(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}; BEGIN; {}", kApplicationId,
                                  kFormatVersion, kSchema));
@@ -55,8 +50,8 @@ Database createDatabase(const FileReplacement& file, const fs::path& path) {
 
 class Writer::Implementation {
 public:
-    explicit Implementation(const fs::path& path)
-        : m_file(path), m_database(createDatabase(m_file, path)), m_contents(m_database), m_launches(m_database),
+    Implementation(const fs::path& path, const Overwrite& overwrite)
+        : m_file(path, FileKind::Session, overwrite), m_database(createDatabase(m_file, path)), m_contents(m_database), m_launches(m_database),
           m_ranges(m_database), m_insertProperty(m_database.prepare("INSERT INTO property VALUES (?, ?, ?, ?)")),
           m_insertNote(m_database.prepare("INSERT INTO note VALUES (?, ?, ?)")) {}
 
@@ -71,7 +66,7 @@ public:
         m_ranges.update(session.ranges.all(), progress);
     }
 
-    void finish(const Session& session, const Progress& progress) {
+    std::optional<FileVersion> finish(const Session& session, const Progress& progress) {
         m_database.prepare("INSERT INTO session VALUES (?, ?)").run(session.lost, fmt::format("kdbg {}", version()));
         writeProperties("session", 0, session.properties);
         writeFindings(session);
@@ -89,7 +84,7 @@ public:
         m_contents.keepOnly(m_usedContents);
         padTo(leastFileSizeOf(session));
         m_database.execute("COMMIT");
-        m_file.commit();
+        return m_file.commit();
     }
 
 private:
@@ -250,7 +245,7 @@ private:
         }
     }
 
-    FileReplacement m_file;
+    OutputFile m_file;
     Database m_database;
     ContentWriter m_contents;
     ColumnWriter<timeline::Launch> m_launches;
@@ -262,7 +257,7 @@ private:
     std::size_t m_tensorsSeen = 0;
 };
 
-Writer::Writer(const fs::path& path) : m_implementation(std::make_unique<Implementation>(path)) {}
+Writer::Writer(const fs::path& path, const Overwrite& overwrite) : m_implementation(std::make_unique<Implementation>(path, overwrite)) {}
 
 Writer::~Writer() = default;
 
@@ -270,12 +265,12 @@ void Writer::update(const Session& session, const Progress& progress) {
     m_implementation->update(session, progress);
 }
 
-void Writer::finish(const Session& session, const Progress& progress) {
-    m_implementation->finish(session, progress);
+std::optional<FileVersion> Writer::finish(const Session& session, const Progress& progress) {
+    return m_implementation->finish(session, progress);
 }
 
-void save(const Session& session, const fs::path& path, const Progress& progress) {
-    Writer(path).finish(session, progress);
+std::optional<FileVersion> save(const Session& session, const fs::path& path, const Progress& progress, const Overwrite& overwrite) {
+    return Writer(path, overwrite).finish(session, progress);
 }
 
 } // namespace kdbg::session

@@ -1,7 +1,7 @@
 #include "views/common/painting.h"
 
 #include "core/base/error.h"
-#include "core/base/files.h"
+#include "core/base/output_file.h"
 #include "core/draw/svg.h"
 #include "views/common/style.h"
 
@@ -105,7 +105,7 @@ void paint(QPainter& painter, const draw::DrawList& picture) {
 
 void savePicture(const draw::DrawList& picture, const std::filesystem::path& path) {
     if (path.extension() == ".svg") {
-        writeFile(path, draw::toSvg(picture));
+        writeOutput(path, FileKind::Svg, draw::toSvg(picture));
         return;
     }
     constexpr double kScale = 2;
@@ -119,9 +119,15 @@ void savePicture(const draw::DrawList& picture, const std::filesystem::path& pat
         QPainter painter(&image);
         paint(painter, picture);
     }
+    savePng(image, path);
+}
+
+void savePng(const QImage& image, const std::filesystem::path& path) {
     QBuffer png;
-    image.save(&png, "PNG");
-    writeFile(path, {png.data().data(), static_cast<std::size_t>(png.data().size())});
+    if (!image.save(&png, "PNG")) {
+        fail("{}: the picture could not be encoded as a PNG", path.string());
+    }
+    writeOutput(path, FileKind::Png, {png.data().data(), static_cast<std::size_t>(png.data().size())});
 }
 
 } // namespace kdbg::views

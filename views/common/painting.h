@@ -24,5 +24,6 @@ void paint(QPainter& painter, const draw::DrawList& picture);
 
 /// As SVG or as PNG, by the path's ending. Throws Error.
 void savePicture(const draw::DrawList& picture, const std::filesystem::path& path);
+void savePng(const QImage& image, const std::filesystem::path& path);
 
 } // namespace kdbg::views

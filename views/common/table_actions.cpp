@@ -1,7 +1,7 @@
 #include "views/common/table_actions.h"
 
 #include "core/base/error.h"
-#include "core/base/files.h"
+#include "core/base/output_file.h"
 #include "core/export/csv.h"
 #include "views/common/dialogs.h"
 #include "views/common/style.h"
@@ -72,7 +72,7 @@ void addCopyAndExport(QTreeView& table, const QString& suggestedFileName) {
                                                           QTreeView::tr("Tables (*.csv)"));
         try {
             if (!path.isEmpty()) {
-                writeFile(path.toStdString(), tableText(table, ',', false));
+                writeOutput(path.toStdString(), FileKind::Csv, tableText(table, ',', false), {.isForced = true});
             }
         } catch (const Error& error) {
             showError(&table, toQString(error.what()));

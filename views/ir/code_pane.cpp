@@ -1,6 +1,7 @@
 #include "views/ir/code_pane.h"
 
 #include "core/base/files.h"
+#include "core/base/output_file.h"
 #include "core/base/text.h"
 #include "core/ir/navigation.h"
 #include "views/common/dialogs.h"
@@ -358,7 +359,7 @@ void CodePane::save() {
     if (!path.isEmpty()) {
         m_saving.start(
             [text, path](const Progress&) {
-                writeFile(path.toStdString(), text->listing->text());
+                writeOutput(path.toStdString(), FileKind::Editable, text->listing->text(), {.isForced = true});
                 return true;
             },
             [](bool) {});

@@ -1,6 +1,6 @@
 #include "views/output/output_view.h"
 
-#include "core/base/files.h"
+#include "core/base/output_file.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "views/common/dialogs.h"
@@ -78,7 +78,7 @@ void OutputView::exportAll() {
     }
     m_exporting.start(
         [session = m_selection.session(), path](const Progress& progress) {
-            FileReplacement file(path.toStdString());
+            OutputFile file(path.toStdString(), FileKind::Editable, {.isForced = true});
             for (const session::Output& output : session->outputs) {
                 const std::uint64_t size = output.text->size();
                 for (std::uint64_t at = 0; at < size; at += kExportedAtOnce) {

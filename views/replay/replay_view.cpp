@@ -1,7 +1,7 @@
 #include "views/replay/replay_view.h"
 
 #include "core/base/error.h"
-#include "core/base/files.h"
+#include "core/base/output_file.h"
 #include "views/common/style.h"
 #include "views/replay/options_pane.h"
 #include "views/replay/result_pane.h"
@@ -243,7 +243,7 @@ void ReplayView::saveIr(const QString& path) {
     const std::string kernel = session[session[*m_versions->shown()].kernel.value()].name;
     m_saving.start(
         [path, kernel, text = m_versions->text()](const Progress&) {
-            writeFile(path.toStdString(), text.toStdString());
+            writeOutput(path.toStdString(), FileKind::Editable, text.toStdString(), {.isForced = true});
             return replay::pythonLine(kernel, path.toStdString());
         },
         [this](const std::string& line) { m_results->showMessage(tr("Saved. To use it: %1").arg(toQString(line))); });

@@ -2,6 +2,7 @@
 #include "core/base/command_line.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
+#include "core/base/output_file.h"
 #include "core/base/properties.h"
 #include "core/base/text.h"
 #include "core/import/iree/iree.h"
@@ -202,10 +203,7 @@ std::vector<std::string> compilerFlags(const session::Kernel& kernel) {
 
 std::vector<std::string> exportDispatches(const session::Session& session, std::span<const LaunchId> launches,
                                           const std::string& folder) {
-    std::error_code error;
-    if (fs::create_directories(folder, error); error) {
-        fail("{}: cannot create: {}", folder, error.message());
-    }
+    OutputFolder output(folder);
     std::vector<std::string> commands;
     for (const LaunchId launch : launches) {
         const session::Kernel& kernel = session[*session.launches.setupOf(launch).kernel];
@@ -221,9 +219,9 @@ std::vector<std::string> exportDispatches(const session::Session& session, std::
                 printable(kernel.name));
         }
         const std::string stem = fmt::format("dispatch{}", commands.size() / 2);
-        Reproducer reproducer(session, launch, module, *call, fs::path(folder) / stem);
+        Reproducer reproducer(session, launch, module, *call, output.draft() / stem);
         std::string device;
-        writeFile(fs::path(folder) / (stem + ".mlir"), programOf(module, *call, reproducer.function(), device));
+        writeFile(output.draft() / (stem + ".mlir"), programOf(module, *call, reproducer.function(), device));
 
         std::vector<std::string> compile = compilerFlags(kernel);
         compile.insert(compile.begin(), {"iree-compile", stem + ".mlir", "-o", stem + ".vmfb"});
@@ -232,12 +230,14 @@ std::vector<std::string> exportDispatches(const session::Session& session, std::
                    {"iree-run-module", "--device=" + device, "--module=" + stem + ".vmfb", "--function=main"});
         commands.insert(commands.end(), {joinCommandLine(compile), joinCommandLine(run)});
     }
-    const fs::path script = fs::path(folder) / "run.sh";
+    const fs::path script = output.draft() / "run.sh";
     writeFile(script,
               fmt::format("#!/bin/sh\n# Runs each dispatch on its traced inputs, and checks that it gives its traced "
                           "outputs again.\nset -e\ncd \"$(dirname \"$0\")\"\n{}\n",
                           fmt::join(commands, "\n")));
-    fs::permissions(script, fs::perms::owner_exec, fs::perm_options::add, error);
+    std::error_code unsupported;
+    fs::permissions(script, fs::perms::owner_exec, fs::perm_options::add, unsupported);
+    output.commit();
     return commands;
 }
 

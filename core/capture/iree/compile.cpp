@@ -2,6 +2,7 @@
 
 #include "core/base/command_line.h"
 #include "core/base/error.h"
+#include "core/base/output_file.h"
 #include "core/base/text.h"
 #include "core/capture/iree/tool.h"
 #include "core/capture/process.h"
@@ -170,7 +171,8 @@ private:
         writeFile(m_tool.folder() / kPlainModule, plain.view());
         link(traced.view());
         if (m_output) {
-            writeFile(*m_output, traced.view());
+            // The compiler has just written this file itself.
+            writeOutput(*m_output, FileKind::Editable, traced.view(), {.isForced = true});
             m_tool.note("warning", fmt::format("Because of --snapshot, {} prints traces when it runs. Compile it again "
                                                "without kdbg before you time or ship it.",
                                                *m_output));

@@ -164,7 +164,7 @@ TEST_CASE("a session can be saved over the file that it is read from") {
     const TemporaryDirectory folder;
     save(fullSession(), folder / "s");
     const Session first = open(folder / "s");
-    save(first, folder / "s");
+    save(first, folder / "s", {}, {.isForced = true});
     CHECK(first.documents[0].content->readAll().view() == "module {}");
     requireSameLaunches(first, open(folder / "s"));
 }
@@ -173,7 +173,7 @@ TEST_CASE("a cancelled save leaves the old session") {
     const TemporaryDirectory folder;
     save(fullSession(), folder / "s");
     const Progress cancelling([](std::string_view, double) { return false; });
-    CHECK_THROWS_AS(save(fullSession(99), folder / "s", cancelling), Cancelled);
+    CHECK_THROWS_AS(save(fullSession(99), folder / "s", cancelling, {.isForced = true}), Cancelled);
     CHECK(open(folder / "s").launches.size() == 50);
 }
 
