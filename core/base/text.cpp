@@ -1,11 +1,14 @@
 #include "core/base/text.h"
 
 #include <fmt/format.h>
+#include <llvm/ADT/bit.h>
+#include <llvm/Support/ConvertUTF.h>
 
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <vector>
 
 namespace kdbg {
 namespace {
@@ -31,33 +34,20 @@ std::optional<std::endian> utf16Order(std::string_view data) {
     return std::nullopt;
 }
 
-void appendUtf8(std::string& out, std::uint32_t code) {
-    if (code < 0x80) {
-        out += static_cast<char>(code);
-        return;
-    }
-    const int following = 1 + static_cast<int>(code >= 0x800) + static_cast<int>(code >= 0x10000);
-    out += static_cast<char>((0xff80U >> following) | (code >> (6 * following)));
-    for (int shift = 6 * (following - 1); shift >= 0; shift -= 6) {
-        out += static_cast<char>(0x80 | ((code >> shift) & 0x3f));
-    }
-}
-
+/// A lone surrogate is kept, as bytes that printable() escapes. A last character that is cut short is dropped.
 std::string fromUtf16(std::string_view data, std::endian order) {
-    const std::size_t low = order == std::endian::little ? 0 : 1;
-    const auto unitAt = [&](std::size_t at) -> std::uint32_t {
-        return static_cast<std::uint8_t>(data[at + low]) | static_cast<std::uint8_t>(data[at + 1 - low]) << 8;
-    };
-    std::string out;
-    out.reserve(data.size() / 2);
-    for (std::size_t at = 0; at + 1 < data.size(); at += 2) {
-        std::uint32_t code = unitAt(at);
-        if ((code & 0xfc00) == 0xd800 && at + 3 < data.size() && (unitAt(at + 2) & 0xfc00) == 0xdc00) {
-            at += 2;
-            code = 0x10000 + ((code & 0x3ff) << 10) + (unitAt(at) & 0x3ff);
-        }
-        appendUtf8(out, code);
+    std::vector<llvm::UTF16> units(data.size() / 2);
+    std::ranges::copy(data.substr(0, 2 * units.size()), reinterpret_cast<char*>(units.data()));
+    if (order != std::endian::native) {
+        std::ranges::transform(units, units.begin(), llvm::byteswap<llvm::UTF16>);
     }
+    const auto isWide = [](llvm::UTF16 unit) { return unit >= 0x80; };
+    std::string out(units.size() + 2 * static_cast<std::size_t>(std::ranges::count_if(units, isWide)), '\0');
+    const llvm::UTF16* from = units.data();
+    auto* const begin = reinterpret_cast<llvm::UTF8*>(out.data());
+    llvm::UTF8* to = begin;
+    llvm::ConvertUTF16toUTF8(&from, from + units.size(), &to, begin + out.size(), llvm::lenientConversion);
+    out.resize(static_cast<std::size_t>(to - begin));
     return out;
 }
 

@@ -35,6 +35,15 @@ TEST_CASE("text reads the same however it was saved") {
     }
 }
 
+TEST_CASE("UTF-16 that is damaged or cut short keeps the rest of its text") {
+    const std::string start = "\xff\xfe"s + "a\0"s;
+    CHECK(printable(cleaned(start + "\x3d\xd8" + "b\0"s)) == R"(a\xed\xa0\xbdb)");
+    CHECK(printable(cleaned(start + "\x00\xde"s + "\xac\x20")) == R"(a\xed\xb8\x80€)");
+    CHECK(cleaned(start + "\x3d\xd8") == "a");
+    CHECK(cleaned(start + "b") == "a");
+    CHECK(cleaned("\xff\xfe").empty());
+}
+
 TEST_CASE("clean text is not copied, and binary is not text") {
     const Bytes text("module {}\n"s);
     CHECK(cleanText(text).data() == text.data());
