@@ -26,15 +26,17 @@ session::Bookmark bookmarkFor(const session::Session& session, const NotesOption
 }
 
 int runNotes(const NotesOptions& options) {
+    // The note refers to kernels and launches by position, so the session must stay the one that was read.
     std::optional<OutputLock> lock;
-    if (options.note) {
+    if (options.note && versionOf(options.path)) {
         lock.emplace(options.path);
     }
     session::Session session = session::open(options.path, terminalProgress());
     if (options.note) {
         session.bookmarks.push_back(bookmarkFor(session, options));
-        session::save(session, options.path, terminalProgress(), {.original = versionOf(options.path)});
+        session::addBookmark(options.path, session.bookmarks.back());
     }
+    lock.reset();
     const std::vector<std::string> places = analysis::describePlaces(session, session.bookmarks);
     Json notes = Json::array();
     Table table({{"place"}, {"note"}});

@@ -137,6 +137,10 @@ std::optional<FileVersion> OutputFile::commit() {
     }
     const OutputLock lock(m_path);
     requireReplaceable(m_path, m_kind, m_overwrite, m_content);
+    if (m_kind == FileKind::Session) {
+        // It would undo a change to the old session in the new one.
+        unlink(journalOf(m_path).c_str());
+    }
     m_file.commit();
     return versionOf(m_path);
 }

@@ -34,6 +34,10 @@ fs::path targetOf(fs::path path) {
     return path;
 }
 
+fs::path journalOf(const fs::path& session) {
+    return targetOf(session) += "-journal";
+}
+
 void waitForLock(const FileDescriptor& file, int operation, const fs::path& name) {
     while (flock(file.get(), operation) != 0 && errno != ENOSYS && errno != ENOLCK && errno != EOPNOTSUPP) {
         if (errno != EINTR) {

@@ -2,6 +2,7 @@
 
 #include "core/base/compression.h"
 #include "core/base/error.h"
+#include "core/base/mapped_file.h"
 #include "core/base/parallel.h"
 
 #include <algorithm>
@@ -28,7 +29,8 @@ std::uint64_t pieceSize(std::uint64_t blobSize, std::uint64_t index) {
 class PieceReader {
 public:
     explicit PieceReader(const Database& database)
-        : m_database(database), m_select(database.prepare("SELECT data FROM piece WHERE id = ?")) {}
+        : m_database(database), m_select(database.prepare("SELECT data FROM piece WHERE id = ?")),
+          m_version(database.version()), m_contentList(hashOfContentList()) {}
 
     const Database& database() const { return m_database; }
 
@@ -39,10 +41,14 @@ public:
             m_recent.splice(m_recent.begin(), m_recent, cached);
             return cached->second;
         }
-        if (!m_select.bind(row).step()) {
-            m_database.failAsDamaged("a piece of its content is missing");
+        std::string frame;
+        for (bool isSettled = false; !isSettled; isSettled = m_database.version() == m_version) {
+            requireSameContent();
+            if (!m_select.bind(row).step()) {
+                m_database.failAsDamaged("a piece of its content is missing");
+            }
+            frame = m_select.view(0);
         }
-        const std::string frame(m_select.view(0));
         lock.unlock();
 
         Bytes piece;
@@ -60,8 +66,41 @@ public:
 private:
     using Entry = std::pair<std::int64_t, Bytes>;
 
+    Hash hashOfContentList() const {
+        Hasher hasher;
+        Statement row = m_database.prepare("SELECT hash, pieces FROM content");
+        for (row.bind(); row.step();) {
+            hasher.add(row.text(0));
+            hasher.add(row.text(1));
+        }
+        return hasher.result();
+    }
+
+    /// A new note leaves the content alone. Another session that is copied over the file has other pieces under the
+    /// same numbers.
+    void requireSameContent() {
+        const std::optional<FileVersion> version = m_database.version();
+        if (version == m_version) {
+            return;
+        }
+        m_select.bind();
+        m_database.dropCache();
+        std::optional<Hash> contentList;
+        try {
+            contentList = hashOfContentList();
+        } catch (const Error&) {
+            failAsChangedWhileRead(m_database.name());
+        }
+        if (contentList != m_contentList) {
+            failAsChangedWhileRead(m_database.name());
+        }
+        m_version = version;
+    }
+
     Database m_database;
     Statement m_select;
+    std::optional<FileVersion> m_version;
+    Hash m_contentList;
     std::mutex m_mutex;
     std::list<Entry> m_recent;
 };

@@ -9,8 +9,21 @@
 #include <atomic>
 #include <cerrno>
 
+#include <fcntl.h>
+
 namespace kdbg::session {
 namespace fs = std::filesystem;
+namespace {
+
+std::string uriOf(const fs::path& path, std::string_view parameter) {
+    std::string uri = "file:";
+    for (const unsigned char byte : fs::absolute(path).string()) {
+        uri += fmt::format("%{:02x}", byte);
+    }
+    return fmt::format("{}?{}", uri, parameter);
+}
+
+} // namespace
 
 /// Pages that point at each other can make a small file hold endless rows. No honest statement takes many more steps
 /// than the file has bytes.
@@ -35,13 +48,19 @@ Database::Database(const std::string& location, int flags, fs::path name) : m_na
 }
 
 Database Database::forReading(const fs::path& path) {
-    // A session never changes in place, so SQLite need neither lock it nor look for a journal beside it.
-    std::string uri = "file:";
-    for (const unsigned char byte : fs::absolute(path).string()) {
-        uri += fmt::format("%{:02x}", byte);
-    }
-    Database database(uri + "?immutable=1", SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, path);
+    // SQLite need neither lock it nor look for a journal beside it, since ReadLock has seen to both.
+    Database database(uriOf(path, "immutable=1"), SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, path);
+    database.m_file = std::make_shared<const FileDescriptor>(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
     database.distrust(fs::file_size(path));
+    // One transaction for good, so that the header is not read again after a note has made the file longer.
+    database.execute("BEGIN");
+    return database;
+}
+
+Database Database::forUpdating(const fs::path& path) {
+    Database database(uriOf(path, "nolock=1"), SQLITE_OPEN_READWRITE | SQLITE_OPEN_URI, path);
+    database.distrust(fs::file_size(path));
+    database.execute("PRAGMA journal_mode = DELETE; PRAGMA synchronous = EXTRA");
     return database;
 }
 
@@ -106,6 +125,14 @@ std::uint64_t Database::fileSize() const {
     return m_budget->fileSize;
 }
 
+std::optional<FileVersion> Database::version() const {
+    return m_file ? versionOf(m_file->get()) : std::nullopt;
+}
+
+void Database::dropCache() const {
+    sqlite3_db_release_memory(m_handle.get());
+}
+
 void Database::checkRoomFor(std::uint64_t bytes) const {
     try {
         kdbg::checkRoomFor(bytes);
@@ -128,8 +155,11 @@ void Database::check(int status) const {
     if (status == SQLITE_INTERRUPT) {
         failAsDamaged("a table holds more than the file can");
     }
-    if (status == SQLITE_IOERR && !m_budget) {
-        sqlite3_file_control(m_handle.get(), "main", SQLITE_FCNTL_LAST_ERRNO, &errno);
+    if (sqlite3_extended_errcode(m_handle.get()) == SQLITE_IOERR_WRITE) {
+        // A write to the journal leaves its cause with the connection, and not with the file.
+        int cause = 0;
+        sqlite3_file_control(m_handle.get(), "main", SQLITE_FCNTL_LAST_ERRNO, &cause);
+        errno = cause != 0 ? cause : sqlite3_system_errno(m_handle.get());
         failWithErrno(m_name, "write");
     }
     const char* cause = sqlite3_errmsg(m_handle.get());

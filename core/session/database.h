@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/base/bytes.h"
+#include "core/base/file_version.h"
 
 #include <cstdint>
 #include <filesystem>
@@ -12,6 +13,10 @@
 
 struct sqlite3;
 struct sqlite3_stmt;
+
+namespace kdbg {
+class FileDescriptor;
+} // namespace kdbg
 
 namespace kdbg::session {
 
@@ -30,6 +35,8 @@ public:
     static Database forReading(Bytes content, const std::filesystem::path& name);
     /// Without a journal: `path` is a temporary file that takes the place of `name` once it is whole.
     static Database forWriting(const std::filesystem::path& path, const std::filesystem::path& name);
+    /// With a journal, and as wary of the file as forReading(). The caller holds an UpdateLock.
+    static Database forUpdating(const std::filesystem::path& path);
 
     void execute(const std::string& sql) const;
     Statement prepare(std::string_view sql) const;
@@ -37,6 +44,10 @@ public:
     bool hasTable(std::string_view table) const;
     /// Of a file that is being read.
     std::uint64_t fileSize() const;
+    /// Of the file that is being read, even if its name now belongs to another. Absent for content in memory.
+    std::optional<FileVersion> version() const;
+    /// Makes later statements read from the file again.
+    void dropCache() const;
     const std::filesystem::path& name() const { return m_name; }
 
     /// Throws unless the machine can hold so much of the file's content at once.
@@ -53,6 +64,7 @@ private:
 
     std::filesystem::path m_name;
     Bytes m_content;
+    std::shared_ptr<const FileDescriptor> m_file;
     /// Null unless the file is being read.
     std::shared_ptr<Budget> m_budget;
     std::shared_ptr<sqlite3> m_handle;

@@ -64,9 +64,12 @@ CREATE TABLE finding (id INTEGER PRIMARY KEY, kind TEXT NOT NULL, severity TEXT 
     source_line INTEGER, variant INTEGER, launch INTEGER, program TEXT, iteration INTEGER, document INTEGER,
     line INTEGER, op_document TEXT, op_offset INTEGER, tensor INTEGER);
 CREATE TABLE related_source (finding INTEGER NOT NULL, file TEXT NOT NULL, line INTEGER NOT NULL);
+)sql";
 
-CREATE TABLE bookmark (id INTEGER PRIMARY KEY, note TEXT NOT NULL, variant INTEGER, launch INTEGER, op_document TEXT,
-    op_offset INTEGER, iteration INTEGER, program TEXT, tensor INTEGER, element TEXT);
+/// The same in every format version, since a note is added to a file in place. The file may lack this table.
+constexpr const char* kBookmarkSchema = R"sql(
+CREATE TABLE IF NOT EXISTS bookmark (id INTEGER PRIMARY KEY, note TEXT NOT NULL, variant INTEGER, launch INTEGER,
+    op_document TEXT, op_offset INTEGER, iteration INTEGER, program TEXT, tensor INTEGER, element TEXT);
 )sql";
 
 } // namespace kdbg::session

@@ -27,6 +27,10 @@ Session open(const Bytes& content, const std::filesystem::path& name, const Prog
 std::optional<FileVersion> save(const Session& session, const std::filesystem::path& path, const Progress& progress = {},
                                 const Overwrite& overwrite = {});
 
+/// Adds to the file in place, in a time that does not depend on its size, and leaves its format version alone. After a
+/// crash the note is there whole or not at all. The caller has opened the session under an OutputLock, and holds it.
+void addBookmark(const std::filesystem::path& path, const Bookmark& bookmark);
+
 /// Saves a session while it grows, so that little is left to do at the end.
 class Writer {
 public:

@@ -6,6 +6,7 @@
 #include "core/session/column_store.h"
 #include "core/session/content_store.h"
 #include "core/session/format_1.h"
+#include "core/session/file_locks.h"
 #include "core/session/schema.h"
 #include "core/session/session_file.h"
 #include "core/session/size_limits.h"
@@ -488,6 +489,7 @@ bool looksLikeSessionFile(std::string_view start) {
 }
 
 Session open(const fs::path& path, const Progress& progress) {
+    const ReadLock lock(path);
     checkHeader(readFile(path).view(), path.string());
     return read(Database::forReading(path), progress);
 }

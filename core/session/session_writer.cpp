@@ -1,6 +1,7 @@
 #include "core/base/installation.h"
 #include "core/session/column_store.h"
 #include "core/session/content_store.h"
+#include "core/session/file_locks.h"
 #include "core/session/schema.h"
 #include "core/session/session_file.h"
 #include "core/session/size_limits.h"
@@ -46,6 +47,17 @@ Database createDatabase(const OutputFile& file, const fs::path& path) {
     return database;
 }
 
+void appendBookmarks(const Database& database, std::span<const Bookmark> bookmarks) {
+    database.execute(kBookmarkSchema);
+    Statement insert =
+        database.prepare("INSERT INTO bookmark VALUES ((SELECT ifnull(max(id) + 1, 0) FROM bookmark),?,?,?,?,?,?,?,?,?)");
+    for (const Bookmark& mark : bookmarks) {
+        insert.run(mark.note, mark.kernel, mark.launch, mark.op ? std::optional(mark.op->document.hex()) : std::nullopt,
+                   mark.op ? std::optional(mark.op->offset) : std::nullopt, mark.iteration, listOf(mark.program),
+                   mark.tensor, listOf(mark.element));
+    }
+}
+
 } // namespace
 
 class Writer::Implementation {
@@ -80,7 +92,7 @@ public:
         writeRangeNames(session.ranges);
         m_ranges.finish(session.ranges.all(), progress);
         writeLosses(session);
-        writeBookmarks(session);
+        appendBookmarks(m_database, session.bookmarks);
         m_contents.keepOnly(m_usedContents);
         padTo(leastFileSizeOf(session));
         m_database.execute("COMMIT");
@@ -235,16 +247,6 @@ private:
         }
     }
 
-    void writeBookmarks(const Session& session) {
-        Statement insert = m_database.prepare("INSERT INTO bookmark VALUES (?,?,?,?,?,?,?,?,?,?)");
-        for (std::size_t id = 0; const Bookmark& mark : session.bookmarks) {
-            insert.run(id++, mark.note, mark.kernel, mark.launch,
-                       mark.op ? std::optional(mark.op->document.hex()) : std::nullopt,
-                       mark.op ? std::optional(mark.op->offset) : std::nullopt, mark.iteration, listOf(mark.program),
-                       mark.tensor, listOf(mark.element));
-        }
-    }
-
     OutputFile m_file;
     Database m_database;
     ContentWriter m_contents;
@@ -271,6 +273,14 @@ std::optional<FileVersion> Writer::finish(const Session& session, const Progress
 
 std::optional<FileVersion> save(const Session& session, const fs::path& path, const Progress& progress, const Overwrite& overwrite) {
     return Writer(path, overwrite).finish(session, progress);
+}
+
+void addBookmark(const fs::path& path, const Bookmark& bookmark) {
+    const UpdateLock lock(path);
+    const Database database = Database::forUpdating(path);
+    database.execute("BEGIN");
+    appendBookmarks(database, {&bookmark, 1});
+    database.execute("COMMIT");
 }
 
 } // namespace kdbg::session
