@@ -20,6 +20,7 @@
 #include "core/capture/xla.h"
 #include "core/import/iree/iree.h"
 #include "core/import/spool_limits.h"
+#include "core/session/redaction.h"
 
 #include <fmt/ranges.h>
 
@@ -67,7 +68,7 @@ void describeLimits(const Options& options, spool::FieldWriter& fields) {
 spool::FieldWriter describeRun(const Options& options, const Environment& environment) {
     std::error_code removed;
     spool::FieldWriter fields;
-    fields.add("command", joinCommandLine(options.command))
+    fields.add("command", withoutSecrets(joinCommandLine(options.command)))
         .add("folder", fs::current_path(removed).string())
         .add("host", spool::hostName())
         .add("started", utcNow())
@@ -76,7 +77,7 @@ spool::FieldWriter describeRun(const Options& options, const Environment& enviro
         fields.add("driver_version", trim(readAll(driver.get())));
     }
     for (const auto& [name, value] : relevantVariables(environment)) {
-        fields.add("env." + name, value);
+        fields.add("env." + name, withoutSecrets(value));
     }
     if (options.checkNan) {
         fields.add("nan_check", "");
@@ -234,6 +235,7 @@ private:
         addSourcesOfIntelBinaries(m_session);
         explainWhatIsMissing(m_session, m_options, m_wasAlwaysPaused);
         tellNewWarnings();
+        session::redactSecrets(m_session, secretsOf(m_options.command, currentEnvironment()));
         m_folder.releaseRoom();
         m_destination.save(m_session);
     }

@@ -1,7 +1,9 @@
 #include "core/capture/environment.h"
 
 #include "collectors/spool/format.h"
+#include "core/base/command_line.h"
 #include "core/base/installation.h"
+#include "core/base/secret_names.h"
 #include "core/capture/instruments.h"
 #include "core/capture/iree/iree.h"
 #include "core/capture/level_zero.h"
@@ -106,6 +108,18 @@ Environment relevantVariables(const Environment& user) {
         }
     }
     return relevant;
+}
+
+Secrets secretsOf(std::span<const std::string> command, const Environment& user) {
+    Secrets secrets;
+    withoutSecrets(joinCommandLine(command), &secrets);
+    for (const auto& [name, value] : user) {
+        if (isSecret(name, value) && !value.starts_with('/')) {
+            secrets.insert(value);
+        }
+        withoutSecrets(value, &secrets);
+    }
+    return secrets;
 }
 
 } // namespace kdbg::capture

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/base/ids.h"
+#include "core/base/secrets.h"
 #include "core/capture/options.h"
 
 #include <filesystem>
@@ -25,5 +26,8 @@ Environment targetEnvironment(Environment user, const Options& options, const st
 
 /// The few variables that change how kernels are compiled or run. Only these are stored, so a session leaks no secret.
 Environment relevantVariables(const Environment& user);
+
+/// The tokens and passwords that the target is given, and so may print.
+Secrets secretsOf(std::span<const std::string> command, const Environment& user);
 
 } // namespace kdbg::capture

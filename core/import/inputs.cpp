@@ -11,6 +11,7 @@
 #include "core/import/iree/iree.h"
 #include "core/import/type_options.h"
 #include "core/import/xla/xla.h"
+#include "core/session/redaction.h"
 #include "core/session/session_file.h"
 
 #include <algorithm>
@@ -86,6 +87,9 @@ public:
         }
         requireEveryInputUsed();
         noteInputs();
+        if (!m_files.empty()) {
+            session::redactSecrets(m_session);
+        }
         return std::move(m_session);
     }
 
@@ -158,6 +162,7 @@ private:
 
     bool addTrace(std::optional<session::Session> trace, const fs::path& path) {
         if (trace) {
+            session::redactSecrets(*trace);
             addSession(std::move(*trace), path);
         }
         return trace.has_value();

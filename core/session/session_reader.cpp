@@ -7,6 +7,7 @@
 #include "core/session/content_store.h"
 #include "core/session/format_1.h"
 #include "core/session/file_locks.h"
+#include "core/session/redaction.h"
 #include "core/session/schema.h"
 #include "core/session/session_file.h"
 #include "core/session/size_limits.h"
@@ -106,6 +107,8 @@ public:
         readFindings();
         readProperties();
         readNotes();
+        // Format 1 stored them as they were typed.
+        redactSecrets(m_session);
         return std::move(m_session);
     }
 

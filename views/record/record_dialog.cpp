@@ -1,6 +1,7 @@
 #include "views/record/record_dialog.h"
 
 #include "core/base/error.h"
+#include "core/base/secrets.h"
 #include "core/base/text.h"
 #include "views/common/style.h"
 
@@ -251,7 +252,7 @@ void RecordDialog::start() {
     }
     // The environment is not kept: it may hold secrets.
     QSettings settings;
-    settings.setValue("record/command", asked.command);
+    settings.setValue("record/command", toQString(withoutSecrets(asked.command.toStdString())));
     settings.setValue("record/folder", asked.folder);
     settings.setValue("record/host", asked.host);
     settings.setValue("record/remote-kdbg", asked.remoteProgram);
