@@ -26,6 +26,7 @@ set_target_properties(kdbg_cupti PROPERTIES
     LIBRARY_OUTPUT_DIRECTORY ${KDBG_COLLECTOR_DIRECTORY} LINK_DEPENDS ${exports} SKIP_BUILD_RPATH ON)
 
 add_library(kdbg_iree MODULE iree/redirect.cpp)
+target_compile_options(kdbg_iree PRIVATE -fno-exceptions)
 target_link_options(kdbg_iree PRIVATE -nostdlib++ -static-libgcc LINKER:-z,defs)
 set_target_properties(kdbg_iree PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${KDBG_COLLECTOR_DIRECTORY} SKIP_BUILD_RPATH ON)
 
