@@ -68,10 +68,11 @@ std::vector<DocumentId> Session::documentsOf(KernelId kernel) const {
 }
 
 std::optional<DocumentId> Session::documentOf(KernelId kernel, ir::Stage stage) const {
-    for (const DocumentId id : documentsOf(kernel)) {
-        if ((*this)[id].stage == stage) {
-            return id;
+    for (std::size_t index = 0; const Document& document : documents) {
+        if (document.stage == stage && document.kernel == kernel) {
+            return static_cast<DocumentId>(index);
         }
+        ++index;
     }
     return std::nullopt;
 }

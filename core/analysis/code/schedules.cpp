@@ -40,6 +40,21 @@ std::vector<ir::OpId> functionsOfLog(const ir::Module& module) {
     return functions;
 }
 
+/// Documents that share a name are told apart by their kernels' options.
+void labelVariants(const session::Session& session, std::span<DocumentSchedules> results) {
+    const std::vector<std::string> variants = variantLabels(session);
+    std::map<std::string_view, int> uses;
+    for (const session::Document& document : session.documents) {
+        ++uses[document.name];
+    }
+    for (DocumentSchedules& result : results) {
+        const session::Document& source = session[result.document];
+        if (source.kernel && uses[source.name] > 1 && !variants[indexOf(*source.kernel)].empty()) {
+            result.label += " (" + variants[indexOf(*source.kernel)] + ")";
+        }
+    }
+}
+
 void addMeasurements(const session::Session& session, DocumentSchedules& schedules) {
     for (const tensor::Tensor& tensor : session.tensors) {
         const tensor::Origin& origin = tensor.origin;
@@ -99,11 +114,6 @@ schedule::Options scheduleOptions(const session::Session& session, DocumentId do
 DocumentSchedules analyseSchedules(const session::Session& session, DocumentId document) {
     const session::Document& source = session[document];
     DocumentSchedules result{.document = document, .label = source.name};
-    if (source.kernel) {
-        const std::string variant = variantLabels(session)[indexOf(*source.kernel)];
-        const bool ambiguous = std::ranges::count(session.documents, source.name, &session::Document::name) > 1;
-        result.label += ambiguous && !variant.empty() ? " (" + variant + ")" : "";
-    }
     result.module = ir::listingOf(source.content, source.stage)->module();
     if (!result.module) {
         return result;
@@ -145,6 +155,7 @@ std::vector<DocumentSchedules> analyseSchedules(const session::Session& session,
     if (selector.function && results.empty()) {
         throw Error(describeNoMatch("function", *selector.function, std::move(functions)));
     }
+    labelVariants(session, results);
     return results;
 }
 
