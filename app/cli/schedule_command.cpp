@@ -172,8 +172,8 @@ void writePicture(const Variants& variants, const std::string& path) {
         focus.measured = &found->cycles;
     }
     writeOutput(path, FileKind::Svg,
-              draw::toSvg(drawn.size() > 1 ? draw::drawVariants(drawn, variants.compared.comparison, theme)
-                                           : draw::drawSchedule(*drawn[0].module, *drawn[0].loop, theme, {}, focus)));
+                draw::toSvg(drawn.size() > 1 ? draw::drawVariants(drawn, variants.compared.comparison, theme)
+                                             : draw::drawSchedule(*drawn[0].module, *drawn[0].loop, theme, {}, focus)));
 }
 
 int runSchedule(const Arguments& arguments) {

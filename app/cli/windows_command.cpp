@@ -237,7 +237,8 @@ void writeStep(const session::Session& session, const std::vector<WindowTrack>& 
     const auto [track, step] = chosen.front();
     const draw::WindowScene scene = draw::loadWindowScene(session, std::make_shared<WindowTrack>(*track), step);
     if (options.output.ends_with(".svg")) {
-        writeOutput(options.output, FileKind::Svg, draw::toSvg(draw::drawWindow(scene, {900, 420}, draw::Theme::light())));
+        writeOutput(options.output, FileKind::Svg,
+                    draw::toSvg(draw::drawWindow(scene, {900, 420}, draw::Theme::light())));
     } else if (!options.output.ends_with(".npy")) {
         fail("{}: the name must end in .npy for the tile, or .svg for the picture", options.output);
     } else if (scene.tile) {
@@ -249,6 +250,9 @@ void writeStep(const session::Session& session, const std::vector<WindowTrack>& 
 }
 
 int runWindows(const WindowsOptions& options) {
+    if (!options.output.empty()) {
+        prepareToWrite(options.output, options.output.ends_with(".svg") ? FileKind::Svg : FileKind::Npy);
+    }
     const analysis::IrIndex index(std::make_shared<const session::Session>(options.inputs.open()),
                                   options.inputs.options.sourceRoots);
     analysis::KernelWindows windows =

@@ -38,7 +38,8 @@ struct MainWindow::Opened {
     bool isOwnSessionFile = false;
 
     Opened(const OpenRequest& request, const Progress& progress)
-        : version(versionOf(request.inputs.front())), session(std::make_shared<session::Session>(importer::open(request.inputs, request.options, progress))) {
+        : version(versionOf(request.inputs.front())),
+          session(std::make_shared<session::Session>(importer::open(request.inputs, request.options, progress))) {
         const session::Scope scope(*session, request.selector);
         launch = analysis::mostTellingLaunch(*session, scope);
         kernel = scope.firstKernel();
@@ -256,10 +257,12 @@ void MainWindow::saveAs(const Continuation& next) {
 void MainWindow::saveTo(const QString& path, const Overwrite& overwrite, const Continuation& next) {
     m_status->setBusy(true);
     m_saving.start(
-        [shown = m_selection.session(), bookmarks = m_workspace->notes().bookmarks(), path, overwrite](const Progress& progress) {
+        [shown = m_selection.session(), bookmarks = m_workspace->notes().bookmarks(), path,
+         overwrite](const Progress& progress) {
             session::Session annotated = *shown;
             annotated.bookmarks = bookmarks;
-            const std::optional<FileVersion> version = session::save(annotated, path.toStdString(), progress, overwrite);
+            const std::optional<FileVersion> version =
+                session::save(annotated, path.toStdString(), progress, overwrite);
             noteInput(path.toStdString(), version);
             return std::pair(bookmarks, version);
         },

@@ -43,8 +43,9 @@ void requireSpare(const fs::path& path, FileKind kind, InputUse use, const std::
         return;
     }
     if (kind == FileKind::Editable ? !stamp : !isOfKind(path, kind)) {
-        refuseToReplace(path, kind == FileKind::Editable ? "the file exists, and may be your own or an edited one"
-                                                         : fmt::format("the file exists and is not {}", describe(kind)));
+        refuseToReplace(path, kind == FileKind::Editable
+                                  ? "the file exists, and may be your own or an edited one"
+                                  : fmt::format("the file exists and is not {}", describe(kind)));
     }
     if (stamp && present != stamp) {
         refuseToReplace(path, "the file was edited after kdbg wrote it");

@@ -8,9 +8,10 @@
 namespace kdbg {
 namespace {
 
-constexpr std::string_view kSecretEndings = "password passwords passwd passphrase secret secrets credential credentials "
-                                            "creds apikey accesskey secretkey privatekey authtoken accesstoken "
-                                            "apitoken authorization cookie jwt bearer";
+constexpr std::string_view kSecretEndings =
+    "password passwords passwd passphrase secret secrets credential credentials "
+    "creds apikey accesskey secretkey privatekey authtoken accesstoken "
+    "apitoken authorization cookie jwt bearer";
 /// These are secret after one of kCredentialOwners, or if the value looks generated. Compilers have passes too.
 constexpr std::string_view kDoubtfulEndings = "key keys pass pw pwd auth pat sig signature tokens";
 constexpr std::string_view kCredentialOwners =
@@ -30,13 +31,34 @@ struct TokenShape {
 };
 
 constexpr auto kTokenShapes = std::to_array<TokenShape>({
-    {"hf_", 20},           {"api_org_", 20},       {"ghp_", 20},        {"gho_", 20},
-    {"ghu_", 20},          {"ghs_", 20},           {"ghr_", 20},        {"github_pat_", 20, "_"},
-    {"glpat-", 20, "_-"},  {"sk-", 20, "_-"},      {"sk_live_", 16},    {"sk_test_", 16},
-    {"xoxb-", 10, "-"},    {"xoxp-", 10, "-"},     {"xoxa-", 10, "-"},  {"xapp-", 10, "-"},
-    {"AKIA", 16},          {"ASIA", 16},           {"AIza", 30, "_-"},  {"ya29.", 20, "_-."},
-    {"nvapi-", 20, "_-"},  {"wandb_v1_", 20, "_"}, {"pypi-", 40, "_-"}, {"npm_", 30},
-    {"dckr_pat_", 20, "_-"}, {"gsk_", 30},         {"eyJ", 30, "_-."},  {"hooks.slack.com/services/", 20, "/"},
+    {"hf_", 20},
+    {"api_org_", 20},
+    {"ghp_", 20},
+    {"gho_", 20},
+    {"ghu_", 20},
+    {"ghs_", 20},
+    {"ghr_", 20},
+    {"github_pat_", 20, "_"},
+    {"glpat-", 20, "_-"},
+    {"sk-", 20, "_-"},
+    {"sk_live_", 16},
+    {"sk_test_", 16},
+    {"xoxb-", 10, "-"},
+    {"xoxp-", 10, "-"},
+    {"xoxa-", 10, "-"},
+    {"xapp-", 10, "-"},
+    {"AKIA", 16},
+    {"ASIA", 16},
+    {"AIza", 30, "_-"},
+    {"ya29.", 20, "_-."},
+    {"nvapi-", 20, "_-"},
+    {"wandb_v1_", 20, "_"},
+    {"pypi-", 40, "_-"},
+    {"npm_", 30},
+    {"dckr_pat_", 20, "_-"},
+    {"gsk_", 30},
+    {"eyJ", 30, "_-."},
+    {"hooks.slack.com/services/", 20, "/"},
 });
 
 bool isUpperCase(char c) {
@@ -137,8 +159,8 @@ std::size_t knownTokenLength(std::string_view text) {
         }
         // No token is longer, and a text of many prefixes must not take quadratic time.
         std::string_view rest = text.substr(shape.prefix.size(), 8192);
-        const auto* end =
-            std::ranges::find_if(rest, [&](char c) { return !isLetterOrDigit(c) && !contains(shape.punctuation, {&c, 1}); });
+        const auto* end = std::ranges::find_if(
+            rest, [&](char c) { return !isLetterOrDigit(c) && !contains(shape.punctuation, {&c, 1}); });
         rest = {rest.begin(), end};
         // Names such as `sk-learn-comparison-baseline` have neither.
         const bool isNoPhrase = shape.punctuation.empty() || std::ranges::any_of(rest, isDigit) ||

@@ -61,8 +61,9 @@ std::string_view credentialsInUrl(std::string_view before, std::string_view rest
     // People leave / and @ in passwords unescaped, but what follows "host:8080/" is a path.
     const std::size_t colon = url.find(':');
     const std::size_t slash = url.find('/');
-    const bool hasPassword = colon < slash && !url.starts_with('[') && colon < url.find('@') &&
-                             (slash == kNotFound || !std::ranges::all_of(url.substr(colon + 1, slash - colon - 1), isDigit));
+    const bool hasPassword =
+        colon < slash && !url.starts_with('[') && colon < url.find('@') &&
+        (slash == kNotFound || !std::ranges::all_of(url.substr(colon + 1, slash - colon - 1), isDigit));
     const std::size_t at = url.substr(0, hasPassword ? url.find('/', url.find('@')) : slash).rfind('@');
     if (at == kNotFound) {
         return {};
@@ -96,14 +97,15 @@ std::string_view secretAfterSign(std::string_view text, std::size_t at) {
     std::string_view rest = text.substr(at + 1);
     rest = text[at] != '=' || isSpaced ? afterSpaces(rest) : rest;
     const bool isQuoted = rest.starts_with('"') || rest.starts_with('\'');
-    const std::string_view value =
-        isQuoted ? afterScheme(upTo(rest.substr(1), rest.substr(0, 1))) : upTo(afterScheme(rest), " \t\n\"'`\\&;,|<>)}");
+    const std::string_view value = isQuoted ? afterScheme(upTo(rest.substr(1), rest.substr(0, 1)))
+                                            : upTo(afterScheme(rest), " \t\n\"'`\\&;,|<>)}");
     // "Next token: the" is prose, and `secret::run` is C++.
     const bool isProse = text[at] == ':' && !isQuotedName && name.find_first_of("-_") == kNotFound &&
                          lowerCased(std::string(name)).ends_with("token") && !looksGenerated(value);
     // As in ["train", "--token", "abc"].
     const bool isListedOption = isQuotedName && isQuoted && name.starts_with('-') && !value.starts_with('-');
-    if (value.empty() || isAmong(value[0], " =:\\") || isProse || (text[at] == ',' && !isListedOption) || !isSecret(name, value)) {
+    if (value.empty() || isAmong(value[0], " =:\\") || isProse || (text[at] == ',' && !isListedOption) ||
+        !isSecret(name, value)) {
         return {};
     }
     return value;
@@ -199,7 +201,9 @@ private:
         if (word.starts_with("-p") && (m_previous == "sshpass" || follows("mysql") || follows("mysqldump"))) {
             return word.substr(2);
         }
-        const auto isUser = [](std::string_view flag) { return flag == "-u" || flag == "--user" || flag == "--proxy-user"; };
+        const auto isUser = [](std::string_view flag) {
+            return flag == "-u" || flag == "--user" || flag == "--proxy-user";
+        };
         if (follows("curl") && (isUser(m_previous) || isUser(upTo(word, "=")) || word.starts_with("-u")) &&
             contains(word, ":")) {
             return word.substr(word.find(':') + 1);
@@ -277,7 +281,8 @@ SecretSpans findSecrets(std::string_view text, int depth) {
                 std::ranges::move(findSecrets(word.text, depth + 1), std::back_inserter(inWord));
             }
             for (SecretSpan& span : inWord) {
-                spans.push_back({word.places[span.begin].first, word.places[span.end - 1].second, std::move(span.value)});
+                spans.push_back(
+                    {word.places[span.begin].first, word.places[span.end - 1].second, std::move(span.value)});
             }
         }
     }

@@ -62,7 +62,8 @@ SetupText textOf(const session::Session& session, const timeline::Setup& setup) 
 class TraceWriter {
 public:
     TraceWriter(const session::Session& session, const std::filesystem::path& path, const Progress& progress)
-        : m_session(session), m_progress(progress), m_file(path, FileKind::Trace), m_origin(session::extentOf(session).begin) {}
+        : m_session(session), m_progress(progress), m_file(path, FileKind::Trace),
+          m_origin(session::extentOf(session).begin) {}
 
     TraceCounts write(const session::Scope& scope) {
         writeHeader();

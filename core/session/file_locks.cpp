@@ -39,7 +39,8 @@ ReadLock::ReadLock(const fs::path& path) {
 }
 
 UpdateLock::UpdateLock(const fs::path& path) : m_name(path), m_file(openLocked(path, O_RDWR, LOCK_EX)) {
-    if (const fs::path journal = journalOf(path); versionOf(journal) && readFile(journal).view().ends_with(kJournalMark)) {
+    if (const fs::path journal = journalOf(path);
+        versionOf(journal) && readFile(journal).view().ends_with(kJournalMark)) {
         fail("{}: kdbg did not write this journal; remove it to open the session", journal.string());
     }
 }

@@ -24,8 +24,8 @@ Session open(const std::filesystem::path& path, const Progress& progress = {});
 Session open(const Bytes& content, const std::filesystem::path& name, const Progress& progress = {});
 
 /// A failure leaves whatever was at `path` as it was. Returns the new file's version.
-std::optional<FileVersion> save(const Session& session, const std::filesystem::path& path, const Progress& progress = {},
-                                const Overwrite& overwrite = {});
+std::optional<FileVersion> save(const Session& session, const std::filesystem::path& path,
+                                const Progress& progress = {}, const Overwrite& overwrite = {});
 
 /// Adds to the file in place, in a time that does not depend on its size, and leaves its format version alone. After a
 /// crash the note is there whole or not at all. The caller has opened the session under an OutputLock, and holds it.

@@ -49,8 +49,8 @@ Database createDatabase(const OutputFile& file, const fs::path& path) {
 
 void appendBookmarks(const Database& database, std::span<const Bookmark> bookmarks) {
     database.execute(kBookmarkSchema);
-    Statement insert =
-        database.prepare("INSERT INTO bookmark VALUES ((SELECT ifnull(max(id) + 1, 0) FROM bookmark),?,?,?,?,?,?,?,?,?)");
+    Statement insert = database.prepare(
+        "INSERT INTO bookmark VALUES ((SELECT ifnull(max(id) + 1, 0) FROM bookmark),?,?,?,?,?,?,?,?,?)");
     for (const Bookmark& mark : bookmarks) {
         insert.run(mark.note, mark.kernel, mark.launch, mark.op ? std::optional(mark.op->document.hex()) : std::nullopt,
                    mark.op ? std::optional(mark.op->offset) : std::nullopt, mark.iteration, listOf(mark.program),
@@ -63,8 +63,9 @@ void appendBookmarks(const Database& database, std::span<const Bookmark> bookmar
 class Writer::Implementation {
 public:
     Implementation(const fs::path& path, const Overwrite& overwrite)
-        : m_file(path, FileKind::Session, overwrite), m_database(createDatabase(m_file, path)), m_contents(m_database), m_launches(m_database),
-          m_ranges(m_database), m_insertProperty(m_database.prepare("INSERT INTO property VALUES (?, ?, ?, ?)")),
+        : m_file(path, FileKind::Session, overwrite), m_database(createDatabase(m_file, path)), m_contents(m_database),
+          m_launches(m_database), m_ranges(m_database),
+          m_insertProperty(m_database.prepare("INSERT INTO property VALUES (?, ?, ?, ?)")),
           m_insertNote(m_database.prepare("INSERT INTO note VALUES (?, ?, ?)")) {}
 
     void update(const Session& session, const Progress& progress) {
@@ -259,7 +260,8 @@ private:
     std::size_t m_tensorsSeen = 0;
 };
 
-Writer::Writer(const fs::path& path, const Overwrite& overwrite) : m_implementation(std::make_unique<Implementation>(path, overwrite)) {}
+Writer::Writer(const fs::path& path, const Overwrite& overwrite)
+    : m_implementation(std::make_unique<Implementation>(path, overwrite)) {}
 
 Writer::~Writer() = default;
 
@@ -271,7 +273,8 @@ std::optional<FileVersion> Writer::finish(const Session& session, const Progress
     return m_implementation->finish(session, progress);
 }
 
-std::optional<FileVersion> save(const Session& session, const fs::path& path, const Progress& progress, const Overwrite& overwrite) {
+std::optional<FileVersion> save(const Session& session, const fs::path& path, const Progress& progress,
+                                const Overwrite& overwrite) {
     return Writer(path, overwrite).finish(session, progress);
 }
 

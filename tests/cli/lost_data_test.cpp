@@ -31,8 +31,9 @@ struct UsersFolder : TemporaryDirectory {
     }
 
     Run shell(const std::string& script) const {
-        return run({"bash", "-c", script},
-                   {.environment = {{"PATH", buildPath("bin").string() + ':' + std::getenv("PATH")}}, .folder = path()});
+        return run(
+            {"bash", "-c", script},
+            {.environment = {{"PATH", buildPath("bin").string() + ':' + std::getenv("PATH")}}, .folder = path()});
     }
 
     std::map<std::string, std::string> contents() const {
@@ -111,7 +112,8 @@ TEST_CASE("of imports or captures that end together, one succeeds and the others
     // Opening the pipe holds each one back until all have found the name free.
     const std::string command = GENERATE("import -o out pipe$n", "capture -o out -- cat pipe$n");
     const UsersFolder folder;
-    const Run race = folder.shell("for n in 3 4 5 6; do mkfifo pipe$n; (kdbg " + command + R"( >/dev/null; echo $?) & done
+    const Run race =
+        folder.shell("for n in 3 4 5 6; do mkfifo pipe$n; (kdbg " + command + R"( >/dev/null; echo $?) & done
         exec 3>pipe3 4>pipe4 5>pipe5 6>pipe6
         for n in 3 4 5 6; do cat a.ttgir >&$n; done
         exec 3>&- 4>&- 5>&- 6>&-; wait)");

@@ -23,10 +23,10 @@ bool leaks(const std::filesystem::path& file) {
 
 TEST_CASE("a captured program gets its secrets, and the session gets none") {
     const TemporaryDirectory folder;
-    const Run captured =
-        runKdbg({"capture", "-o", "s", "--", "sh", "-c", "echo --token madeup-flag --max-tokens 100; echo $DB_PASSWORD"},
-                {.environment = {{"DB_PASSWORD", "madeup-variable"}, {"XLA_FLAGS", "--cache=https://me:madeup@host/"}},
-                 .folder = folder.path()});
+    const Run captured = runKdbg(
+        {"capture", "-o", "s", "--", "sh", "-c", "echo --token madeup-flag --max-tokens 100; echo $DB_PASSWORD"},
+        {.environment = {{"DB_PASSWORD", "madeup-variable"}, {"XLA_FLAGS", "--cache=https://me:madeup@host/"}},
+         .folder = folder.path()});
     CHECK(captured.out == "--token madeup-flag --max-tokens 100\nmadeup-variable\n");
     CHECK_FALSE(leaks(folder / "s"));
     const session::Session session = session::open(folder / "s");

@@ -1,8 +1,7 @@
-#include "core/base/output_file.h"
-
 #include "core/base/blob.h"
 #include "core/base/error.h"
 #include "core/base/input_files.h"
+#include "core/base/output_file.h"
 #include "core/base/output_lock.h"
 
 #include <catch2/catch_test_macros.hpp>
@@ -41,12 +40,10 @@ struct InputsFolder : TemporaryDirectory {
 } // namespace
 
 TEST_CASE("an output replaces its own kind, and no other") {
-    const std::map<FileKind, std::string> samples{{FileKind::Session, kSessionStart},
-                                                  {FileKind::Trace, R"({"traceEvents":[]})"},
-                                                  {FileKind::Npy, "\x93NUMPY\x01"},
-                                                  {FileKind::Svg, "<svg></svg>"},
-                                                  {FileKind::Png, "\x89PNG\r\n"},
-                                                  {FileKind::Editable, "module {}"}};
+    const std::map<FileKind, std::string> samples{
+        {FileKind::Session, kSessionStart}, {FileKind::Trace, R"({"traceEvents":[]})"},
+        {FileKind::Npy, "\x93NUMPY\x01"},   {FileKind::Svg, "<svg></svg>"},
+        {FileKind::Png, "\x89PNG\r\n"},     {FileKind::Editable, "module {}"}};
     const TemporaryDirectory folder;
     for (const auto& [oldKind, old] : samples) {
         for (const auto& [kind, content] : samples) {

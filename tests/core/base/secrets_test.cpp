@@ -1,6 +1,5 @@
-#include "core/base/secrets.h"
-
 #include "core/base/command_line.h"
+#include "core/base/secrets.h"
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
@@ -61,7 +60,8 @@ TEST_CASE("a secret goes, whatever names it, and the rest of the command stays")
 }
 
 TEST_CASE("a password with spaces, quotes and punctuation goes whole") {
-    const std::string secret = GENERATE("two words", "it's \"so\" a=b", "a,b&c;d|e)f", "p@ss/w:rd", "$omething#1", "1234");
+    const std::string secret =
+        GENERATE("two words", "it's \"so\" a=b", "a,b&c;d|e)f", "p@ss/w:rd", "$omething#1", "1234");
     checkRedacted({"train", "--password", "@@", "next"}, secret);
     checkRedacted({"train", "--password=@@", "next"}, secret);
     checkRedacted({"env", "PASSWORD=@@", "train"}, secret);
@@ -86,7 +86,8 @@ TEST_CASE("what only sounds like a secret stays") {
         "docker run -u 1000:1000 -p 80:80 image@sha256:0a1b2c3d4e5f6a7b8c9d0a1b2c3d4e5f; mkdir -p out",
         "train --url http://host:8080/a@b ssh://git@host/repo --init tcp://[::1]:29500 --commit 0a1b2c3d4e5f6a7b8c9d",
         R"(sh -c 'train --token "$HF_TOKEN" --password=${PW} --secret $(cat f)')",
-        "train --prompt 'The next token: what is it?' hf_hub_download sk-learn-comparison-baseline task-0a1b2c3d4e5f6a7b8c9d",
+        "train --prompt 'The next token: what is it?' hf_hub_download sk-learn-comparison-baseline "
+        "task-0a1b2c3d4e5f6a7b8c9d",
         "decode token=17", "secret::kernel<float>(int)", "aten::_scaled_dot_product(key=Tensor)", "it's \"open");
     CHECK(withoutSecrets(line) == line);
 }
