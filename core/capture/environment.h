@@ -5,6 +5,7 @@
 #include "core/capture/options.h"
 
 #include <filesystem>
+#include <span>
 
 namespace kdbg::capture {
 

@@ -64,7 +64,7 @@ struct Rig {
         test::addArgument(session, launch, "y", 1, {2, 3, 4}, {after.begin() + 1, after.end()}, "0x7f14");
         test::addArgument(session, launch, "n", 2, {3});
         test::addLaunch(session, kernel);
-        session::save(session, folder / "run.kdbgsession");
+        session::save(session, folder / "run.kdbgsession", {}, {.isForced = true});
         return "run.kdbgsession";
     }
 };
