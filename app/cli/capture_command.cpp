@@ -72,6 +72,7 @@ int runCapture(const CaptureArguments& arguments, const CLI::App& command) {
     capture::checkInstruments(options);
     options.budgetBytes = capture::parseSize("--budget", arguments.budget);
     options.printBufferBytes = capture::parseSize("--print-buffer", arguments.printBuffer);
+    options.isPrintBufferGiven = command.count("--print-buffer") > 0;
     capture::Remote remote = arguments.remote;
     remote.options = optionsToForward(command);
     const auto [status, session] =

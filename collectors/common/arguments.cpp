@@ -6,9 +6,6 @@
 namespace kdbg::collector {
 namespace {
 
-// An allocation may be a framework's whole pool, of which the kernel sees only the start.
-constexpr std::uint64_t kLargestRawBuffer = 64 << 20;
-
 std::optional<Argument> rawBufferAt(std::uint64_t address, const BytesFrom& bytesFrom) {
     const std::uint64_t bytes = address == 0 ? 0 : std::min(bytesFrom(address), kLargestRawBuffer);
     if (bytes == 0) {

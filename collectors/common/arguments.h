@@ -28,6 +28,9 @@ struct Argument {
     bool isRaw = false;
 };
 
+/// An allocation may be a framework's whole pool, of which the kernel sees only the start.
+constexpr std::uint64_t kLargestRawBuffer = 64 << 20;
+
 /// The bytes from an address to the end of the driver's allocation, or 0 if the address is in none.
 using BytesFrom = std::function<std::uint64_t(std::uint64_t address)>;
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 namespace kdbg::cupti {
 namespace {
@@ -49,7 +50,24 @@ spool::Shape shapeOf(const KernelRecord& kernel) {
             .localBytes = kernel.localMemoryPerThread};
 }
 
+template <typename Record>
+DeviceWork workOf(const CUpti_Activity& untyped) {
+    const auto& record = reinterpret_cast<const Record&>(untyped);
+    return {std::is_same_v<Record, KernelRecord>, record.streamId, record.correlationId, record.start};
+}
+
 } // namespace
+
+std::optional<DeviceWork> deviceWorkOf(const CUpti_Activity& record) {
+    switch (record.kind) {
+    case CUPTI_ACTIVITY_KIND_KERNEL:
+    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL: return workOf<KernelRecord>(record);
+    case CUPTI_ACTIVITY_KIND_MEMCPY: return workOf<CopyRecord>(record);
+    case CUPTI_ACTIVITY_KIND_MEMCPY2: return workOf<PeerCopyRecord>(record);
+    case CUPTI_ACTIVITY_KIND_MEMSET: return workOf<MemsetRecord>(record);
+    default: return std::nullopt;
+    }
+}
 
 // PC sampling works only with the kind of record that makes kernels run one at a time.
 Activities::Activities(Recorder& recorder)
@@ -62,12 +80,83 @@ void Activities::change(bool enabled) {
     if (m_enabled == enabled) {
         return;
     }
-    const Cupti& cupti = m_recorder.cupti;
-    for (const CUpti_ActivityKind kind :
-         {m_kernelKind, CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET}) {
-        cupti.check(enabled ? cupti.cuptiActivityEnable(kind) : cupti.cuptiActivityDisable(kind));
-    }
+    m_recorder.cupti.check(applyKinds(enabled));
     m_enabled = enabled;
+}
+
+CUptiResult Activities::applyKinds(bool isRecording) {
+    std::set<CUpti_ActivityKind> kinds = m_guestKinds;
+    if (isRecording && !m_isSuspended) {
+        kinds.insert(
+            {m_kernelKind, CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET});
+    }
+    // The two exclude each other. Whoever wants kernels to run one at a time needs that, and both have the same fields.
+    if (kinds.contains(CUPTI_ACTIVITY_KIND_KERNEL)) {
+        kinds.erase(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+    }
+    {
+        const std::scoped_lock lock(m_mutex);
+        m_guestOnly.set(!isRecording && !m_guestKinds.empty(), m_recorder.moment());
+    }
+    const Cupti& cupti = m_recorder.cupti;
+    std::erase_if(m_appliedKinds, [&](CUpti_ActivityKind kind) {
+        return !kinds.contains(kind) && cupti.cuptiActivityDisable(kind) == CUPTI_SUCCESS;
+    });
+    for (const CUpti_ActivityKind kind : kinds) {
+        if (const CUptiResult result = m_appliedKinds.contains(kind) ? CUPTI_SUCCESS : cupti.cuptiActivityEnable(kind);
+            result != CUPTI_SUCCESS) {
+            return result;
+        }
+        m_appliedKinds.insert(kind);
+    }
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult Activities::setGuestKind(CUpti_ActivityKind kind, bool enabled) {
+    const std::scoped_lock lock(m_switchMutex);
+    if (enabled) {
+        m_guestKinds.insert(kind);
+        const CUptiResult result = applyKinds(m_enabled);
+        if (result == CUPTI_SUCCESS) {
+            return result;
+        }
+        m_guestKinds.erase(kind);
+        applyKinds(m_enabled);
+        return result;
+    }
+    m_guestKinds.erase(kind);
+    return applyKinds(m_enabled);
+}
+
+std::set<CUpti_ActivityKind> Activities::guestKinds() {
+    const std::scoped_lock lock(m_switchMutex);
+    return m_guestKinds;
+}
+
+void Activities::suspend() {
+    const std::scoped_lock lock(m_switchMutex);
+    applyKinds(false);
+    flush(true);
+    m_isSuspended = true;
+
+    const std::scoped_lock reading(m_mutex);
+    m_recorder.correlationBase += std::max(std::exchange(m_lastCorrelation, 0), m_recorder.lastLaunch.exchange(0));
+    m_guestOnly = {};
+}
+
+void Activities::resume() {
+    const std::scoped_lock lock(m_switchMutex);
+    m_isSuspended = false;
+    if (const CUptiResult result = applyKinds(m_enabled); result != CUPTI_SUCCESS) {
+        m_isSuspended = true;
+        applyKinds(false);
+        m_recorder.cupti.check(result);
+    }
+}
+
+bool Activities::isIgnored(std::uint32_t stream) {
+    const std::scoped_lock lock(m_mutex);
+    return m_ignoredStreams.contains(stream);
 }
 
 void Activities::ignoreStream(std::uint32_t stream) {
@@ -76,10 +165,14 @@ void Activities::ignoreStream(std::uint32_t stream) {
 }
 
 void Activities::flush(bool force) {
+    if (m_isSuspended) {
+        return;
+    }
     m_recorder.cupti.cuptiActivityFlushAll(force ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
     std::size_t dropped = 0;
     m_recorder.cupti.cuptiActivityGetNumDroppedRecords(nullptr, 0, &dropped);
     if (dropped > 0) {
+        m_droppedForGuest += dropped;
         m_recorder.spool.append(spool::RecordType::Dropped, {spool::bytesOf(std::uint64_t{dropped})});
     }
 }
@@ -125,6 +218,11 @@ void Activities::glimpseOverdue() {
     }
 }
 
+bool Activities::hasLent(const std::uint8_t* buffer) {
+    const std::scoped_lock lock(m_poolMutex);
+    return std::ranges::find(m_loans, buffer, &Loan::buffer) != m_loans.end();
+}
+
 void Activities::takeBuffer(std::uint8_t* buffer, std::size_t used) {
     {
         const std::scoped_lock lock(m_mutex);
@@ -156,15 +254,17 @@ template <typename Record>
 std::optional<spool::Activity> Activities::describe(const Record& record, spool::Shape shape, std::string_view name) {
     shape.device = record.deviceId;
     shape.stream = record.streamId;
-    if (m_ignoredStreams.contains(shape.stream)) {
-        return std::nullopt;
-    }
+    m_lastCorrelation = std::max(m_lastCorrelation, record.correlationId);
     shape.name = m_shapes.numberOf(name);
-    return spool::Activity{record.start, record.end, record.graphNodeId, record.correlationId,
+    return spool::Activity{record.start, record.end, record.graphNodeId, m_recorder.correlationOf(record.correlationId),
                            m_shapes.numberOf(shape)};
 }
 
 std::optional<spool::Activity> Activities::convert(const CUpti_Activity& record) {
+    const std::optional<DeviceWork> work = deviceWorkOf(record);
+    if (!work || m_ignoredStreams.contains(work->stream) || work->isWithin(m_guestOnly)) {
+        return std::nullopt;
+    }
     const auto describeCopy = [this](const auto& copy) {
         return describe(copy, {.bytes = copy.bytes, .work = spool::Work::Copy}, directionOf(copy.copyKind));
     };

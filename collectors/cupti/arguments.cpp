@@ -42,12 +42,34 @@ std::string_view packedParameters(void** extra) {
     return buffer ? std::string_view(buffer, size) : std::string_view();
 }
 
+/// Where the memory that is mapped at an address ends, or 0 if none is.
+CUdeviceptr endOfMapping(CUdeviceptr address, const Driver& cuda) {
+    CUdeviceptr base = 0;
+    std::size_t size = 0;
+    return cuda.cuMemGetAddressRange(&base, &size, address) == CUDA_SUCCESS && address < base + size ? base + size : 0;
+}
+
+CUdeviceptr reservationOf(CUdeviceptr address, const Driver& cuda) {
+    CUdeviceptr start = 0;
+    cuda.cuPointerGetAttribute(&start, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, address);
+    return start;
+}
+
+// PyTorch's expandable segments are many small mappings in one reserved range, and a tensor crosses from one to the
+// next.
 collector::BytesFrom allocationsOf(const Driver& cuda) {
     return [&cuda](std::uint64_t address) -> std::uint64_t {
-        CUdeviceptr base = 0;
-        std::size_t size = 0;
-        const bool isKnown = cuda.cuMemGetAddressRange(&base, &size, address) == CUDA_SUCCESS && address < base + size;
-        return isKnown ? base + size - address : 0;
+        CUdeviceptr end = endOfMapping(address, cuda);
+        const CUdeviceptr reservation = end != 0 ? reservationOf(address, cuda) : 0;
+        while (reservation != 0 && end - address < collector::kLargestRawBuffer &&
+               reservationOf(end, cuda) == reservation) {
+            const CUdeviceptr next = endOfMapping(end, cuda);
+            if (next == 0) {
+                break;
+            }
+            end = next;
+        }
+        return end != 0 ? end - address : 0;
     };
 }
 

@@ -7,48 +7,14 @@
 namespace kdbg::cupti {
 namespace {
 
-constexpr std::array kModuleCallbacks = {
-    CUPTI_DRIVER_TRACE_CBID_cuModuleLoad,        CUPTI_DRIVER_TRACE_CBID_cuModuleLoadData,
-    CUPTI_DRIVER_TRACE_CBID_cuModuleLoadDataEx,  CUPTI_DRIVER_TRACE_CBID_cuModuleLoadFatBinary,
-    CUPTI_DRIVER_TRACE_CBID_cuModuleGetFunction,
-};
-constexpr std::array kBeginCaptureCallbacks = {
-    CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture,        CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_ptsz,
-    CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_v2,     CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_v2_ptsz,
-    CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCaptureToGraph, CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCaptureToGraph_ptsz,
-};
-constexpr std::array kEndCaptureCallbacks = {CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture,
-                                             CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture_ptsz};
-constexpr std::array kResetCallbacks = {
-    CUPTI_DRIVER_TRACE_CBID_cuCtxDestroy_v2,
-    CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxReset,
-    CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxReset_v2,
-};
-// Where a program first hears that a kernel has faulted.
-constexpr std::array kWaitCallbacks = {
-    CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize,    CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize_v2,
-    CUPTI_DRIVER_TRACE_CBID_cuEventQuery,        CUPTI_DRIVER_TRACE_CBID_cuEventSynchronize,
-    CUPTI_DRIVER_TRACE_CBID_cuMemcpyDtoH_v2,     CUPTI_DRIVER_TRACE_CBID_cuMemcpyDtoHAsync_v2,
-    CUPTI_DRIVER_TRACE_CBID_cuStreamQuery,       CUPTI_DRIVER_TRACE_CBID_cuStreamQuery_ptsz,
-    CUPTI_DRIVER_TRACE_CBID_cuStreamSynchronize, CUPTI_DRIVER_TRACE_CBID_cuStreamSynchronize_ptsz,
-};
 // After one of these, the context runs nothing more.
 constexpr std::array kFaults = {
     CUDA_ERROR_ILLEGAL_ADDRESS,       CUDA_ERROR_LAUNCH_TIMEOUT,      CUDA_ERROR_ASSERT,
     CUDA_ERROR_HARDWARE_STACK_ERROR,  CUDA_ERROR_ILLEGAL_INSTRUCTION, CUDA_ERROR_MISALIGNED_ADDRESS,
     CUDA_ERROR_INVALID_ADDRESS_SPACE, CUDA_ERROR_INVALID_PC,          CUDA_ERROR_LAUNCH_FAILED,
+    CUDA_ERROR_TENSOR_MEMORY_LEAK,    CUDA_ERROR_CONTAINED,           CUDA_ERROR_ECC_UNCORRECTABLE,
+    CUDA_ERROR_NVLINK_UNCORRECTABLE,  CUDA_ERROR_EXTERNAL_DEVICE,     CUDA_ERROR_MPS_CLIENT_TERMINATED,
 };
-constexpr std::array kResourceCallbacks = {
-    CUPTI_CBID_RESOURCE_CONTEXT_CREATED,         CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
-    CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING, CUPTI_CBID_RESOURCE_MODULE_LOADED,
-    CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING,  CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED,
-    CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED,
-};
-
-template <typename Ids>
-bool isAmong(const Ids& ids, CUpti_CallbackId id) {
-    return std::ranges::find(ids, static_cast<Ids::value_type>(id)) != ids.end();
-}
 
 /// The launch that this thread is in the middle of.
 struct OpenLaunch {
@@ -84,6 +50,7 @@ struct ThreadState {
     OpenLaunch launch;
     KnownStream stream;
     bool isAutotuning = false;
+    bool isRecapturing = false;
     CUfunction original = nullptr;
     std::uint32_t standInFlags = 0;
     std::uint32_t standInCorrelation = 0;
@@ -100,6 +67,10 @@ CUresult resultOf(const CUpti_CallbackData& data) {
     return *static_cast<const CUresult*>(data.functionReturnValue);
 }
 
+bool isFault(CUresult result) {
+    return std::ranges::find(kFaults, result) != kFaults.end();
+}
+
 bool waitsForCurrentContext(CUpti_CallbackId id, const CUpti_CallbackData& data) {
     if (id != CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize_v2) {
         return id == CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize;
@@ -109,10 +80,10 @@ bool waitsForCurrentContext(CUpti_CallbackId id, const CUpti_CallbackData& data)
 }
 
 /// The correlation before which every launch is known to have finished well.
-std::uint32_t settledBefore(const CUpti_CallbackData& data) {
+std::uint32_t settledBefore(const CUpti_CallbackData& data, const Recorder& recorder) {
     const char* blocking = std::getenv("CUDA_LAUNCH_BLOCKING");
     if (blocking && std::string_view(blocking) == "1") {
-        return data.correlationId;
+        return recorder.correlationOf(data.correlationId);
     }
     return thisThread.settledContext == data.context ? thisThread.settledCorrelation : 0;
 }
@@ -127,26 +98,19 @@ bool endsCapture(CUresult result) {
 Collector::Collector(spool::Writer& spool, spool::Control& control, Cupti cupti)
     : m_recorder(spool, control, std::move(cupti)) {}
 
-void Collector::enableCallbacks(CUpti_SubscriberHandle subscriber) const {
-    const Cupti& cupti = m_recorder.cupti;
-    for (const auto id : kLaunchCallbacks) {
-        cupti.check(cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id));
+void Collector::resume() {
+    m_openCaptures = 0;
+    ++m_handleEpoch;
+    isRecording();
+    m_activities.resume();
+}
+
+void Collector::suspend() {
+    if (m_openCaptures == 0) {
+        m_recorder.cuda.cuCtxSynchronize();
     }
-    for (const auto id : kResourceCallbacks) {
-        cupti.check(cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, id));
-    }
-    // An older CUPTI does not know all of these.
-    const auto enableAnyOf = [&](const auto& ids) {
-        for (const auto id : ids) {
-            cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
-        }
-    };
-    enableAnyOf(kModuleCallbacks);
-    enableAnyOf(kBeginCaptureCallbacks);
-    enableAnyOf(kEndCaptureCallbacks);
-    enableAnyOf(kResetCallbacks);
-    enableAnyOf(kWaitCallbacks);
-    enableAnyOf(kNodeCallbacks);
+    m_sampler.disableAll();
+    m_activities.suspend();
 }
 
 // Nearly every launch is a plain one. Between two of them the target's own code empties the caches, so their path
@@ -154,7 +118,7 @@ void Collector::enableCallbacks(CUpti_SubscriberHandle subscriber) const {
 void Collector::onLaunchCall(CUpti_CallbackId id, const CUpti_CallbackData& data) {
     ThreadState& thread = thisThread;
     if (data.callbackSite == CUPTI_API_ENTER) {
-        const LaunchCall call = decodeLaunch(id, data);
+        const LaunchCall call = decodeLaunch(id, data, m_recorder.correlationOf(data.correlationId));
         const PlainFunction& known = slotOf(call.function);
         thread.isInPlainLaunch =
             known.handle == call.function && known.epoch == m_handleEpoch.load(std::memory_order_relaxed) &&
@@ -164,56 +128,106 @@ void Collector::onLaunchCall(CUpti_CallbackId id, const CUpti_CallbackData& data
         } else {
             enterLaunch(call, data.symbolName);
         }
+        m_recorder.lastLaunch.store(data.correlationId, std::memory_order_relaxed);
     } else if (!thread.isInPlainLaunch) {
         exitLaunch(resultOf(data) == CUDA_SUCCESS);
         noteResult(data);
+        noteFailedWait();
     } else if (resultOf(data) != CUDA_SUCCESS) {
-        m_recorder.flag(data.correlationId, spool::Refused);
+        m_recorder.flag(m_recorder.correlationOf(data.correlationId), spool::Refused);
         noteResult(data);
     }
 }
 
 void Collector::onDriverCall(CUpti_CallbackId id, const CUpti_CallbackData& data) {
     const bool isEntry = data.callbackSite == CUPTI_API_ENTER;
-    if (isAmong(kLaunchCallbacks, id)) {
-        onLaunchCall(id, data);
-    } else if (isAmong(kModuleCallbacks, id)) {
-        onModuleCall(id, data);
-    } else if (isAmong(kBeginCaptureCallbacks, id)) {
+    switch (const CallRole role = m_roles.of(id)) {
+    case CallRole::None: break;
+    case CallRole::Launch: onLaunchCall(id, data); break;
+    case CallRole::Module: onModuleCall(id, data); break;
+    case CallRole::BeginCapture:
+    case CallRole::BeginRecapture:
+    case CallRole::EndCapture: onCaptureCall(role, data); break;
+    case CallRole::Executable: m_graphs.onCall(id, data); break;
+    case CallRole::Reset:
+        if (isEntry) {
+            m_activities.flush(false);
+            m_devices.releaseSpares();
+        }
+        break;
+    case CallRole::Wait:
+        if (!isEntry && resultOf(data) != CUDA_SUCCESS) {
+            noteResult(data);
+        } else if (!isEntry && waitsForCurrentContext(id, data)) {
+            thisThread.settledContext = data.context;
+            thisThread.settledCorrelation = m_recorder.correlationOf(data.correlationId);
+        }
+        break;
+    case CallRole::Node:
+        if (!isEntry && resultOf(data) == CUDA_SUCCESS) {
+            onNodeCall(decodeNodeCall(id, data.functionParams));
+        }
+        break;
+    }
+}
+
+void Collector::onCaptureCall(CallRole role, const CUpti_CallbackData& data) {
+    const bool isEntry = data.callbackSite == CUPTI_API_ENTER;
+    if (role != CallRole::EndCapture) {
         if (isEntry) {
             ++m_openCaptures;
         } else if (resultOf(data) != CUDA_SUCCESS) {
             --m_openCaptures;
+        } else {
+            thisThread.isRecapturing = role == CallRole::BeginRecapture;
         }
-    } else if (isAmong(kEndCaptureCallbacks, id)) {
-        if (!isEntry && endsCapture(resultOf(data)) && m_openCaptures > 0) {
-            --m_openCaptures;
+        return;
+    }
+    if (isEntry || !endsCapture(resultOf(data)) || m_openCaptures == 0) {
+        return;
+    }
+    --m_openCaptures;
+    // No node was made meanwhile, so each is asked what it runs now.
+    if (std::exchange(thisThread.isRecapturing, false) && resultOf(data) == CUDA_SUCCESS) {
+        const CUgraph* graph = static_cast<const cuStreamEndCapture_params*>(data.functionParams)->phGraph;
+        for (CUgraphNode node : m_graphs.nodesOf(graph ? *graph : nullptr)) {
+            if (CUDA_KERNEL_NODE_PARAMS kernel{};
+                m_recorder.cuda.cuGraphKernelNodeGetParams(node, &kernel) == CUDA_SUCCESS) {
+                onNodeCall(nodeCallOf(node, kernel));
+            }
         }
-    } else if (isEntry && isAmong(kResetCallbacks, id)) {
-        m_activities.flush(false);
-    } else if (!isEntry && isAmong(kWaitCallbacks, id)) {
-        if (resultOf(data) == CUDA_SUCCESS && waitsForCurrentContext(id, data)) {
-            thisThread.settledContext = data.context;
-            thisThread.settledCorrelation = data.correlationId;
-        }
-        noteResult(data);
-    } else if (!isEntry && isAmong(kNodeCallbacks, id) && resultOf(data) == CUDA_SUCCESS) {
-        onNodeCall(decodeNodeCall(id, data.functionParams));
+    }
+}
+
+void Collector::noteResult(const CUpti_CallbackData& data) {
+    if (isFault(resultOf(data))) {
+        noteFault(resultOf(data), settledBefore(data, m_recorder));
+    }
+}
+
+// Where kdbg waits for a launch it is the first to hear of a fault, and the program may never ask.
+void Collector::noteFailedWait() {
+    if (m_recorder.failedWait.load(std::memory_order_relaxed) != CUDA_SUCCESS) {
+        noteFault(m_recorder.failedWait.exchange(CUDA_SUCCESS), 0);
     }
 }
 
 // CUPTI holds back a buffer until all of its launches finish, which now they never will, and many programs abort next.
-void Collector::noteResult(const CUpti_CallbackData& data) {
-    const CUresult result = resultOf(data);
-    if (result == CUDA_SUCCESS || std::ranges::find(kFaults, result) == kFaults.end() || m_hasFaulted.exchange(true)) {
+void Collector::noteFault(CUresult result, std::uint32_t settled) {
+    if (!isFault(result) || m_hasFaulted.exchange(true)) {
         return;
     }
     const char* name = nullptr;
     m_recorder.cuda.cuGetErrorName(result, &name);
     m_recorder.spool.append(
         spool::RecordType::Fault,
-        spool::FieldWriter().add("error", name ? name : "an unknown error").add("settled", settledBefore(data)));
+        spool::FieldWriter().add("error", name ? name : "an unknown error").add("settled", settled));
     m_activities.flush(true);
+}
+
+void Collector::endOperation(std::string_view results) {
+    m_inspector.endOperation(results, m_openCaptures == 0);
+    noteFailedWait();
 }
 
 void Collector::onModuleCall(CUpti_CallbackId id, const CUpti_CallbackData& data) {
@@ -247,39 +261,34 @@ void Collector::onResource(CUpti_CallbackId id, const CUpti_ResourceData& data) 
         m_functions.moduleUnloading(module->moduleId);
         ++m_handleEpoch;
         break;
-    case CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED: onGraphNode(*graph, false); break;
-    case CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED: onGraphNode(*graph, true); break;
+    case CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED:
+        // A replayed node's record names only a symbol. The launch that made the node says which variant it is.
+        if (const Function* function = thisThread.launch.function) {
+            writeNode(m_graphs.idOf(graph->node), function);
+        }
+        break;
+    case CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED: m_graphs.nodeCloned(graph->node, graph->originalNode); break;
     default: break;
     }
 }
 
-// A replayed node's record names only a symbol. The launch during which the node was made says which variant it is.
-void Collector::onGraphNode(const CUpti_GraphData& graph, bool isClone) {
-    if (isClone) {
-        spool::Node node{};
-        m_recorder.cupti.cuptiGetGraphNodeId(graph.node, &node.id);
-        m_recorder.cupti.cuptiGetGraphNodeId(graph.originalNode, &node.original);
-        m_recorder.spool.append(spool::RecordType::Node, {spool::bytesOf(node)});
-    } else if (const Function* function = thisThread.launch.function) {
-        writeNode(graph.node, *function);
-    }
-}
-
 void Collector::onNodeCall(const NodeCall& call) {
+    const std::optional<std::uint64_t> node = call.function ? m_graphs.changedNodeOf(call) : std::nullopt;
+    if (!node) {
+        return;
+    }
     const Driver& cuda = m_recorder.cuda;
     const char* symbol = nullptr;
-    if (call.function && cuda.cuFuncGetName && cuda.cuKernelGetName &&
-        (cuda.cuFuncGetName(&symbol, call.function) == CUDA_SUCCESS ||
-         cuda.cuKernelGetName(&symbol, reinterpret_cast<CUkernel>(call.function)) == CUDA_SUCCESS)) {
-        writeNode(call.node, identify(call.function, symbol).function);
-    }
+    const bool isNamed = cuda.cuFuncGetName && cuda.cuKernelGetName &&
+                         (cuda.cuFuncGetName(&symbol, call.function) == CUDA_SUCCESS ||
+                          cuda.cuKernelGetName(&symbol, reinterpret_cast<CUkernel>(call.function)) == CUDA_SUCCESS);
+    writeNode(*node, isNamed ? &identify(call.function, symbol).function : nullptr);
 }
 
-void Collector::writeNode(CUgraphNode node, const Function& function) {
-    spool::Node record{.function = function.id};
-    m_recorder.cupti.cuptiGetGraphNodeId(node, &record.id);
+void Collector::writeNode(std::uint64_t node, const Function* function) {
+    const spool::Node record{.id = node, .function = function ? function->id : 0};
     m_recorder.spool.append(spool::RecordType::Node, {spool::bytesOf(record)});
-    if (function.prints && m_recorder.control.printBufferBytes > 0) {
+    if (function && function->prints) {
         m_prints.expectPrintingGraphs();
     }
 }
@@ -297,7 +306,7 @@ bool Collector::isRecording() {
 }
 
 void Collector::finish() {
-    m_sampler.processEnding();
+    m_sampler.disableAll();
     m_activities.flush(true);
     m_recorder.spool.append(spool::RecordType::End, {""});
 }
@@ -307,7 +316,7 @@ void Collector::setAutotuning(bool autotuning) {
 }
 
 CUstream Collector::streamForInstruments(CUcontext context) {
-    const bool mayRun = !thisThread.isAutotuning && m_openCaptures == 0 && isRecording();
+    const bool mayRun = !thisThread.isAutotuning && m_openCaptures == 0 && !m_activities.isSuspended() && isRecording();
     return mayRun ? m_devices.workspaceOf(context)->stream() : nullptr;
 }
 
@@ -344,8 +353,8 @@ void Collector::enterLaunch(LaunchCall call, const char* symbol) {
     Function* function = launch.function;
 
     // Also while paused: once a kernel has printed, the buffer's size is fixed.
-    const bool prints = function && function->prints && m_recorder.control.printBufferBytes > 0;
-    if (mayWait && (prints || (!function && m_prints.mayGraphsPrint()))) {
+    const bool prints = function && m_prints.isWorthWaitingFor(*function);
+    if (mayWait && m_prints.needsRoom(function)) {
         m_prints.enlargeBuffer(call.context);
     }
     if (captured || !isRecording()) {
@@ -355,8 +364,13 @@ void Collector::enterLaunch(LaunchCall call, const char* symbol) {
         return;
     }
 
-    const bool seeksNans = m_inspector.seeksNans();
-    if (function && !launch.isFirst && !prints && !function->launchCount && !seeksNans) {
+    const bool isSearching = m_inspector.seeksNans();
+    // A check would distort the times by which an autotuner chooses, and it may cache that choice.
+    const bool seeksNans = isSearching && !thisThread.isAutotuning;
+    if (isSearching && function && thisThread.isAutotuning) {
+        m_inspector.beforeTrial(call, *function, mayWait);
+    }
+    if (function && !launch.isFirst && !prints && !function->launchCount && !isSearching) {
         slotOf(call.function) = {call.function, function->id, m_handleEpoch.load(std::memory_order_relaxed)};
     }
     const bool isChosen = function && countLaunch(*function);
@@ -388,7 +402,7 @@ void Collector::exitLaunch(bool ran) {
     OpenLaunch& launch = thisThread.launch;
     if (launch.isFirst && !launch.function->hasBinary) {
         m_functions.seekBinary(launch.call.function, *launch.function);
-        if (launch.isIssued && ran && launch.function->prints && m_recorder.control.printBufferBytes > 0) {
+        if (launch.isIssued && ran && launch.function->prints) {
             beginPrinting();
         }
     }
@@ -399,7 +413,7 @@ void Collector::exitLaunch(bool ran) {
         m_sampler.end(launch.call, *launch.function);
     }
     if (launch.isPrinting) {
-        m_prints.end(launch.call);
+        m_prints.end(launch.call, *launch.function);
         m_recorder.flag(launch.call.correlation, spool::Synchronised);
     }
     if (launch.isInspected) {
@@ -422,7 +436,7 @@ Functions::Found Collector::identify(CUfunction handle, const char* symbol) {
 
 void Collector::beginPrinting() {
     OpenLaunch& launch = thisThread.launch;
-    launch.isPrinting = m_openCaptures == 0 && m_prints.begin(launch.call);
+    launch.isPrinting = m_openCaptures == 0 && m_prints.begin(launch.call, !m_functions.hasCollectives());
 }
 
 bool Collector::isCaptured(CUstream stream) const {

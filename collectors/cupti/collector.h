@@ -1,10 +1,11 @@
 #pragma once
 
 #include "collectors/cupti/activities.h"
+#include "collectors/cupti/call_roles.h"
 #include "collectors/cupti/devices.h"
 #include "collectors/cupti/functions.h"
+#include "collectors/cupti/graph_executables.h"
 #include "collectors/cupti/inspector.h"
-#include "collectors/cupti/node_call.h"
 #include "collectors/cupti/prints.h"
 #include "collectors/cupti/ranges.h"
 #include "collectors/cupti/sampler.h"
@@ -16,8 +17,11 @@ class Collector {
 public:
     Collector(spool::Writer& spool, spool::Control& control, Cupti cupti);
 
-    /// Throws std::runtime_error.
-    void enableCallbacks(CUpti_SubscriberHandle subscriber) const;
+    /// Starts the timing, at first and after suspend(). Throws std::runtime_error.
+    void resume();
+    /// Takes what CUPTI holds, before another profiler gets it.
+    void suspend();
+
     void onDriverCall(CUpti_CallbackId id, const CUpti_CallbackData& data);
     void onResource(CUpti_CallbackId id, const CUpti_ResourceData& data);
 
@@ -26,7 +30,7 @@ public:
     /// Launches from this thread are autotune trials until told otherwise.
     static void setAutotuning(bool autotuning);
     void beginOperation(std::string_view description) const { m_inspector.beginOperation(description); }
-    void endOperation(std::string_view results) { m_inspector.endOperation(results, m_openCaptures == 0); }
+    void endOperation(std::string_view results);
 
     // For watches and probes, which the Python hook runs.
     /// A stream whose work is not recorded. Null while paused, in an autotune trial, or during a graph's capture.
@@ -41,6 +45,8 @@ public:
 
     Recorder& recorder() { return m_recorder; }
     Activities& activities() { return m_activities; }
+    Sampler& sampler() { return m_sampler; }
+    const CallRoles& roles() const { return m_roles; }
 
 private:
     void onLaunchCall(CUpti_CallbackId id, const CUpti_CallbackData& data);
@@ -53,15 +59,19 @@ private:
     void writeIssue(const LaunchCall& call, std::uint32_t function, std::uint32_t flags);
     void beginPrinting();
     void onModuleCall(CUpti_CallbackId id, const CUpti_CallbackData& data);
+    void onCaptureCall(CallRole role, const CUpti_CallbackData& data);
     void noteResult(const CUpti_CallbackData& data);
-    void onGraphNode(const CUpti_GraphData& graph, bool isClone);
+    void noteFailedWait();
+    void noteFault(CUresult result, std::uint32_t settled);
     void onNodeCall(const NodeCall& call);
-    void writeNode(CUgraphNode node, const Function& function);
+    void writeNode(std::uint64_t node, const Function* function);
 
     Recorder m_recorder;
+    const CallRoles m_roles{m_recorder.cupti};
     Activities m_activities{m_recorder};
     Devices m_devices{m_recorder, m_activities};
     Functions m_functions{m_recorder};
+    GraphExecutables m_graphs{m_recorder};
     Inspector m_inspector{m_recorder, m_devices};
     Prints m_prints{m_recorder};
     Sampler m_sampler{m_recorder};

@@ -1,8 +1,10 @@
 #include "collectors/cupti/cubin.h"
 
-#include <cstdint>
+#include "collectors/cupti/print_calls.h"
+
+#include <algorithm>
 #include <cstring>
-#include <optional>
+#include <map>
 #include <stdexcept>
 
 #include <elf.h>
@@ -11,6 +13,9 @@ namespace kdbg::cupti {
 namespace {
 
 constexpr std::string_view kKernelInfoPrefix = ".nv.info.";
+constexpr std::string_view kCodePrefix = ".text.";
+/// How each line of tl.device_print begins.
+constexpr std::string_view kTritonFormat = "pid (%";
 
 /// A kernel's `.nv.info` section is a row of these. One format is followed by `value` more bytes.
 struct Attribute {
@@ -40,21 +45,18 @@ std::string_view contentOf(std::string_view image, const Elf64_Shdr& section) {
     return image.substr(section.sh_offset, section.sh_size);
 }
 
-std::optional<std::uint32_t> findPrintf(std::string_view image, const std::vector<Elf64_Shdr>& sections) {
-    for (const Elf64_Shdr& section : sections) {
-        if (section.sh_type != SHT_SYMTAB) {
-            continue;
-        }
-        const std::string_view symbols = contentOf(image, section);
-        const std::string_view names = contentOf(image, sections.at(section.sh_link));
-        for (std::uint32_t index = 0; index < symbols.size() / sizeof(Elf64_Sym); ++index) {
-            const auto symbol = load<Elf64_Sym>(symbols, index * sizeof(Elf64_Sym));
-            if (symbol.st_shndx == SHN_UNDEF && stringAt(names, symbol.st_name) == "vprintf") {
-                return index;
-            }
+/// The names, by their numbers.
+std::vector<std::string_view> symbolsOf(std::string_view image, const std::vector<Elf64_Shdr>& sections) {
+    std::vector<std::string_view> symbols;
+    if (const auto table = std::ranges::find(sections, Elf64_Word{SHT_SYMTAB}, &Elf64_Shdr::sh_type);
+        table != sections.end()) {
+        const std::string_view entries = contentOf(image, *table);
+        const std::string_view names = contentOf(image, sections.at(table->sh_link));
+        for (std::size_t at = 0; at + sizeof(Elf64_Sym) <= entries.size(); at += sizeof(Elf64_Sym)) {
+            symbols.push_back(stringAt(names, load<Elf64_Sym>(entries, at).st_name));
         }
     }
-    return std::nullopt;
+    return symbols;
 }
 
 bool usesExternal(std::string_view info, std::uint32_t symbol) {
@@ -84,15 +86,45 @@ CubinContents readElf(std::string_view image) {
     }
     const std::string_view names =
         contentOf(image, sections.at(header.e_shstrndx == SHN_XINDEX ? first.sh_link : header.e_shstrndx));
-    const std::optional<std::uint32_t> printfSymbol = findPrintf(image, sections);
+    const std::vector<std::string_view> symbols = symbolsOf(image, sections);
+    const auto numberOf = [&](std::string_view name) {
+        return static_cast<std::uint32_t>(std::ranges::find(symbols, name) - symbols.begin());
+    };
+    const std::uint32_t printfSymbol = numberOf("vprintf");
 
     CubinContents contents;
+    // For each kernel that calls printf: its place among the kernels, and its `.nv.info` section.
+    std::map<std::string_view, std::pair<std::size_t, std::string_view>> printers;
     for (const Elf64_Shdr& section : sections) {
         const std::string_view name = stringAt(names, section.sh_name);
         contents.hasLineTable = contents.hasLineTable || name == ".debug_line";
         if (name.starts_with(kKernelInfoPrefix)) {
-            contents.kernels.push_back({name.substr(kKernelInfoPrefix.size()),
-                                        printfSymbol && usesExternal(contentOf(image, section), *printfSymbol)});
+            CubinKernel& kernel = contents.kernels.emplace_back(name.substr(kKernelInfoPrefix.size()));
+            if (printfSymbol < symbols.size() && usesExternal(contentOf(image, section), printfSymbol)) {
+                kernel.printing = Printing::Possibly;
+                printers[kernel.symbol] = {contents.kernels.size() - 1, contentOf(image, section)};
+            }
+        }
+    }
+    if (printers.empty()) {
+        return contents;
+    }
+
+    contents.isCollective = std::ranges::any_of(symbols, isOfCollectiveLibrary);
+    const bool isTritons = contents.kernels.size() == 1 && image.find(kTritonFormat) != std::string_view::npos;
+    const std::uint32_t assertionSymbol = numberOf("__assertfail");
+    for (const Elf64_Shdr& section : sections) {
+        const std::string_view name = stringAt(names, section.sh_name);
+        const auto printer =
+            name.starts_with(kCodePrefix) ? printers.find(name.substr(kCodePrefix.size())) : printers.end();
+        if (printer == printers.end()) {
+            continue;
+        }
+        const auto [place, info] = printer->second;
+        if (isTritons) {
+            contents.kernels[place].printing = Printing::Deliberately;
+        } else if (printsOnlyOnFailure(contentOf(image, section), usesExternal(info, assertionSymbol))) {
+            contents.kernels[place].printing = Printing::OnFailure;
         }
     }
     return contents;

@@ -5,6 +5,9 @@
 namespace kdbg::cupti {
 namespace {
 
+// Unmapped addresses on each side of a buffer: more than a 32-bit index into elements of 16 bytes can reach.
+constexpr std::size_t kGuardSize = std::size_t{128} << 30;
+
 spool::FieldWriter describeDevice(const Driver& cuda, CUdevice device) {
     const auto attribute = [&](CUdevice_attribute which) {
         int value = 0;
@@ -72,17 +75,46 @@ CUfunction Workspace::function(const char* ptx, const char* name) {
     return function;
 }
 
-Workspace::Buffer Workspace::borrow(std::size_t size) {
-    const std::scoped_lock lock(m_mutex);
-    Buffer buffer = std::exchange(m_spare, {});
-    if (buffer.size < size) {
-        if (buffer.address != 0) {
-            m_cuda.cuMemFree(buffer.address);
-        }
-        buffer.size = size;
-        m_cuda.check(m_cuda.cuMemAlloc(&buffer.address, size));
+Workspace::Buffer Workspace::allocate(std::size_t size) const {
+    CUmemLocation location{.type = CU_MEM_LOCATION_TYPE_DEVICE};
+    location.id = static_cast<int>(m_device);
+    const CUmemAllocationProp properties{.type = CU_MEM_ALLOCATION_TYPE_PINNED, .location = location};
+    std::size_t unit = 0;
+    m_cuda.check(m_cuda.cuMemGetAllocationGranularity(&unit, &properties, CU_MEM_ALLOC_GRANULARITY_MINIMUM));
+    Buffer buffer{.size = (size + unit - 1) / unit * unit};
+    m_cuda.check(m_cuda.cuMemAddressReserve(&buffer.address, buffer.size + 2 * kGuardSize, 0, 0, 0));
+    buffer.address += kGuardSize;
+    try {
+        CUmemGenericAllocationHandle memory = 0;
+        m_cuda.check(m_cuda.cuMemCreate(&memory, buffer.size, &properties, 0));
+        const CUresult mapped = m_cuda.cuMemMap(buffer.address, buffer.size, 0, memory, 0);
+        m_cuda.cuMemRelease(memory); // It lives on for as long as it is mapped.
+        m_cuda.check(mapped);
+        const CUmemAccessDesc access{location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+        m_cuda.check(m_cuda.cuMemSetAccess(buffer.address, buffer.size, &access, 1));
+    } catch (const std::runtime_error&) {
+        release(buffer);
+        throw;
     }
     return buffer;
+}
+
+void Workspace::release(Buffer buffer) const {
+    if (buffer.address != 0) {
+        m_cuda.cuStreamSynchronize(m_stream);
+        m_cuda.cuMemUnmap(buffer.address, buffer.size);
+        m_cuda.cuMemAddressFree(buffer.address - kGuardSize, buffer.size + 2 * kGuardSize);
+    }
+}
+
+Workspace::Buffer Workspace::borrow(std::size_t size) {
+    const std::scoped_lock lock(m_mutex);
+    const Buffer spare = std::exchange(m_spare, {});
+    if (spare.size >= size) {
+        return spare;
+    }
+    release(spare);
+    return allocate(size);
 }
 
 void Workspace::giveBack(Buffer buffer) {
@@ -90,8 +122,20 @@ void Workspace::giveBack(Buffer buffer) {
     if (buffer.size > m_spare.size) {
         std::swap(buffer, m_spare);
     }
-    if (buffer.address != 0) {
-        m_cuda.cuMemFree(buffer.address);
+    release(buffer);
+}
+
+void Workspace::releaseSpare() {
+    const std::scoped_lock lock(m_mutex);
+    release(std::exchange(m_spare, {}));
+}
+
+void Devices::releaseSpares() {
+    std::unique_lock lock(m_mutex);
+    const auto workspaces = m_workspaces;
+    lock.unlock();
+    for (const auto& [context, workspace] : workspaces) {
+        workspace->releaseSpare();
     }
 }
 

@@ -26,11 +26,16 @@ public:
     /// Loads the module on first use.
     CUfunction function(const char* ptx, const char* name);
 
-    /// One buffer is kept between uses, so that most need no allocation.
+    /// A buffer lies far from the target's memory, so that a wild access still faults and cannot land in it.
+    /// One is kept between uses, so that most need no allocation.
     Buffer borrow(std::size_t size);
     void giveBack(Buffer buffer);
+    void releaseSpare();
 
 private:
+    Buffer allocate(std::size_t size) const;
+    void release(Buffer buffer) const;
+
     const Driver& m_cuda;
     std::uint32_t m_device = 0;
     CUstream m_stream = nullptr;
@@ -47,6 +52,8 @@ public:
     void contextCreated(CUcontext context);
     void contextEnding(CUcontext context);
     std::shared_ptr<Workspace> workspaceOf(CUcontext context);
+    /// Their memory is the device's, and would outlive a context.
+    void releaseSpares();
 
 private:
     Recorder& m_recorder;

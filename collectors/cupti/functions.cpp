@@ -1,6 +1,6 @@
 #include "collectors/cupti/functions.h"
 
-#include "collectors/cupti/cubin.h"
+#include "collectors/cupti/print_calls.h"
 #include "collectors/spool/kernel_names.h"
 
 #include <algorithm>
@@ -16,10 +16,9 @@ std::size_t hashOf(std::string_view symbol) {
     return std::hash<std::string_view>()(symbol);
 }
 
-// These print only when they fail, and waiting for a collective could deadlock the process that has yet to join it.
+// These print only when they fail, in ways that their code does not always show.
 bool isLibraryKernel(std::string_view symbol) {
-    constexpr std::array kMarks = {"nccl", "nvshmem", "N2at6native", "N7cutlass", "N4c10d"};
-    return std::ranges::any_of(kMarks, [&](const char* mark) { return symbol.find(mark) != std::string_view::npos; });
+    return symbol.find("N2at6native") != std::string_view::npos || symbol.find("N7cutlass") != std::string_view::npos;
 }
 
 } // namespace
@@ -34,9 +33,9 @@ void Functions::moduleLoaded(const CUpti_ModuleResourceData& module) {
     }
     const std::string_view image(module.pCubin, module.cubinSize);
     const CubinContents contents = readCubin(image);
-    Module loaded{.digest = digestOf(image)};
+    Module loaded{.digest = digestOf(image), .isCollective = contents.isCollective};
     for (const CubinKernel& kernel : contents.kernels) {
-        loaded.kernels[hashOf(kernel.symbol)] = kernel.callsPrintf;
+        loaded.kernels[hashOf(kernel.symbol)] = kernel.printing;
     }
     // A line table marks the user's own code. Libraries' binaries are large, and link to no source.
     if (contents.hasLineTable && image.size() <= kLargestStoredBinary) {
@@ -94,6 +93,7 @@ Functions::Found Functions::find(CUfunction handle, const char* symbol) {
     if (function.wantsSnapshots || function.wantsSamples) {
         function.launchCount = &m_launchCounts[name];
     }
+    m_hasCollectives = m_hasCollectives || isCollective(function.symbol);
     loadedDuringCall.reset();
     describe(handle, function);
     return {function, true};
@@ -131,14 +131,35 @@ const Functions::Module* Functions::moduleOf(CUfunction handle, std::size_t symb
     return only;
 }
 
+void Functions::decidePrinting(Function& function, Printing printing, bool isInCollectiveModule) {
+    const spool::Control& control = m_recorder.control;
+    if (printing == Printing::Never || control.printBufferBytes == 0) {
+        return;
+    }
+    // Waiting for a collective could deadlock with the process that has yet to join it.
+    if (isInCollectiveModule || isCollective(function.symbol)) {
+        if (printing == Printing::Deliberately) {
+            m_recorder.warn(spool::kPrintsUntied,
+                            function.symbol +
+                                " seems to communicate with other GPUs, so kdbg does not wait for it. Its "
+                                "prints are not tied to launches, and get only the default print buffer.");
+        }
+        return;
+    }
+    function.canPrint = true;
+    function.mayBeSilent = printing == Printing::Possibly && !control.isPrintBufferGiven;
+    function.prints = printing != Printing::OnFailure && !isLibraryKernel(function.symbol);
+}
+
 void Functions::describe(CUfunction handle, Function& function) {
     spool::FieldWriter fields;
     fields.add("id", function.id).add("symbol", function.symbol);
     const std::size_t symbolHash = hashOf(function.symbol);
     if (const Module* module = moduleOf(handle, symbolHash)) {
         fields.add("binary", spool::bytesOf(module->digest));
-        const auto kernel = module->kernels.find(symbolHash);
-        function.prints = kernel != module->kernels.end() && kernel->second && !isLibraryKernel(function.symbol);
+        if (const auto kernel = module->kernels.find(symbolHash); kernel != module->kernels.end()) {
+            decidePrinting(function, kernel->second, module->isCollective);
+        }
         function.hasBinary = true;
     }
     m_recorder.spool.append(spool::RecordType::Function, fields);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "collectors/cupti/cubin.h"
 #include "collectors/cupti/recorder.h"
 
 #include <atomic>
@@ -19,7 +20,12 @@ struct Function {
     /// Set if either is wanted: how often kernels of this name have been launched.
     std::atomic<std::uint64_t>* launchCount = nullptr;
     std::atomic<bool> hasBinary = false;
+    /// Its launches get room for their prints, and are waited for.
     std::atomic<bool> prints = false;
+    /// That stops if its first launches print nothing.
+    std::atomic<bool> mayBeSilent = false;
+    /// It calls printf, whatever for, and is no collective.
+    std::atomic<bool> canPrint = false;
 };
 
 /// Follows modules as they load, to tell which binary each launched function comes from.
@@ -43,20 +49,25 @@ public:
     bool knowsModuleOf(CUfunction handle);
     /// With lazy loading, a function's binary may first be seen during its launch.
     void seekBinary(CUfunction handle, Function& function);
+    /// Whether any that was found waits for other GPUs.
+    bool hasCollectives() const { return m_hasCollectives; }
 
 private:
     struct Module {
         spool::Digest digest;
-        /// By the hash of each kernel's symbol: whether it calls printf.
-        std::unordered_map<std::size_t, bool> kernels;
+        bool isCollective = false;
+        /// By the hash of each kernel's symbol.
+        std::unordered_map<std::size_t, Printing> kernels;
     };
 
     const Module* moduleOf(CUfunction handle, std::size_t symbolHash) const;
     void describe(CUfunction handle, Function& function);
+    void decidePrinting(Function& function, Printing printing, bool isInCollectiveModule);
 
     Recorder& m_recorder;
     const std::vector<std::string> m_snapshotPatterns;
     const std::vector<std::string> m_samplePatterns;
+    std::atomic<bool> m_hasCollectives = false;
     std::mutex m_mutex;
     std::deque<Function> m_functions;
     std::unordered_map<CUfunction, Function*> m_byHandle;

@@ -21,9 +21,17 @@ struct Operation {
     std::unique_ptr<Operation> outer;
 };
 
+/// The arguments of a kernel as they were before its autotune trials.
+struct TrialStart {
+    std::string kernel;
+    /// Null if they could not be copied.
+    std::unique_ptr<NanCheck> copies;
+};
+
 // Plain pointers, since a launch may come from a destructor after the thread's own objects have gone.
 thread_local Operation* innermost = nullptr;
 thread_local Snapshot* pendingSnapshot = nullptr;
+thread_local TrialStart* trialStart = nullptr;
 
 std::string failure(std::string_view work, const std::exception& error) {
     return std::string(work) + " failed: " + error.what() + '.';
@@ -71,9 +79,21 @@ void Inspector::beforeLaunch(const LaunchCall& call, const Function& function, b
     if (takesSnapshot) {
         beginSnapshot(call, function, mayWait);
     }
-    // Trials are checked too: a NaN that one of them left behind would look stale to the real launch.
     if (seeksNans()) {
         beginNanCheck(call, function, mayWait);
+    }
+}
+
+void Inspector::beforeTrial(const LaunchCall& call, const Function& function, bool mayWait) {
+    if (!mayWait || !innermost || innermost->kernel != function.symbol ||
+        (trialStart && trialStart->kernel == function.symbol)) {
+        return;
+    }
+    delete std::exchange(trialStart, new TrialStart{function.symbol});
+    try {
+        trialStart->copies = std::make_unique<NanCheck>(m_recorder, m_devices, call, innermost->arguments);
+    } catch (const std::exception& error) {
+        m_recorder.warn(spool::kNanUnchecked, failure("A NaN check", error));
     }
 }
 
@@ -93,6 +113,10 @@ void Inspector::beginSnapshot(const LaunchCall& call, const Function& function, 
 }
 
 void Inspector::beginNanCheck(const LaunchCall& call, const Function& function, bool mayWait) {
+    // Only the zeroing for Triton's reset_to_zero comes between the trials and their launch. Anything else may have
+    // changed the arguments.
+    const bool isReset = innermost && innermost->name == "aten::zero_";
+    const std::unique_ptr<TrialStart> trials(isReset || !mayWait ? nullptr : std::exchange(trialStart, nullptr));
     if (!innermost || (innermost->name.empty() && innermost->kernel != function.symbol)) {
         return;
     }
@@ -102,6 +126,9 @@ void Inspector::beginNanCheck(const LaunchCall& call, const Function& function, 
     }
     try {
         innermost->check = std::make_unique<NanCheck>(m_recorder, m_devices, call, innermost->arguments);
+        if (trials && trials->copies && trials->kernel == function.symbol) {
+            innermost->check->startFrom(std::move(trials->copies));
+        }
     } catch (const std::exception& error) {
         m_recorder.warn(spool::kNanUnchecked, failure("A NaN check", error));
     }

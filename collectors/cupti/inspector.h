@@ -21,6 +21,9 @@ public:
     /// Nothing may wait for the GPU while a graph is being captured; `mayWait` is false then.
     void beforeLaunch(const LaunchCall& call, const Function& function, bool takesSnapshot, bool mayWait);
     void afterLaunch(const LaunchCall& call, bool ran);
+    /// An autotune trial is not checked, but a NaN that it leaves behind must not look stale to the real launch. So the
+    /// arguments are copied once, before the first trial of a kernel, which autotuners run to warm up and do not time.
+    void beforeTrial(const LaunchCall& call, const Function& function, bool mayWait);
 
 private:
     void beginSnapshot(const LaunchCall& call, const Function& function, bool mayWait);

@@ -32,8 +32,8 @@ void readKernel(const Parameters& parameters, LaunchCall& call) {
 
 } // namespace
 
-LaunchCall decodeLaunch(CUpti_CallbackId id, const CUpti_CallbackData& data) {
-    LaunchCall call{.context = data.context, .correlation = data.correlationId};
+LaunchCall decodeLaunch(CUpti_CallbackId id, const CUpti_CallbackData& data, std::uint32_t correlation) {
+    LaunchCall call{.context = data.context, .correlation = correlation};
     // Each _ptsz twin has the same parameters, but takes a null stream to mean the thread's own.
     bool perThread = false;
     switch (id) {

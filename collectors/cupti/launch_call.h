@@ -31,6 +31,6 @@ constexpr std::array kLaunchCallbacks = {
 };
 
 /// `id` is one of kLaunchCallbacks.
-LaunchCall decodeLaunch(CUpti_CallbackId id, const CUpti_CallbackData& data);
+LaunchCall decodeLaunch(CUpti_CallbackId id, const CUpti_CallbackData& data, std::uint32_t correlation);
 
 } // namespace kdbg::cupti

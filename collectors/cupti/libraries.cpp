@@ -87,9 +87,9 @@ void Driver::check(CUresult result) const {
     }
 }
 
-Cupti::Cupti(const std::string& library) : path(library) {
-    void* handle = openLibrary(library);
+Cupti::Cupti(const std::string& library) : path(library), handle(openLibrary(library)) {
     KDBG_CUPTI_FUNCTIONS(KDBG_REQUIRE)
+    KDBG_GUEST_FUNCTIONS(KDBG_WISH_FOR)
     KDBG_SAMPLING_FUNCTIONS(KDBG_WISH_FOR)
     if (Dl_info found{}; dladdr(reinterpret_cast<void*>(cuptiSubscribe), &found) != 0) {
         path = found.dli_fname;
@@ -104,14 +104,21 @@ void Cupti::check(CUptiResult result) const {
     }
 }
 
+std::string loadedCupti() {
+    for (const std::string& library : loadedLibraries()) {
+        if (library.find("/libcupti.so") != std::string::npos) {
+            return library;
+        }
+    }
+    return {};
+}
+
 std::vector<std::string> cuptiCandidates() {
     if (const char* chosen = std::getenv(spool::kCuptiVariable); chosen && *chosen) {
         return {chosen};
     }
-    for (const std::string& library : loadedLibraries()) {
-        if (library.find("/libcupti.so") != std::string::npos) {
-            return {library};
-        }
+    if (std::string loaded = loadedCupti(); !loaded.empty()) {
+        return {std::move(loaded)};
     }
 
     std::vector<std::string> candidates;

@@ -14,19 +14,28 @@ namespace kdbg::cupti {
 #define KDBG_DRIVER_FUNCTIONS(X) \
     X(cuCtxGetLimit) X(cuCtxPopCurrent) X(cuCtxPushCurrent) X(cuCtxSetLimit) X(cuCtxSynchronize) X(cuDeviceGet) \
     X(cuDeviceGetAttribute) X(cuDeviceGetName) X(cuDeviceGetUuid) X(cuDeviceTotalMem) X(cuDriverGetVersion) \
-    X(cuGetErrorName) X(cuLaunchKernel) X(cuMemAlloc) X(cuMemcpyAsync) X(cuMemFree) X(cuMemGetAddressRange) \
-    X(cuModuleGetFunction) X(cuModuleLoadData) X(cuPointerGetAttribute) X(cuStreamCreate) X(cuStreamIsCapturing) \
-    X(cuStreamSynchronize) X(cuThreadExchangeStreamCaptureMode)
+    X(cuGetErrorName) X(cuGraphChildGraphNodeGetGraph) X(cuGraphGetNodes) X(cuGraphKernelNodeGetParams) \
+    X(cuGraphNodeGetType) X(cuLaunchKernel) X(cuMemAddressFree) X(cuMemAddressReserve) X(cuMemcpyAsync) \
+    X(cuMemCreate) X(cuMemGetAddressRange) X(cuMemGetAllocationGranularity) X(cuMemMap) X(cuMemRelease) \
+    X(cuMemSetAccess) X(cuMemUnmap) X(cuModuleGetFunction) X(cuModuleLoadData) X(cuPointerGetAttribute) \
+    X(cuStreamCreate) X(cuStreamIsCapturing) X(cuStreamSynchronize) X(cuThreadExchangeStreamCaptureMode)
 
-// Null with a driver older than CUDA 12.4.
+// May be null with a driver older than CUDA 12.4.
 #define KDBG_NEWER_DRIVER_FUNCTIONS(X) \
-    X(cuFuncGetName) X(cuFuncGetParamInfo) X(cuKernelGetFunction) X(cuKernelGetName) X(cuKernelGetParamInfo)
+    X(cuFuncGetName) X(cuFuncGetParamInfo) X(cuGraphNodeGetDependencies) X(cuKernelGetFunction) X(cuKernelGetName) \
+    X(cuKernelGetParamInfo)
 
 #define KDBG_CUPTI_FUNCTIONS(X) \
     X(cuptiActivityDisable) X(cuptiActivityEnable) X(cuptiActivityFlushAll) X(cuptiActivityGetNextRecord) \
     X(cuptiActivityGetNumDroppedRecords) X(cuptiActivityRegisterCallbacks) X(cuptiActivityRegisterTimestampCallback) \
-    X(cuptiEnableCallback) X(cuptiGetDeviceId) X(cuptiGetGraphNodeId) X(cuptiGetResultString) X(cuptiGetStreamIdEx) \
-    X(cuptiGetVersion) X(cuptiSubscribe)
+    X(cuptiEnableCallback) X(cuptiEnableDomain) X(cuptiFinalize) X(cuptiGetCallbackName) X(cuptiGetDeviceId) \
+    X(cuptiGetGraphNodeId) X(cuptiGetResultString) X(cuptiGetStreamIdEx) X(cuptiGetVersion) X(cuptiSubscribe) \
+    X(cuptiUnsubscribe)
+
+// Called only for the program's own profiler, and null where CUPTI does not have them.
+#define KDBG_GUEST_FUNCTIONS(X) \
+    X(cuptiActivityDisableContext) X(cuptiActivityEnableContext) X(cuptiActivitySetAttribute) \
+    X(cuptiEnableAllDomains) X(cuptiGetCallbackState) X(cuptiGetTimestamp) X(cuptiSubscribe_v2)
 
 // Null where CUPTI was built without PC sampling.
 #define KDBG_SAMPLING_FUNCTIONS(X) \
@@ -57,10 +66,14 @@ struct Cupti {
     void check(CUptiResult result) const;
 
     std::string path;
+    void* handle = nullptr;
     KDBG_CUPTI_FUNCTIONS(KDBG_DECLARE_POINTER)
+    KDBG_GUEST_FUNCTIONS(KDBG_DECLARE_POINTER)
     KDBG_SAMPLING_FUNCTIONS(KDBG_DECLARE_POINTER)
 };
 
+/// The path of the first copy of CUPTI that the process has loaded, or nothing.
+std::string loadedCupti();
 /// The copies of CUPTI to try, the best first.
 std::vector<std::string> cuptiCandidates();
 

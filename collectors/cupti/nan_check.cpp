@@ -96,7 +96,7 @@ NanCheck::NanCheck(Recorder& recorder, Devices& devices, const LaunchCall& first
         m_subjects.push_back({argument});
         size += aligned(argument.bytes);
     }
-    cuda.check(cuda.cuStreamSynchronize(first.stream));
+    cuda.check(recorder.waitFor(first.stream));
 
     m_buffer = m_workspace->borrow(size);
     CUdeviceptr next = m_buffer.address + kCountsSize;
@@ -122,6 +122,18 @@ NanCheck::~NanCheck() {
     m_workspace->giveBack(m_buffer);
 }
 
+void NanCheck::startFrom(std::unique_ptr<NanCheck> earlier) {
+    for (Subject& subject : m_subjects) {
+        const auto same = std::ranges::find_if(earlier->m_subjects, [&](const Subject& other) {
+            return other.argument.address == subject.argument.address && other.argument.bytes == subject.argument.bytes;
+        });
+        if (same != earlier->m_subjects.end() && earlier->m_context == m_context) {
+            subject.earlierCopy = same->copy;
+        }
+    }
+    m_earlier = std::move(earlier);
+}
+
 void NanCheck::requireReadable(const Argument& argument) const {
     if (argument.isRaw) {
         throw std::runtime_error("a pointer came without a shape");
@@ -139,7 +151,7 @@ void NanCheck::finish(const std::string& operation, const std::vector<LaunchCall
         if (launch.context != m_context) {
             throw std::runtime_error("an operation ran on several devices");
         }
-        cuda.check(cuda.cuStreamSynchronize(launch.stream));
+        cuda.check(m_recorder.waitFor(launch.stream));
     }
     for (const Argument& result : results) {
         m_subjects.push_back({result});
@@ -181,7 +193,8 @@ void NanCheck::count() {
         // Checked again, since the operation may have freed or resized what it was given.
         requireReadable(m_subjects[index].argument);
         if (std::optional<NanQuery> query = queryFor(m_subjects[index].argument)) {
-            query->before = m_subjects[index].copy;
+            const Subject& subject = m_subjects[index];
+            query->before = subject.earlierCopy != 0 ? subject.earlierCopy : subject.copy;
             query->counts = m_buffer.address + index * sizeof(NanCounts);
             const auto blocks = static_cast<unsigned>(std::min(query->elements / kThreadsPerBlock + 1, kMostBlocks));
             void* parameter = &*query;
@@ -201,14 +214,17 @@ bool NanCheck::storeTensors(std::uint32_t correlation) const {
         return false;
     }
     TensorBatch batch(correlation);
-    for (const auto& [argument, copy, counts] : m_subjects) {
+    for (const auto& [argument, copy, counts, earlierCopy] : m_subjects) {
         if (!argument.address) {
             batch.add(argument, "before", argument.value);
         } else if (copy != 0) {
-            batch.add(argument, "before", m_workspace->download(copy, argument.bytes)).add("nans", counts.before);
+            spool::FieldWriter& tensor = batch.add(argument, "before", m_workspace->download(copy, argument.bytes));
+            if (earlierCopy == 0) {
+                tensor.add("nans", counts.before);
+            }
         }
     }
-    for (const auto& [argument, copy, counts] : m_subjects) {
+    for (const auto& [argument, copy, counts, earlierCopy] : m_subjects) {
         if (argument.address) {
             batch.add(argument, "after", m_workspace->download(*argument.address, argument.bytes))
                 .add("nans", counts.after)
@@ -225,7 +241,7 @@ void NanCheck::report(const std::string& operation, const std::vector<LaunchCall
     if (isFirst) {
         fields.add("first", storeTensors(correlation) ? "stored" : "over budget");
     }
-    for (const auto& [argument, copy, counts] : m_subjects) {
+    for (const auto& [argument, copy, counts, earlierCopy] : m_subjects) {
         if (counts.before == 0 && counts.written == 0) {
             continue;
         }

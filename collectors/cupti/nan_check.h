@@ -18,6 +18,10 @@ public:
     NanCheck& operator=(const NanCheck&) = delete;
     ~NanCheck();
 
+    /// Compares with the copies that `earlier` took of the same tensors, so that what was written in between counts
+    /// too.
+    void startFrom(std::unique_ptr<NanCheck> earlier);
+
     /// `results` are the tensors that the operation made. Reports the operation if it is the one sought.
     void finish(const std::string& operation, const std::vector<LaunchCall>& launches,
                 const std::vector<Argument>& results);
@@ -28,6 +32,8 @@ private:
         /// Its copy from before the launch. 0 for a scalar or a result.
         CUdeviceptr copy = 0;
         NanCounts counts;
+        /// What it is compared with, if not that copy.
+        CUdeviceptr earlierCopy = 0;
     };
 
     void requireReadable(const Argument& argument) const;
@@ -40,6 +46,7 @@ private:
     std::shared_ptr<Workspace> m_workspace;
     Workspace::Buffer m_buffer;
     std::vector<Subject> m_subjects;
+    std::unique_ptr<NanCheck> m_earlier;
 };
 
 } // namespace kdbg::cupti

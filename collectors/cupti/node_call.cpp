@@ -19,7 +19,9 @@ CUfunction functionOf(const CUgraphNodeParams& node) {
 template <typename Parameters>
 NodeCall read(const void* untyped) {
     const auto& parameters = *static_cast<const Parameters*>(untyped);
-    if constexpr (requires { parameters.hNode; }) {
+    if constexpr (requires { parameters.hGraphExec; }) {
+        return {parameters.hNode, functionOf(*parameters.nodeParams), parameters.hGraphExec};
+    } else if constexpr (requires { parameters.hNode; }) {
         return {parameters.hNode, functionOf(*parameters.nodeParams)};
     } else {
         return {*parameters.phGraphNode, functionOf(*parameters.nodeParams)};
@@ -27,6 +29,10 @@ NodeCall read(const void* untyped) {
 }
 
 } // namespace
+
+NodeCall nodeCallOf(CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS& kernel) {
+    return {node, functionOf(kernel)};
+}
 
 NodeCall decodeNodeCall(CUpti_CallbackId id, const void* parameters) {
     switch (id) {
@@ -37,6 +43,11 @@ NodeCall decodeNodeCall(CUpti_CallbackId id, const void* parameters) {
         return read<cuGraphKernelNodeSetParams_v2_params>(parameters);
     case CUPTI_DRIVER_TRACE_CBID_cuGraphAddNode: return read<cuGraphAddNode_params>(parameters);
     case CUPTI_DRIVER_TRACE_CBID_cuGraphAddNode_v2: return read<cuGraphAddNode_v2_params>(parameters);
+    case CUPTI_DRIVER_TRACE_CBID_cuGraphExecKernelNodeSetParams:
+        return read<cuGraphExecKernelNodeSetParams_params>(parameters);
+    case CUPTI_DRIVER_TRACE_CBID_cuGraphExecKernelNodeSetParams_v2:
+        return read<cuGraphExecKernelNodeSetParams_v2_params>(parameters);
+    case CUPTI_DRIVER_TRACE_CBID_cuGraphExecNodeSetParams: return read<cuGraphExecNodeSetParams_params>(parameters);
     default: return read<cuGraphNodeSetParams_params>(parameters);
     }
 }

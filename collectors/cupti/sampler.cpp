@@ -1,12 +1,15 @@
 #include "collectors/cupti/sampler.h"
 
+#include <algorithm>
+#include <bit>
 #include <stdexcept>
 
 namespace kdbg::cupti {
 namespace {
 
-// Each multiprocessor takes a sample every 2 to this power cycles.
-constexpr std::uint32_t kPeriodExponent = 10;
+// Each busy multiprocessor takes a sample every 2 to the power of the period cycles. CUPTI allows none below 5.
+constexpr std::uint32_t kShortestPeriod = 5;
+constexpr std::uint32_t kLongestPeriod = 10;
 constexpr std::size_t kHardwareBufferSize = 128 << 20;
 constexpr std::size_t kPlacesPerRead = 2048;
 // CUPTI 12.4, from which the record of a place has its present size.
@@ -15,6 +18,13 @@ constexpr std::uint32_t kOldestVersion = 22;
 constexpr std::string_view kReasonPrefix = "smsp__pcsamp_warps_issue_stalled_";
 // Each reason has a twin that counts some of the same samples again.
 constexpr std::string_view kTwinSuffix = "_not_issued";
+
+/// A grid of a few blocks is sampled more often, so that a short launch is seen at all. The GPU as a whole then gives
+/// no more samples a second than when 128 multiprocessors are busy.
+std::uint32_t periodFor(const LaunchCall& call) {
+    const std::uint64_t blocks = std::uint64_t{call.grid[0]} * call.grid[1] * call.grid[2];
+    return std::clamp(static_cast<std::uint32_t>(std::bit_width(blocks - 1)) + 3, kShortestPeriod, kLongestPeriod);
+}
 
 /// Room for CUPTI to put samples in.
 struct SampleBuffer {
@@ -38,7 +48,8 @@ struct SampleBuffer {
 /// The sampling hardware of one context. Throws std::runtime_error.
 class Sampler::Unit {
 public:
-    Unit(const Cupti& cupti, CUcontext context) : m_cupti(cupti), m_context(context) {
+    Unit(const Cupti& cupti, CUcontext context, std::uint32_t period)
+        : m_cupti(cupti), m_context(context), m_period(period) {
         std::uint32_t version = 0;
         cupti.cuptiGetVersion(&version);
         if (version < kOldestVersion || !cupti.cuptiPCSamplingEnable) {
@@ -54,7 +65,17 @@ public:
         }
     }
 
-    void start() const { call(m_cupti.cuptiPCSamplingStart); }
+    void start(std::uint32_t period) {
+        if (period != m_period) {
+            CUpti_PCSamplingConfigurationInfo setting{.attributeType =
+                                                          CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_SAMPLING_PERIOD};
+            setting.attributeData.samplingPeriodData = {period};
+            call(m_cupti.cuptiPCSamplingSetConfigurationAttribute,
+                 {.numAttributes = 1, .pPCSamplingConfigurationInfo = &setting});
+            m_period = period;
+        }
+        call(m_cupti.cuptiPCSamplingStart);
+    }
 
     void disable() const {
         CUpti_PCSamplingDisableParams parameters{.size = sizeof parameters, .ctx = m_context};
@@ -128,7 +149,7 @@ private:
         };
         set(CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_STALL_REASON).stallReasonData = {m_indices.size(),
                                                                                        m_indices.data()};
-        set(CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_SAMPLING_PERIOD).samplingPeriodData = {kPeriodExponent};
+        set(CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_SAMPLING_PERIOD).samplingPeriodData = {m_period};
         set(CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_HARDWARE_BUFFER_SIZE).hardwareBufferSizeData = {
             kHardwareBufferSize};
         set(CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_SAMPLING_DATA_BUFFER).samplingDataBufferData = {
@@ -154,6 +175,7 @@ private:
 
     const Cupti& m_cupti;
     CUcontext m_context;
+    std::uint32_t m_period;
     std::vector<std::uint32_t> m_indices;
     std::vector<std::string> m_names;
     std::map<std::uint32_t, std::uint32_t> m_nameOfIndex;
@@ -178,12 +200,12 @@ bool Sampler::begin(const LaunchCall& call) {
         }
         m_recorder.cuda.check(m_recorder.cuda.cuCtxSynchronize());
         if (isNew) {
-            m_active = std::make_shared<Unit>(m_recorder.cupti, call.context);
+            m_active = std::make_shared<Unit>(m_recorder.cupti, call.context, periodFor(call));
             lock.lock();
             m_units[call.context] = m_active;
             lock.unlock();
         }
-        m_active->start();
+        m_active->start(periodFor(call));
     } catch (const std::runtime_error& error) {
         m_recorder.warn(spool::kOptionUnmet, std::string("PC sampling could not start: ") + error.what() + '.');
         return false;
@@ -195,7 +217,7 @@ bool Sampler::begin(const LaunchCall& call) {
 void Sampler::end(const LaunchCall& call, const Function& function) {
     const std::unique_lock turn(m_turn, std::adopt_lock);
     try {
-        m_recorder.cuda.cuStreamSynchronize(call.stream);
+        m_recorder.waitFor(call.stream);
         m_recorder.spool.append(spool::RecordType::Samples, m_active->stopAndRead(function));
         m_recorder.flag(call.correlation, spool::Sampled | spool::Synchronised);
     } catch (const std::runtime_error& error) {
@@ -212,7 +234,18 @@ void Sampler::contextEnding(CUcontext context) {
     }
 }
 
-void Sampler::processEnding() {
+void Sampler::giveWay(CUcontext context) {
+    const std::scoped_lock turn(m_turn);
+    contextEnding(context);
+    const std::scoped_lock lock(m_mutex);
+    m_units[context] = nullptr;
+    if (!listIn(spool::kSampleVariable, '\n').empty()) {
+        m_recorder.warn(spool::kOptionUnmet,
+                        "--sample stopped when the program's own profiler began to take PC samples.");
+    }
+}
+
+void Sampler::disableAll() {
     std::unique_lock lock(m_mutex);
     const auto units = m_units;
     lock.unlock();

@@ -17,14 +17,16 @@ public:
     bool begin(const LaunchCall& call);
     void end(const LaunchCall& call, const Function& function);
     void contextEnding(CUcontext context);
-    void processEnding();
+    void disableAll();
+    /// Leaves the context's counters to the program's own profiler, for good.
+    void giveWay(CUcontext context);
 
 private:
     class Unit;
 
     Recorder& m_recorder;
     /// Held from begin() to end(), since a context has one set of counters.
-    std::mutex m_turn;
+    std::recursive_mutex m_turn;
     std::mutex m_mutex;
     /// Null where sampling was refused.
     std::map<CUcontext, std::shared_ptr<Unit>> m_units;

@@ -14,7 +14,7 @@ Snapshot::Snapshot(Recorder& recorder, Devices& devices, const LaunchCall& call,
     }
     const ContextScope scope(recorder.cuda, call.context);
     m_workspace = devices.workspaceOf(call.context);
-    recorder.cuda.check(recorder.cuda.cuStreamSynchronize(call.stream));
+    recorder.cuda.check(recorder.waitFor(call.stream));
     for (const Argument& argument : m_arguments) {
         m_tensors.add(argument, "before",
                       argument.address ? m_workspace->download(*argument.address, argument.bytes) : argument.value);
@@ -26,7 +26,7 @@ std::uint32_t Snapshot::finish() {
         return spool::SnapshotOverBudget;
     }
     const ContextScope scope(m_recorder.cuda, m_call.context);
-    const CUresult outcome = m_recorder.cuda.cuStreamSynchronize(m_call.stream);
+    const CUresult outcome = m_recorder.waitFor(m_call.stream);
     for (const Argument& argument : m_arguments) {
         if (outcome == CUDA_SUCCESS && argument.address) {
             m_tensors.add(argument, "after", m_workspace->download(*argument.address, argument.bytes));

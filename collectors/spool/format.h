@@ -18,6 +18,9 @@ constexpr const char* kFolderVariable = "KDBG_SPOOL";
 constexpr const char* kCuptiVariable = "KDBG_CUPTI";
 constexpr const char* kPackagesVariable = "KDBG_PACKAGES";
 constexpr const char* kCheckNanVariable = "KDBG_CHECK_NAN";
+/// The libraries that the user's own CUDA_INJECTION64_PATH and NVTX_INJECTION64_PATH named. The collector loads them.
+constexpr const char* kNextCudaInjectionVariable = "KDBG_NEXT_CUDA_INJECTION";
+constexpr const char* kNextNvtxInjectionVariable = "KDBG_NEXT_NVTX_INJECTION";
 /// These hold one pattern a line.
 constexpr const char* kSampleVariable = "KDBG_SAMPLE";
 constexpr const char* kSnapshotVariable = "KDBG_SNAPSHOT";
@@ -67,6 +70,8 @@ enum class RecordType : std::uint8_t {
     Fault = 15,
     /// An Activity seen in a buffer that CUPTI still holds. It counts only if that buffer never comes back.
     Glimpse = 16,
+    /// The structure. One with the same `begin` as the last one takes its place.
+    Gap = 17,
 
     // These hold named fields.
     Capture = 32,
@@ -157,7 +162,14 @@ struct Flags {
     std::uint32_t flags;
 };
 
-/// A graph node runs a function, or else is a copy of another node.
+/// A time during which the process's GPU work could not be recorded.
+struct Gap {
+    std::uint64_t begin;
+    std::uint64_t end;
+};
+
+/// In the launches issued from now on, a graph node runs a function, or else what another node does. With neither, its
+/// function is unknown.
 struct Node {
     std::uint64_t id;
     std::uint64_t original;

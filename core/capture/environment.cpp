@@ -29,6 +29,7 @@ constexpr std::array kRelevantVariables = {
     "NVIDIA_TF32_OVERRIDE",
     "ONEAPI_DEVICE_SELECTOR",
     "PTXAS_OPTIONS",
+    "PYTORCH_ALLOC_CONF",
     "PYTORCH_CUDA_ALLOC_CONF",
     "TORCHINDUCTOR_MAX_AUTOTUNE",
     "TRITON_DEBUG",
@@ -42,6 +43,16 @@ constexpr std::array kRelevantVariables = {
     "ZE_AFFINITY_MASK",
     "ZE_FLAT_DEVICE_HIERARCHY",
 };
+
+/// These variables name one library each, so the collector takes the place of the user's and loads that itself.
+void injectCollector(Environment& environment, const char* variable, const char* nextVariable) {
+    std::string& library = environment[variable];
+    // In a capture inside a capture, the library is the outer one's collector.
+    if (!library.empty() && std::filesystem::path(library).filename() != collectorPath().filename()) {
+        environment[nextVariable] = library;
+    }
+    library = collectorPath().string();
+}
 
 } // namespace
 
@@ -79,8 +90,8 @@ void addPreload(Environment& environment, const std::string& library) {
 
 Environment targetEnvironment(Environment user, const Options& options, const std::filesystem::path& spoolFolder) {
     user[spool::kFolderVariable] = spoolFolder.string();
-    user[kInjectionVariable] = collectorPath().string();
-    user["NVTX_INJECTION64_PATH"] = collectorPath().string();
+    injectCollector(user, kInjectionVariable, spool::kNextCudaInjectionVariable);
+    injectCollector(user, "NVTX_INJECTION64_PATH", spool::kNextNvtxInjectionVariable);
     user[spool::kRangeVariable] = fmt::to_string(fmt::join(options.ranges, "\n"));
     // An empty entry in this list would stand for the working folder.
     std::string& pythonPath = user["PYTHONPATH"];

@@ -41,6 +41,8 @@ struct Options {
     std::uint64_t budgetBytes = std::uint64_t{1} << 30;
     /// 0 leaves kernels that print alone: they are neither given room nor waited for.
     std::uint64_t printBufferBytes = std::uint64_t{1} << 30;
+    /// Then a context gets that room before any kernel that calls printf, even one that does so only when it fails.
+    bool isPrintBufferGiven = false;
     /// XLA's dump flags, in place of those that the Python hook would probe for.
     std::optional<std::string> xlaFlags;
     bool skipXlaDump = false;

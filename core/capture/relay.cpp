@@ -1,5 +1,7 @@
 #include "core/capture/relay.h"
 
+#include "collectors/spool/control.h"
+#include "collectors/spool/warnings.h"
 #include "collectors/spool/writer.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
@@ -10,7 +12,9 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <map>
 #include <set>
+#include <utility>
 
 #include <fcntl.h>
 #include <poll.h>
@@ -34,6 +38,7 @@ struct Channel {
     int destination = -1;
     FileDescriptor copy;
     MarkerFilter filter;
+    bool hasLostOutput = false;
 };
 
 void copyWindowSize(int from, int to) {
@@ -112,6 +117,7 @@ public:
         m_resizes = FileDescriptor(signalfd(-1, &signals, SFD_NONBLOCK));
         prctl(PR_SET_NAME, "output-relay");
         try {
+            m_control = spool::mapControl(folder.string(), false);
             m_spool.emplace(folder.string(), "relay");
         } catch (const std::system_error&) {
             m_spool.reset(); // On a full disk the output must still get through.
@@ -153,6 +159,7 @@ private:
             deliver(channel, text);
             for (const spool::PrintMark& mark : marks) {
                 record(spool::RecordType::PrintMark, spool::bytesOf(mark));
+                noteIfSilent(mark);
             }
         } else if (count == 0 || (errno != EAGAIN && errno != EINTR)) {
             deliver(channel, channel.filter.release());
@@ -163,14 +170,34 @@ private:
 
     void deliver(Channel& channel, std::string_view text) {
         if (channel.copy.isOpen() && !writeAll(channel.copy.get(), text)) {
-            record(spool::RecordType::Warning,
-                   fmt::format("The end of the program's output could not be stored: {}.", std::strerror(errno)));
+            warn(spool::kNotRecorded,
+                 fmt::format("The end of the program's output could not be stored: {}.", std::strerror(errno)));
             channel.copy = FileDescriptor();
         }
-        // When the reader has gone, as after `| head`, the target learns so just as it would without us.
-        if (!writeAll(channel.destination, text)) {
-            channel.source = FileDescriptor();
+        if (writeAll(channel.destination, text)) {
+            return;
         }
+        if (errno == EPIPE || errno == ECONNRESET) {
+            // When the reader has gone, as after `| head`, the target learns so just as it would without us.
+            channel.source = FileDescriptor();
+        } else if (!std::exchange(channel.hasLostOutput, true)) {
+            // Without us a full disk would not kill the target, and there may be room again later.
+            warn(spool::kDisturbed,
+                 fmt::format("Some of the program's output could not be passed on: {}. The program ran on.",
+                             std::strerror(errno)));
+        }
+    }
+
+    /// Lets the collector stop waiting for a kernel that never prints.
+    void noteIfSilent(const spool::PrintMark& mark) {
+        const spool::PrintMark previous = std::exchange(m_lastMarks[mark.token], mark);
+        if (m_control && mark.isEnd && previous.correlation == mark.correlation && previous.offset == mark.offset) {
+            m_control->noteSilent(mark.token, mark.correlation);
+        }
+    }
+
+    void warn(spool::WarningKind kind, std::string_view sentence) {
+        record(spool::RecordType::Warning, spool::warningFields(kind, sentence).bytes());
     }
 
     void record(spool::RecordType type, std::string_view payload) {
@@ -209,6 +236,9 @@ private:
     FileDescriptor m_reply;
     FileDescriptor m_resizes;
     std::optional<spool::Writer> m_spool;
+    std::shared_ptr<spool::Control> m_control;
+    /// By the token of each collector.
+    std::map<std::uint64_t, spool::PrintMark> m_lastMarks;
     std::array<char, 1 << 16> m_buffer{};
 };
 

@@ -3,6 +3,7 @@
 #include "collectors/spool/format.h"
 #include "collectors/spool/kernel_names.h"
 #include "core/base/error.h"
+#include "core/base/finding_kinds.h"
 #include "core/base/text.h"
 #include "core/import/labels.h"
 #include "core/ir/demangle.h"
@@ -152,6 +153,13 @@ void SpoolCatalogue::addSamples(KernelId kernel, const spool::Fields& fields) {
 
 void SpoolCatalogue::addStallProfiles() {
     for (const auto& [kernel, samples] : m_samples) {
+        if (samples.byAddressAndReason.empty() && samples.dropped == 0) {
+            m_session.warn(
+                FindingKind::OptionUnmet,
+                fmt::format("--sample: {} has no samples, because its launches ended before the GPU took one. "
+                            "Sample more launches, or a larger input.",
+                            spool::bareName(m_session[kernel].name)));
+        }
         session::StallProfile& profile = m_session.stalls.emplace_back(kernel, "CUPTI", samples.dropped);
         for (const auto& [place, count] : samples.byAddressAndReason) {
             const auto address = place.first == spool::kElsewhere ? std::nullopt : std::optional(place.first);

@@ -75,11 +75,29 @@ void SpoolLaunches::add(const spool::Shape& shape) {
 }
 
 void SpoolLaunches::add(const spool::Node& node) {
-    if (node.original == 0) {
-        m_nodeFunctions[node.id] = static_cast<std::uint32_t>(node.function);
-    } else if (const auto original = m_nodeFunctions.find(node.original); original != m_nodeFunctions.end()) {
-        m_nodeFunctions.insert_or_assign(node.id, std::uint32_t{original->second});
+    auto function = static_cast<std::uint32_t>(node.function);
+    if (const auto original = m_nodeFunctions.find(node.original); original != m_nodeFunctions.end()) {
+        function = original->second.back().function;
     }
+    if (function == 0 && !m_nodeFunctions.contains(node.id)) {
+        return;
+    }
+    std::vector<NodeFunction>& history = m_nodeFunctions[node.id];
+    if (history.empty() || history.back().function != function) {
+        history.push_back({history.empty() ? 0 : m_latestCorrelation, function});
+    }
+}
+
+void SpoolLaunches::add(const spool::Gap& gap) {
+    if (gap.begin > gap.end || gap.end >= kLatestTime) {
+        fail("a gap has an impossible time");
+    }
+    const timeline::TimeRange time{static_cast<std::int64_t>(gap.begin), static_cast<std::int64_t>(gap.end)};
+    if (!m_gap || m_session.losses[*m_gap].time.begin != time.begin) {
+        m_gap = m_session.losses.size();
+        m_session.losses.push_back({m_process});
+    }
+    m_session.losses[*m_gap].time = time;
 }
 
 void SpoolLaunches::add(const spool::Issue& issue) {
@@ -88,6 +106,7 @@ void SpoolLaunches::add(const spool::Issue& issue) {
     }
     m_pending[issue.correlation] = {issue};
     m_latestTime = issue.time;
+    m_latestCorrelation = std::max(m_latestCorrelation, issue.correlation);
     m_ranges.note(issue);
 }
 
@@ -145,7 +164,8 @@ void SpoolLaunches::add(const spool::Activity& activity) {
     }
     if (const auto node = activity.graphNode ? m_nodeFunctions.find(activity.graphNode) : m_nodeFunctions.end();
         node != m_nodeFunctions.end()) {
-        issue.function = node->second;
+        const auto later = std::ranges::lower_bound(node->second, activity.correlation, {}, &NodeFunction::after);
+        issue.function = later == node->second.begin() ? 0 : std::prev(later)->function;
     }
 
     const bool isTimed = activity.start != 0 && activity.start <= activity.end && activity.end < kLatestTime;

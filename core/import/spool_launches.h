@@ -25,6 +25,7 @@ public:
     void addSamples(const spool::Fields& fields);
     void add(const spool::Shape& shape);
     void add(const spool::Node& node);
+    void add(const spool::Gap& gap);
     void add(const spool::Issue& issue);
     void add(const spool::Flags& flags);
     void add(const spool::Activity& activity);
@@ -54,6 +55,11 @@ private:
         std::uint32_t function = 0;
         std::optional<timeline::SetupId> setup;
     };
+    /// What a graph node runs in the launches after a correlation. 0 if that is unknown.
+    struct NodeFunction {
+        std::uint32_t after = 0;
+        std::uint32_t function = 0;
+    };
     struct Pending {
         spool::Issue issue;
         /// A graph stays pending, since more of its nodes may follow.
@@ -81,7 +87,8 @@ private:
     std::map<std::uint32_t, Function> m_functions;
     std::vector<std::string> m_names;
     std::vector<Shape> m_shapes;
-    std::unordered_map<std::uint64_t, std::uint32_t> m_nodeFunctions;
+    /// An update changes a node while the records of its earlier launches are still to come.
+    std::unordered_map<std::uint64_t, std::vector<NodeFunction>> m_nodeFunctions;
     std::unordered_map<std::uint32_t, Pending> m_pending;
     /// By correlation and graph node.
     std::map<std::pair<std::uint32_t, std::uint64_t>, spool::Activity> m_glimpses;
@@ -90,6 +97,9 @@ private:
     std::unordered_map<std::uint32_t, LaunchId> m_watched;
     std::vector<LaunchId> m_untimed;
     std::uint64_t m_latestTime = 0;
+    std::uint32_t m_latestCorrelation = 0;
+    /// The place of the latest gap among the session's losses.
+    std::optional<std::size_t> m_gap;
 };
 
 } // namespace kdbg::importer

@@ -36,6 +36,8 @@ struct Spool {
     bool isDamaged = false;
     std::uint32_t droppedLaunches = 0;
     std::vector<std::pair<TensorId, std::uint32_t>> tensorCorrelations;
+    /// By correlation, side and name.
+    std::map<std::tuple<std::uint32_t, tensor::Source, std::string>, TensorId> arguments;
     std::vector<std::string> nanReports;
     std::map<std::string, std::int64_t> savesByName;
 
@@ -180,6 +182,7 @@ private:
         case RecordType::Shape: spool.launches().add(plain<spool::Shape>(payload)); break;
         case RecordType::Flags: spool.launches().add(plain<spool::Flags>(payload)); break;
         case RecordType::Node: spool.launches().add(plain<spool::Node>(payload)); break;
+        case RecordType::Gap: spool.launches().add(plain<spool::Gap>(payload)); break;
         case RecordType::PrintMark: m_printMarks.push_back(plain<spool::PrintMark>(payload)); break;
         case RecordType::Dropped: spool.launches().addDropped(plain<std::uint64_t>(payload)); break;
         case RecordType::End: spool.ending = SpoolLaunches::Ending::Orderly; break;
@@ -272,7 +275,14 @@ private:
             tensor.origin.source = fields.text("source") == "before" ? tensor::Source::Before : tensor::Source::After;
             describeArgument(fields, tensor);
             const auto correlation = static_cast<std::uint32_t>(fields.number("correlation"));
-            spool.tensorCorrelations.emplace_back(m_session.add(std::move(tensor)), correlation);
+            const auto [known, isNew] = spool.arguments.try_emplace({correlation, tensor.origin.source, tensor.name});
+            if (isNew) {
+                known->second = m_session.add(std::move(tensor));
+                spool.tensorCorrelations.emplace_back(known->second, correlation);
+            } else {
+                // The NaN check has stored what a snapshot had already, and adds only its counts.
+                m_session.tensors[indexOf(known->second)].properties.merge(tensor.properties);
+            }
         }
     }
 

@@ -78,4 +78,12 @@ TEST_CASE("Samples are added up over the chosen launches, and without permission
     CHECK_THAT(refused.warnings(), ContainsSubstring("NVreg_RestrictProfilingToAdminUsers"));
 }
 
+TEST_CASE("A small grid is sampled more often, and a launch that still has no sample says why") {
+    const Captured small({"--sample=short"}, program({"launches.py", "short", "2"}));
+    CHECK_FALSE(small.session.stalls.at(0).counts.empty());
+    CHECK_THAT(small.warnings(), !ContainsSubstring("no samples"));
+    CHECK_THAT(Captured({"--sample=short"}, program({"launches.py", "short", "500"})).warnings(),
+               ContainsSubstring("short has no samples, because its launches ended before"));
+}
+
 } // namespace kdbg::test

@@ -66,6 +66,19 @@ TEST_CASE("the nodes of a graph that was built by hand keep their variants") {
     CHECK(binaryOf(2) == binaryOf(0));
 }
 
+TEST_CASE("a graph that is changed shows the old kernel before the change, and the new one after it") {
+    const Captured captured({}, program({"launches.py", "updated_graph", GENERATE("update", "node", "recapture")}));
+    const Blocks blocks = captured.blocksOf("twin");
+    REQUIRE(blocks == Blocks{1, 2, 3, 5, 4, 5});
+    const auto variantOf = [&](std::size_t index) {
+        return captured.session.launches.setupOf(captured.launchesOf("twin")[index]).kernel;
+    };
+    CHECK(variantOf(0) != variantOf(1));
+    for (std::size_t index = 2; index < blocks.size(); ++index) {
+        CHECK(variantOf(index) == variantOf(blocks[index] % 2 == 1 ? 0 : 1));
+    }
+}
+
 TEST_CASE("a run of many buffers and shapes keeps every launch") {
     const Captured captured({}, program({"launches.py", "many", "17000"}));
     const auto launches = captured.launchesOf("busy");

@@ -51,6 +51,41 @@ TEST_CASE("the print buffer is enlarged before the first print") {
     CHECK(std::ranges::count(captured.run.out, '\n') == 2 + lines);
 }
 
+TEST_CASE("a kernel that prints only when it fails, or is a collective, gets no print buffer and no wait") {
+    const auto [name, call, arch] = GENERATE(table<std::string, std::string, std::string>({
+        {"compute_cuda_kernel", "print and assert if wrong", "sm_90"},
+        {"compute_cuda_kernel", "print and assert if wrong", "sm_80"},
+        {"checked", "print and trap if wrong", "sm_90"},
+        {"one_shot_all_reduce", "print", "sm_90"},
+        {"ncclDevKernel_Generic", "print if wrong", "sm_90"},
+    }));
+    CHECK(Captured({}, program({"launches.py", "links_printf", name, call, arch})).run.out == "8 MiB, never waited\n");
+}
+
+TEST_CASE("a kernel that may print is waited for only until it has proved silent") {
+    const std::string call = GENERATE("print if wrong", "assert if wrong, then print", "print, then assert if wrong");
+    CHECK(Captured({}, program({"launches.py", "links_printf", "maybe", call})).run.out ==
+          "1024 MiB, waited at first\n");
+}
+
+TEST_CASE("a kernel that has printed once keeps its later lines tied to their launches") {
+    const Captured captured({}, program({"launches.py", "prints_at_first"}));
+    const auto& spans = captured.session.outputs.at(0).spans;
+    REQUIRE(spans.size() == 2);
+    CHECK(captured.session.launches[spans[1].launch] == captured.launchesOf("rare").back());
+}
+
+TEST_CASE("a print buffer that the user asks for is taken before any kernel that could fix its size") {
+    CHECK(Captured({"--print-buffer", "64M"}, program({"launches.py", "links_printf", "k", "print and trap if wrong"}))
+              .run.out == "64 MiB, never waited\n");
+}
+
+TEST_CASE("a raw buffer runs across the mappings of an expandable segment, up to the first hole") {
+    const Captured captured({"--snapshot", "reader"}, program({"launches.py", "expandable_segment"}));
+    CHECK(textOf(captured.tensorsNamed("arg0").at(0).data) ==
+          std::string((1 << 16) - 1000, 0) + std::string(1 << 16, 1) + std::string(1 << 16, 2));
+}
+
 TEST_CASE("a plain program's arguments are stored as raw buffers, and its graph capture survives") {
     const Captured captured({"--snapshot", "add", "--launches", "2:"}, program({"launches.py", "raw_arguments"}));
     const auto out = captured.tensorsNamed("arg0");
@@ -132,6 +167,31 @@ TEST_CASE("a new NaN is found among stale ones, and only its launch's tensors ar
                                                    "first at [3, 5]"));
     CHECK(marksOf(captured, "", timeline::MadeNan) == std::vector{false, false, false, false, true, false});
     CHECK(captured.tensorsNamed("out").size() == 2);
+}
+
+TEST_CASE("a launch that is both snapshotted and found to write NaNs is stored once") {
+    const Captured captured({"--check-nan", "--snapshot", "combine"}, program({"triton_kernels.py", "nans", "made"}));
+    std::vector<tensor::Tensor> out = captured.tensorsNamed("out");
+    std::erase_if(out, [&](const tensor::Tensor& it) {
+        return !captured.session.launches[it.origin.launch.value()].has(timeline::MadeNan);
+    });
+    REQUIRE(out.size() == 2);
+    CHECK(out[1].properties.at("new_nans") == "1");
+}
+
+TEST_CASE("autotune trials run unchecked, and the NaN that they leave does not hide that of the real launch") {
+    const Captured captured({"--check-nan"}, program({"triton_kernels.py", "tuned_nan"}));
+    CHECK(captured.run.out == "[0, 0]\n");
+    const std::vector onlyTheLast{false, false, false, false, false, false, true};
+    CHECK(marksOf(captured, "combine", timeline::NanChecked) == onlyTheLast);
+    CHECK(marksOf(captured, "combine", timeline::MadeNan) == onlyTheLast);
+    CHECK_THAT(captured.warnings(),
+               ContainsSubstring("1 in out, the first at [2, 1]") && !ContainsSubstring("unchecked"));
+}
+
+TEST_CASE("the NaN check's copies lie out of reach of a wild access, and the fault is recorded") {
+    CHECK_THAT(Captured({"--check-nan"}, program({"triton_kernels.py", "wild_access"})).warnings(),
+               ContainsSubstring("The GPU faulted") && ContainsSubstring("In flight: combine."));
 }
 
 TEST_CASE("a launch that may only have passed NaNs on is told from the one that surely made them") {

@@ -120,11 +120,9 @@ def test_a_killed_program_keeps_its_launches(capture):
     assert session.kernels("bump")[0]["total_ns"] > 0
 
 
-def test_a_program_with_its_own_profiler(capture):
-    session = capture("scenes.py", "own_profiler")
-    assert session.count("bump") == 9
-    assert ["torch.profiler" in warning for warning in session.summary["warnings"]] == [True]
-    assert 9 * 300 < session.kernels("bump")[0]["total_ns"] < 9 * 20_000
+def test_an_updated_graph_shows_its_new_variant(capture):
+    session = capture("scenes.py", "updated_graph")
+    assert sorted(kernel["count"] for kernel in session.kernels("bump")) == [1 + 2, 1 + 5]
 
 
 def test_passes_are_recorded_with_a_cold_and_a_warm_cache(capture, tmp_path, monkeypatch):

@@ -1,3 +1,5 @@
+import re
+
 import numpy
 from conftest import kdbg
 
@@ -82,3 +84,31 @@ def test_torch_compile_is_checked(capture):
     check = capture("--check-nan", "--", "scenes.py", "compiled").summary["nan_check"]
     assert check["kernel"].startswith("triton_poi_fused")
     assert "1,000 in out_ptr0" in check["verdict"]
+
+
+def test_a_kernel_that_prints_only_when_it_fails_costs_nothing(capture):
+    session = capture("scenes.py", "silent_printf")
+    assert session.count("compute_cuda_kernel") == 20
+    assert int(re.search(r"print buffer of (\d+) MiB", session.output)[1]) < 64
+    assert session.ask("query", "SELECT count(*) FROM launches WHERE marks != ''")["rows"] == [[0]]
+
+
+def test_the_nan_check_does_not_hide_an_illegal_address(capture):
+    session = capture("--check-nan", "--", "scenes.py", "wrapped_offset", status=1)
+    assert re.search("CUDA_ERROR_ILLEGAL_ADDRESS.*double_rows", " ".join(session.summary["warnings"]))
+
+
+def test_autotune_trials_are_not_checked_and_hide_no_nan(capture):
+    check = capture("--check-nan", "--", "scenes.py", "autotuned_nan").summary["nan_check"]
+    assert (check["kernel"], check["checked"], check["unchecked"]) == ("root", 1, [])
+    assert "256 in out" in check["verdict"]
+
+
+def test_raw_snapshots_are_whole_under_expandable_segments(capture, monkeypatch):
+    monkeypatch.setenv("PYTORCH_ALLOC_CONF", "expandable_segments:True")
+    session = capture("--snapshot", "*neg*", "--", "scenes.py", "large_negation")
+    buffers = [session.values(it) for it in session.ask("tensors")["tensors"] if "+" in it["name"]]
+    expected = numpy.arange(12 << 20, dtype="int32")
+    for sign in (1, -1):
+        assert any(numpy.array_equal(it[: 48 << 20].view("int32"), sign * expected) for it in buffers)
+    session.path.unlink()

@@ -185,3 +185,12 @@ def test_samples_land_on_source_ttgir_and_sass(capture, tmp_path):
         pytest.skip("this machine does not permit PC sampling")
     assert profiles[0]["samples"] > 100
     assert {text["stage"] for text in profiles[0]["texts"] if text["lines"]} == {"source_file", "ttgir", "sass"}
+
+
+def test_one_short_launch_has_samples_and_long_ones_lose_none(capture):
+    session = capture("--sample=bump", "--sample=wait", "--sample=double_rows", "--", "scenes.py", "short_launch")
+    if "NVreg_Restrict" in session.output:
+        pytest.skip("this machine does not permit PC sampling")
+    profiles = session.ask("stalls")["profiles"]
+    print([(profile["samples"], profile["dropped"]) for profile in profiles])
+    assert [(profile["samples"] > 10, profile["dropped"]) for profile in profiles] == [(True, 0)] * 3

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import threading
+from collections.abc import Callable
 from typing import Any
 
 from . import _collector, _spool
@@ -16,9 +17,7 @@ def _set_autotuning(autotuning: bool) -> None:
         _collector.set_autotuning(autotuning)
 
 
-def _mark_launches_of(owner: Any, method: str) -> None:
-    benchmark = getattr(owner, method)
-
+def _marking(benchmark: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(benchmark)
     def benchmarking(*args: Any, **kwargs: Any) -> Any:
         was_autotuning = _collector.is_autotuning()
@@ -28,7 +27,11 @@ def _mark_launches_of(owner: Any, method: str) -> None:
         finally:
             _set_autotuning(was_autotuning)
 
-    setattr(owner, method, benchmarking)
+    return benchmarking
+
+
+def _mark_launches_of(owner: Any, method: str) -> None:
+    setattr(owner, method, _marking(getattr(owner, method)))
 
 
 def follow_autotuner(module: Any) -> None:
@@ -60,5 +63,14 @@ def constants_being_loaded() -> dict[str, Any] | None:
 def follow_inductor_benchmarks(module: Any) -> None:
     """With these, torch.compile chooses among matmul templates, paddings and fusions."""
     for owner in list(vars(module).values()):
-        if isinstance(owner, type) and "benchmark_gpu" in vars(owner):
-            _mark_launches_of(owner, "benchmark_gpu")
+        for method in ("benchmark_gpu", "benchmark_gpu_with_cuda_graph"):
+            if isinstance(owner, type) and method in vars(owner):
+                _mark_launches_of(owner, method)
+
+
+def follow_inductor_choices(module: Any) -> None:
+    """Each choice also runs outside the benchmarker, to be checked or profiled, and collectives are timed apart."""
+    cache = module.AlgorithmSelectorCache
+    for method in ("benchmark_choice", "benchmark_collective_choice"):
+        if isinstance(vars(cache).get(method), classmethod):
+            setattr(cache, method, classmethod(_marking(vars(cache)[method].__func__)))

@@ -105,6 +105,11 @@ def add_readings(fields: Iterable[Field]) -> bool:
     return bool(_library().kdbgAddReadings(data, len(data)))
 
 
+def share_cupti() -> None:
+    """Redirects the copies of CUPTI that are loaded now, so that a profiler's calls to them reach the collector."""
+    _library().kdbgShareCupti()
+
+
 def flush_at_exit() -> None:
     for library in _collectors():
         library.kdbgFlushAtExit()

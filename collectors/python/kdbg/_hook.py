@@ -22,6 +22,7 @@ _PATCHES = {
     "torch._inductor.runtime.static_triton_launcher": ("_triton", "follow_inductor"),
     "torch._inductor.runtime.triton_heuristics": ("_autotune", "follow_inductor_autotuner"),
     "torch._inductor.runtime.benchmarking": ("_autotune", "follow_inductor_benchmarks"),
+    "torch._inductor.select_algorithm": ("_autotune", "follow_inductor_choices"),
     "triton": ("_versions", "record"),
     "torch.version": ("_versions", "record"),
     "jax.version": ("_versions", "record"),
@@ -31,6 +32,7 @@ _PATCHES = {
     "iree._runtime": ("_iree", "follow_tools"),
     "triton.profiler": ("_profilers", "follow_proton"),
     "torch.autograd.profiler": ("_profilers", "follow_torch_profiler"),
+    "torch.profiler._cuspy.cupti_python": ("_profilers", "follow_cuspy"),
 }
 
 

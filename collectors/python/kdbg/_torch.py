@@ -69,6 +69,8 @@ class _Operation:
 
 
 def _run(torch: Any, op: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+    if _collector.is_autotuning():
+        return op(*args, **kwargs)
     # Whatever cannot be described still runs, and its launches are listed as unchecked.
     try:
         operation = _Operation(torch, op, args, kwargs)

@@ -14,9 +14,10 @@ status = cuda.cuInit(0)
 _PTXAS = pathlib.Path(importlib.util.find_spec("triton").origin).parent / "backends/nvidia/bin/ptxas"
 _BODY = ctypes.CFUNCTYPE(None, ctypes.POINTER(c_void_p))
 _MODULE = """.version 8.0
-.target sm_90
+.target sm_80
 .address_size 64
 .extern .func (.param .b32 result) vprintf(.param .b64 format, .param .b64 values);
+.extern .func __assertfail(.param .b64 text, .param .b64 file, .param .b32 line, .param .b64 name, .param .b64 size);
 """
 _KERNEL = """.visible .entry {name}(.param .u64 out) {{
     .reg .u64 %out;
@@ -29,15 +30,28 @@ _KERNEL = """.visible .entry {name}(.param .u64 out) {{
 """
 _PRINT = """{ .param .b64 a; .param .b64 b; .param .b32 r; st.param.b64 [a], %out; st.param.b64 [b], %out;
     call.uni (r), vprintf, (a, b); }"""
+_ASSERT = """{ .param .b64 a; .param .b64 b; .param .b32 c; .param .b64 d; .param .b64 e; st.param.b64 [a], %out;
+    st.param.b64 [b], %out; st.param.b32 [c], 7; st.param.b64 [d], %out; st.param.b64 [e], 1;
+    call.uni __assertfail, (a, b, c, d, e); }"""
+_IF_WRONG = """{{ .reg .pred %fine; .reg .u32 %value; ld.volatile.global.u32 %value, [%out];
+    setp.ne.u32 %fine, %value, 9; @%fine bra FINE; {} FINE: st.global.u32 [%out+4], 3; }}"""
+CALLS = {
+    "print": _PRINT,
+    "print if wrong": _IF_WRONG.format(_PRINT),
+    "print and assert if wrong": _IF_WRONG.format(_PRINT + _ASSERT),
+    "print and trap if wrong": _IF_WRONG.format(_PRINT + "trap;"),
+    "assert if wrong, then print": _IF_WRONG.format(_ASSERT) + _PRINT,
+    "print, then assert if wrong": _PRINT + _IF_WRONG.format(_ASSERT),
+}
 
 
-def assemble(*names, printing=(), salt=0, lines=False):
+def assemble(*names, printing=(), salt=0, lines=False, call="print", arch="sm_90"):
     """A cubin of kernels that do next to nothing. `salt` makes another binary of the same names."""
-    kernels = (_KERNEL.format(name=name, salt=salt, call=_PRINT if name in printing else "") for name in names)
+    kernels = (_KERNEL.format(name=name, salt=salt, call=CALLS[call] if name in printing else "") for name in names)
     with tempfile.TemporaryDirectory() as folder:
         pathlib.Path(folder, "k.ptx").write_text(f'{_MODULE}.file 1 "{__file__}"\n' + "".join(kernels))
         options = ["-lineinfo"] if lines else []
-        subprocess.run([_PTXAS, "-arch=sm_90", *options, "k.ptx", "-o", "k.cubin"], cwd=folder, check=True)
+        subprocess.run([_PTXAS, f"-arch={arch}", *options, "k.ptx", "-o", "k.cubin"], cwd=folder, check=True)
         return pathlib.Path(folder, "k.cubin").read_bytes()
 
 
@@ -72,13 +86,21 @@ class Kernel:
 
 class Graph:
     def __init__(self, record):
-        self.stream, self.handle = new_stream(), c_void_p()
+        self.stream, self.handle, self.executable = new_stream(), c_void_p(), c_void_p()
         cuda.cuStreamBeginCapture_v2(self.stream, 0)
+        self.finish(record)
+
+    def record_again(self, record):
+        cuda.cuStreamBeginRecaptureToGraph(self.stream, 0, self.handle)
+        self.finish(record)
+
+    def finish(self, record):
         record(self.stream)
         assert cuda.cuStreamEndCapture(self.stream, byref(self.handle)) == 0, "the capture was broken"
+        cuda.cuGraphInstantiateWithFlags(byref(self.executable), self.handle, c_uint64(0))
 
     def replay(self):
-        cuda.cuGraphLaunch(self.handle, self.stream)
+        cuda.cuGraphLaunch(self.executable, self.stream)
 
 
 def allocate(size):

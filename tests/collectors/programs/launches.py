@@ -9,7 +9,6 @@ import resource
 import signal
 import struct
 import sys
-import tempfile
 import time
 
 import gpu
@@ -50,6 +49,30 @@ def built_graph():
         parameters = (ctypes.c_uint64 * 9)(kernel.handle.value, blocks)
         cuda.cuGraphAddKernelNode_v2(ctypes.byref(node), graph, None, ctypes.c_size_t(0), parameters)
     cuda.cuGraphLaunch(graph, None)
+
+
+def updated_graph(how):
+    """Every launch of `first` has an odd grid, and every launch of `second` an even one."""
+    first, second = Kernel("twin", assemble("twin", salt=1)), Kernel("twin", assemble("twin", salt=2))
+    first(blocks=1)
+    second(blocks=2)
+    graph = Graph(lambda stream: (first(blocks=3, stream=stream), first(blocks=5, stream=stream)))
+    graph.replay()
+
+    def changed(stream):
+        second(blocks=4, stream=stream)
+        first(blocks=5, stream=stream)
+
+    if how == "update":
+        cuda.cuGraphExecUpdate_v2(graph.executable, Graph(changed).handle, None)
+    elif how == "recapture":
+        graph.record_again(changed)
+    else:
+        nodes = (ctypes.c_void_p * 2)()
+        cuda.cuGraphGetNodes(graph.handle, nodes, ctypes.byref(ctypes.c_size_t()))
+        parameters = (ctypes.c_uint64 * 9)(second.handle.value, 4)
+        cuda.cuGraphExecKernelNodeSetParams_v2(graph.executable, ctypes.c_void_p(nodes[0]), parameters)
+    graph.replay()
 
 
 def many(count):
@@ -100,6 +123,14 @@ def fault_takes_times():
     assert cuda.cuCtxSynchronize() != 0
 
 
+def hears_of_fault(error):
+    """Only from a copy on the thread's own stream."""
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    Kernel("wild", body=lambda: cuda.standInFaultWith(int(error)))()
+    assert cuda.cuMemcpyDtoH_v2_ptds(None, None, None) == int(error)
+    os.abort()
+
+
 def hangs(ending):
     """To CUPTI, a kernel that hangs is like one that faulted, until the program waits for it."""
     early, stuck = Kernel("early"), Kernel("stuck", body=cuda.standInFault)
@@ -139,6 +170,16 @@ def stops_kdbg(name):
     wait_until(lambda: os.getppid() != parent)
     kernel()
     print("outlived kdbg")
+
+
+def checkpoints(*numbers):
+    """Each signal is sent to kdbg, as a batch system would, and must arrive here."""
+    kernel = Kernel("busy")
+    for number in map(int, numbers):
+        signal.pthread_sigmask(signal.SIG_BLOCK, [number])
+        os.kill(os.getppid(), number)
+        print(signal.sigtimedwait([number], 120).si_signo)
+        kernel()
 
 
 def interrupted():
@@ -183,17 +224,46 @@ def prints(count="2"):
     cuda.cuCtxSynchronize()
 
 
-def with_profiler():
-    """A module in the place of PyTorch's profiler, since the hook knows it only by name."""
-    with tempfile.TemporaryDirectory() as folder:
-        pathlib.Path(folder, "torch/autograd").mkdir(parents=True)
-        pathlib.Path(folder, "torch/autograd/profiler.py").write_text("class profile: _prepare_trace = lambda _: 7")
-        sys.path.insert(0, folder)
-        from torch.autograd.profiler import profile
-    kernel = Kernel("busy")
+def links_printf(name, call, arch="sm_90"):
+    """A kernel that never comes to print. Says how large the print buffer is, and whether launches are waited for."""
+    kernel = Kernel(name, assemble(name, printing=[name], call=call, arch=arch))
     kernel()
-    assert profile()._prepare_trace() == 7
-    kernel()
+    size = ctypes.c_size_t()
+    cuda.cuCtxGetLimit(ctypes.byref(size), 1)
+    was_waited_for = cuda.standInWaits() > 0
+
+    def is_let_go():
+        waits = cuda.standInWaits()
+        kernel()
+        return cuda.standInWaits() == waits
+
+    wait_until(is_let_go)
+    print(size.value >> 20, "MiB,", "waited at first" if was_waited_for else "never waited")
+
+
+def prints_at_first():
+    """It prints in its first launch, so it may again, however long it is silent."""
+    lines = ["first", *[None] * 30, "last"]
+    kernel = Kernel("rare", assemble("rare", printing=["rare"]), lambda: line and cuda.standInPrint(line.encode()))
+    for line in lines:  # noqa: B007
+        kernel()
+        time.sleep(0.005)
+
+
+def short(blocks):
+    Kernel("short")(blocks=int(blocks))
+
+
+def expandable_segment():
+    """Three mappings side by side in a larger reserved range, as PyTorch makes them."""
+    piece, start = ctypes.c_size_t(1 << 16), ctypes.c_uint64()
+    cuda.cuMemAddressReserve(ctypes.byref(start), ctypes.c_size_t(8 << 16), None, None, None)
+    for index in (0, 1, 2, 4):
+        address = ctypes.c_uint64(start.value + index * piece.value)
+        cuda.cuMemMap(address, piece, None, None, None)
+        cuda.cuMemSetAccess(address, piece, None, None)
+        ctypes.memset(address.value, index, piece.value)
+    Kernel("reader")(ctypes.c_uint64(start.value + 1000))
 
 
 def raw_arguments():

@@ -104,5 +104,33 @@ def nans(scene):
         launch(x, mask, half(4, 8), writing(1, DEVICE_NAN))
 
 
+def tuned_nan():
+    """Each trial writes the NaN that the real launch then writes again. Says how often kdbg waited among trials."""
+    x, other, out = half(4, 8), half(4, 8), half(4, 8)
+    waits = []
+
+    def time_trials(call, quantiles):
+        call()  # As Triton's and Inductor's do, to warm up.
+        before = gpu.cuda.standInWaits()
+        call()
+        call()
+        waits.append(gpu.cuda.standInWaits() - before)
+        return [1.0]
+
+    configs = [triton.Config({"BLOCK": block}) for block in (32, 64)]
+    Driver.work = lambda: writing((2, 1), DEVICE_NAN)(out.array)
+    triton.autotune(configs, key=[], do_bench=time_trials)(combine)[(2,)](x, other=other, out=out, factor=0.5, count=24)
+    print(waits)
+
+
+def wild_access():
+    """The kernel faults unless there is memory where a wrapped 32-bit offset leads. The program never asks."""
+    x = half(1 << 20)
+    near = gpu.cuda.standInAllocationsNear
+    address = ctypes.c_uint64(x.data_ptr())
+    own = near(address)
+    launch(x, x, x, lambda _: near(address) > own or gpu.cuda.standInFault())
+
+
 if __name__ == "__main__":
     globals()[sys.argv[1]](*sys.argv[2:])

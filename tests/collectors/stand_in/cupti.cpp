@@ -33,6 +33,26 @@ std::size_t handBack() {
     return full.used / kRecordSize;
 }
 
+CUptiResult subscribe(CUpti_CallbackFunc callback, void* user) {
+    if (const char* error = std::getenv("STAND_IN_SUBSCRIBE_ERROR")) {
+        return static_cast<CUptiResult>(std::strtol(error, nullptr, 10));
+    }
+    if (tracing().subscriber) {
+        return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+    }
+    tracing().subscriber = callback;
+    tracing().user = user;
+    return CUPTI_SUCCESS;
+}
+
+void setCallback(std::uint32_t enable, CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+    if (enable != 0) {
+        tracing().callbacks.emplace(domain, id);
+    } else {
+        tracing().callbacks.erase({domain, id});
+    }
+}
+
 } // namespace
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): NVIDIA's names are not in our style
@@ -46,17 +66,52 @@ CUptiResult cuptiGetResultString(CUptiResult /*result*/, const char** text) {
     return CUPTI_SUCCESS;
 }
 
-CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* /*subscriber*/, CUpti_CallbackFunc callback, void* /*user*/) {
-    if (const char* error = std::getenv("STAND_IN_SUBSCRIBE_ERROR")) {
-        return static_cast<CUptiResult>(std::strtol(error, nullptr, 10));
-    }
-    tracing().subscriber = callback;
+CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* /*subscriber*/, CUpti_CallbackFunc callback, void* user) {
+    return subscribe(callback, user);
+}
+
+CUptiResult cuptiSubscribe_v2(CUpti_SubscriberHandle* /*subscriber*/, CUpti_CallbackFunc callback, void* user,
+                              CUpti_SubscriberParams* /*parameters*/) {
+    return subscribe(callback, user);
+}
+
+/// As in the real one, correlation ids start again.
+CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle /*subscriber*/) {
+    tracing().subscriber = nullptr;
+    tracing().callbacks.clear();
+    tracing().correlation = 0;
     return CUPTI_SUCCESS;
 }
 
-CUptiResult cuptiEnableCallback(uint32_t /*enable*/, CUpti_SubscriberHandle /*subscriber*/, CUpti_CallbackDomain domain,
+CUptiResult cuptiFinalize() {
+    const std::scoped_lock lock(tracing().mutex);
+    tracing().kinds.clear();
+    tracing().clock = nullptr;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle /*subscriber*/, CUpti_CallbackDomain domain,
                                 CUpti_CallbackId id) {
-    tracing().callbacks.emplace(domain, id);
+    setCallback(enable, domain, id);
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiEnableDomain(uint32_t enable, CUpti_SubscriberHandle /*subscriber*/, CUpti_CallbackDomain domain) {
+    for (CUpti_CallbackId id = 0; id <= kdbg::stand_in::kRecaptureCallback; ++id) {
+        setCallback(enable, domain, id);
+    }
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain /*domain*/, uint32_t id, const char** name) {
+    switch (id) {
+    case CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize: *name = "cuCtxSynchronize"; break;
+    case CUPTI_DRIVER_TRACE_CBID_cuMemcpyDtoH_v2_ptds: *name = "cuMemcpyDtoH_v2_ptds"; break;
+    case CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_v2: *name = "cuStreamBeginCapture_v2"; break;
+    case CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture: *name = "cuStreamEndCapture"; break;
+    case kdbg::stand_in::kRecaptureCallback: *name = "cuStreamBeginRecaptureToGraph"; break;
+    default: return CUPTI_ERROR_INVALID_PARAMETER;
+    }
     return CUPTI_SUCCESS;
 }
 

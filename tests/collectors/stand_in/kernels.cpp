@@ -1,4 +1,4 @@
-// The driver's modules, launches and graphs.
+// The driver's modules and launches.
 
 #include "collectors/cupti/nan_kernel.h"
 #include "tests/collectors/stand_in/machine.h"
@@ -13,14 +13,6 @@
 using namespace kdbg::stand_in;
 
 namespace {
-
-struct Node {
-    CUgraphNode handle = nullptr;
-    cuLaunchKernel_params launch{};
-};
-using Graph = std::vector<Node>;
-
-Graph* capturedGraph = nullptr;
 
 Function& functionOf(void* handle) {
     return *static_cast<Function*>(handle);
@@ -73,7 +65,9 @@ void countNans(void** parameters) {
     }
 }
 
-void execute(const cuLaunchKernel_params& launch, std::uint32_t correlation, CUgraphNode node) {
+} // namespace
+
+void kdbg::stand_in::execute(const cuLaunchKernel_params& launch, std::uint32_t correlation, CUgraphNode node) {
     const Function& function = functionOf(launch.f);
     const std::uint64_t start = now();
     if (function.body && !node) {
@@ -101,15 +95,15 @@ void execute(const cuLaunchKernel_params& launch, std::uint32_t correlation, CUg
     tracing().sampled.push_back(kernel.name);
 }
 
+namespace {
+
 CUresult launchOrCapture(const cuLaunchKernel_params& launch, std::uint32_t correlation) {
     if (machine().hasFaulted || launch.gridDimX == 0) {
         return machine().hasFaulted ? CUDA_ERROR_ILLEGAL_ADDRESS : CUDA_ERROR_INVALID_VALUE;
     }
     load(*functionOf(launch.f).module);
     if (launch.hStream && launch.hStream == machine().capturing) {
-        CUpti_GraphData created{.node = newHandle<CUgraphNode>()};
-        capturedGraph->push_back({created.node, launch});
-        notifyResource(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, &created);
+        capture(launch);
     } else {
         execute(launch, correlation, nullptr);
     }
@@ -179,33 +173,6 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, voi
                         call.correlation()));
 }
 
-CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
-    *status = stream && stream == machine().capturing ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
-    return CUDA_SUCCESS;
-}
-
-CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) {
-    const cuStreamBeginCapture_v2_params parameters{stream, mode};
-    Call call(CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_v2, &parameters);
-    machine().capturing = stream;
-    capturedGraph = new Graph;
-    return call.finish(CUDA_SUCCESS);
-}
-
-/// Also instantiates the graph, which makes a copy of each node.
-CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph) {
-    const cuStreamEndCapture_params parameters{stream, graph};
-    Call call(CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture, &parameters);
-    machine().capturing = nullptr;
-    for (Node& node : *capturedGraph) {
-        CUpti_GraphData cloned{.node = newHandle<CUgraphNode>(), .originalNode = node.handle};
-        node.handle = cloned.node;
-        notifyResource(CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, &cloned);
-    }
-    *graph = reinterpret_cast<CUgraph>(capturedGraph);
-    return call.finish(machine().isCaptureSpoilt ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED : CUDA_SUCCESS);
-}
-
 CUresult cuFuncGetName(const char** name, CUfunction function) {
     return functionOf(function).isLazy ? CUDA_ERROR_INVALID_HANDLE
                                        : cuKernelGetName(name, reinterpret_cast<CUkernel>(function));
@@ -214,29 +181,6 @@ CUresult cuFuncGetName(const char** name, CUfunction function) {
 CUresult cuKernelGetName(const char** name, CUkernel kernel) {
     *name = functionOf(kernel).name.c_str();
     return CUDA_SUCCESS;
-}
-
-CUresult cuGraphCreate(CUgraph* graph, unsigned /*flags*/) {
-    *graph = reinterpret_cast<CUgraph>(new Graph);
-    return CUDA_SUCCESS;
-}
-
-CUresult cuGraphAddKernelNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* dependencies, size_t count,
-                              const CUDA_KERNEL_NODE_PARAMS* kernel) {
-    const cuGraphAddKernelNode_v2_params parameters{node, graph, dependencies, count, kernel};
-    Call call(CUPTI_DRIVER_TRACE_CBID_cuGraphAddKernelNode_v2, &parameters);
-    *node = newHandle<CUgraphNode>();
-    reinterpret_cast<Graph*>(graph)->push_back({*node, {kernel->func, kernel->gridDimX, 1, 1}});
-    return call.finish(CUDA_SUCCESS);
-}
-
-CUresult cuGraphLaunch(CUgraphExec graph, CUstream stream) {
-    const cuGraphLaunch_params parameters{graph, stream};
-    Call call(CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch, &parameters);
-    for (const Node& node : *reinterpret_cast<Graph*>(graph)) {
-        execute(node.launch, call.correlation(), node.handle);
-    }
-    return call.finish(CUDA_SUCCESS);
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
 

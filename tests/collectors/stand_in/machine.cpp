@@ -2,11 +2,13 @@
 
 #include "tests/collectors/stand_in/machine.h"
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 
 #include <dlfcn.h>
+#include <sys/mman.h>
 
 namespace kdbg::stand_in {
 namespace {
@@ -17,7 +19,7 @@ CUcontext context() {
 
 void notify(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
     if (tracing().callbacks.contains({domain, id})) {
-        tracing().subscriber(nullptr, domain, id, data);
+        tracing().subscriber(tracing().user, domain, id, data);
     }
 }
 
@@ -55,7 +57,7 @@ Call::Call(CUpti_CallbackId id, const void* parameters, const char* symbol) : m_
     m_data.functionParams = parameters;
     m_data.symbolName = symbol;
     m_data.context = context();
-    m_data.correlationId = ++machine().correlation;
+    m_data.correlationId = ++tracing().correlation;
     notify(CUPTI_API_ENTER);
 }
 
@@ -111,7 +113,12 @@ CUresult cuInit(unsigned /*flags*/) {
 }
 
 CUresult cuGetErrorName(CUresult error, const char** name) {
-    return answer(name, error == CUDA_ERROR_NO_DEVICE ? "CUDA_ERROR_NO_DEVICE" : "CUDA_ERROR_OF_THE_STAND_IN");
+    switch (error) {
+    case CUDA_ERROR_NO_DEVICE: return answer(name, "CUDA_ERROR_NO_DEVICE");
+    case CUDA_ERROR_CONTAINED: return answer(name, "CUDA_ERROR_CONTAINED");
+    case CUDA_ERROR_TENSOR_MEMORY_LEAK: return answer(name, "CUDA_ERROR_TENSOR_MEMORY_LEAK");
+    default: return answer(name, "CUDA_ERROR_OF_THE_STAND_IN");
+    }
 }
 
 CUresult cuDriverGetVersion(int* version) {
@@ -169,12 +176,18 @@ CUresult cuCtxSetLimit(CUlimit /*limit*/, size_t value) {
 
 CUresult cuCtxSynchronize() {
     Call call(CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize, nullptr);
+    ++machine().waits;
     machine().isCaptureSpoilt = machine().capturing != nullptr;
     for (const std::string& line : machine().printed) {
         std::puts(line.c_str());
     }
     machine().printed.clear();
-    return call.finish(machine().hasFaulted ? CUDA_ERROR_ILLEGAL_ADDRESS : CUDA_SUCCESS);
+    return call.finish(machine().hasFaulted ? machine().fault : CUDA_SUCCESS);
+}
+
+extern "C" CUresult cuMemcpyDtoH_v2_ptds(void* /*target*/, CUdeviceptr /*source*/, size_t /*size*/) {
+    return Call(CUPTI_DRIVER_TRACE_CBID_cuMemcpyDtoH_v2_ptds, nullptr)
+        .finish(machine().hasFaulted ? machine().fault : CUDA_SUCCESS);
 }
 
 CUresult cuStreamSynchronize(CUstream /*stream*/) {
@@ -197,6 +210,46 @@ CUresult cuMemFree(CUdeviceptr address) {
     return CUDA_SUCCESS;
 }
 
+CUresult cuMemGetAllocationGranularity(size_t* unit, const CUmemAllocationProp* /*properties*/,
+                                       CUmemAllocationGranularity_flags /*option*/) {
+    return answer(unit, 1 << 16);
+}
+
+CUresult cuMemAddressReserve(CUdeviceptr* address, size_t size, size_t /*alignment*/, CUdeviceptr /*hint*/,
+                             unsigned long long /*flags*/) {
+    *address = reinterpret_cast<CUdeviceptr>(mmap(nullptr, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    return answer(&machine().reservations[*address], size);
+}
+
+CUresult cuMemAddressFree(CUdeviceptr address, size_t size) {
+    machine().reservations.erase(address);
+    munmap(hostPointer(address), size);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemCreate(CUmemGenericAllocationHandle* memory, size_t /*size*/, const CUmemAllocationProp* /*properties*/,
+                     unsigned long long /*flags*/) {
+    return answer(memory, ++machine().handles);
+}
+
+CUresult cuMemRelease(CUmemGenericAllocationHandle /*memory*/) {
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemMap(CUdeviceptr address, size_t size, size_t /*offset*/, CUmemGenericAllocationHandle /*memory*/,
+                  unsigned long long /*flags*/) {
+    return answer(&machine().allocations[address], size);
+}
+
+CUresult cuMemSetAccess(CUdeviceptr address, size_t size, const CUmemAccessDesc* /*access*/, size_t /*count*/) {
+    return mprotect(hostPointer(address), size, PROT_READ | PROT_WRITE) == 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuMemUnmap(CUdeviceptr address, size_t /*size*/) {
+    machine().allocations.erase(address);
+    return CUDA_SUCCESS;
+}
+
 CUresult cuMemGetAddressRange(CUdeviceptr* base, size_t* size, CUdeviceptr address) {
     for (const auto& [start, length] : machine().allocations) {
         if (address >= start && address < start + length) {
@@ -207,8 +260,17 @@ CUresult cuMemGetAddressRange(CUdeviceptr* base, size_t* size, CUdeviceptr addre
     return CUDA_ERROR_NOT_FOUND;
 }
 
-CUresult cuPointerGetAttribute(void* device, CUpointer_attribute /*attribute*/, CUdeviceptr address) {
-    return isOnDevice(address) ? answer(static_cast<int*>(device), 0) : CUDA_ERROR_INVALID_VALUE;
+CUresult cuPointerGetAttribute(void* value, CUpointer_attribute attribute, CUdeviceptr address) {
+    if (attribute == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL) {
+        return isOnDevice(address) ? answer(static_cast<int*>(value), 0) : CUDA_ERROR_INVALID_VALUE;
+    }
+    for (const auto& [start, length] : machine().reservations) {
+        if (address >= start && address < start + length) {
+            return answer(static_cast<CUdeviceptr*>(value), start);
+        }
+    }
+    std::size_t size = 0;
+    return cuMemGetAddressRange(static_cast<CUdeviceptr*>(value), &size, address);
 }
 
 CUresult cuMemcpyAsync(CUdeviceptr target, CUdeviceptr source, size_t size, CUstream stream) {
@@ -222,7 +284,7 @@ CUresult cuMemcpyAsync(CUdeviceptr target, CUdeviceptr source, size_t size, CUst
                .start = now(),
                .end = now(),
                .streamId = idOf(stream),
-               .correlationId = ++machine().correlation});
+               .correlationId = ++tracing().correlation});
     return CUDA_SUCCESS;
 }
 
@@ -233,7 +295,7 @@ CUresult cuMemsetD8Async(CUdeviceptr target, unsigned char value, size_t size, C
                                                              .start = now(),
                                                              .end = now(),
                                                              .streamId = idOf(stream),
-                                                             .correlationId = ++machine().correlation});
+                                                             .correlationId = ++tracing().correlation});
     return CUDA_SUCCESS;
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
@@ -250,6 +312,22 @@ void standInPrint(const char* line) {
 
 void standInFault() {
     machine().hasFaulted = true;
+}
+
+void standInFaultWith(CUresult error) {
+    machine().hasFaulted = true;
+    machine().fault = error;
+}
+
+int standInWaits() {
+    return machine().waits;
+}
+
+/// How many allocations a 32-bit index into 8-byte elements can reach from an address.
+int standInAllocationsNear(CUdeviceptr address) {
+    return static_cast<int>(std::ranges::count_if(machine().allocations, [address](const auto& allocation) {
+        return std::max(allocation.first, address) - std::min(allocation.first, address) < CUdeviceptr{1} << 35;
+    }));
 }
 
 int standInUndelivered() {

@@ -23,13 +23,15 @@ struct Function {
 };
 
 struct Machine {
-    std::uint32_t correlation = 0;
+    int waits = 0;
     std::uintptr_t handles = 100;
     std::map<CUdeviceptr, std::size_t> allocations;
+    std::map<CUdeviceptr, std::size_t> reservations;
     /// The stream that is being captured into a graph, if any.
     CUstream capturing = nullptr;
     bool isCaptureSpoilt = false;
     bool hasFaulted = false;
+    CUresult fault = CUDA_ERROR_ILLEGAL_ADDRESS;
     bool losesTimes = false;
 
     /// Printed lines wait here until the host does, and those that do not fit are lost.
@@ -48,6 +50,10 @@ Handle newHandle() {
 void notifyResource(CUpti_CallbackId id, void* descriptor);
 void record(CUpti_ActivityKind kind, const Record& record);
 std::uint64_t now();
+
+void execute(const cuLaunchKernel_params& launch, std::uint32_t correlation, CUgraphNode node);
+/// Puts the launch into the graph that is being captured.
+void capture(const cuLaunchKernel_params& launch);
 
 /// Tells the subscriber of a driver call as it begins and ends.
 class Call {

@@ -1,4 +1,5 @@
 // Each launch is said to be sampled 5 times at offset 32, waiting at a barrier, and twice in a function that it calls.
+// A kernel named "short" is seen only at the shortest period.
 
 #include "tests/collectors/stand_in/stand_in.h"
 
@@ -7,6 +8,7 @@
 #include <array>
 #include <cstdio>
 #include <cstdlib>
+#include <span>
 #include <string>
 
 using kdbg::stand_in::tracing;
@@ -22,6 +24,7 @@ struct Place {
     std::uint32_t samples;
 };
 std::vector<Place> unread;
+std::uint32_t period = 0;
 
 } // namespace
 
@@ -34,7 +37,12 @@ CUptiResult cuptiPCSamplingDisable(CUpti_PCSamplingDisableParams* /*parameters*/
     return CUPTI_SUCCESS;
 }
 
-CUptiResult cuptiPCSamplingSetConfigurationAttribute(CUpti_PCSamplingConfigurationInfoParams* /*parameters*/) {
+CUptiResult cuptiPCSamplingSetConfigurationAttribute(CUpti_PCSamplingConfigurationInfoParams* parameters) {
+    for (const auto& setting : std::span(parameters->pPCSamplingConfigurationInfo, parameters->numAttributes)) {
+        if (setting.attributeType == CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_SAMPLING_PERIOD) {
+            period = setting.attributeData.samplingPeriodData.samplingPeriod;
+        }
+    }
     return CUPTI_SUCCESS;
 }
 
@@ -58,7 +66,9 @@ CUptiResult cuptiPCSamplingStart(CUpti_PCSamplingStartParams* /*parameters*/) {
 
 CUptiResult cuptiPCSamplingStop(CUpti_PCSamplingStopParams* /*parameters*/) {
     for (const char* kernel : tracing().sampled) {
-        unread.insert(unread.end(), {{kernel, 5}, {"callee", 2}});
+        if (period == 5 || std::string_view(kernel) != "short") {
+            unread.insert(unread.end(), {{kernel, 5}, {"callee", 2}});
+        }
     }
     return CUPTI_SUCCESS;
 }

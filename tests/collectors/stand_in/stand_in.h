@@ -13,11 +13,16 @@ namespace kdbg::stand_in {
 
 using Record = std::variant<CUpti_ActivityKernel9, CUpti_ActivityMemcpy5, CUpti_ActivityMemset4>;
 
+/// A function that is newer than the headers, and that the collector can know only by its name.
+constexpr CUpti_CallbackId kRecaptureCallback = 1000;
+
 /// What the driver and CUPTI share.
 struct Tracing {
     CUpti_CallbackFunc subscriber = nullptr;
+    void* user = nullptr;
     CUpti_TimestampCallbackFunc clock = nullptr;
     std::set<std::pair<CUpti_CallbackDomain, CUpti_CallbackId>> callbacks;
+    std::uint32_t correlation = 0;
 
     std::mutex mutex;
     std::set<CUpti_ActivityKind> kinds;

@@ -1,5 +1,6 @@
 """Small PyTorch and Triton programs. The first argument names the one to run."""
 
+import ctypes
 import multiprocessing
 import os
 import resource
@@ -35,6 +36,18 @@ def copy_rows(source, target, unused, source_stride, COLUMNS: tl.constexpr):
 @triton.jit
 def store_wildly(x):
     tl.store(x + (1 << 40), 1.0)
+
+
+@triton.jit
+def double_rows(x, width, BLOCK: tl.constexpr):
+    at = x + tl.program_id(0) * width + tl.arange(0, BLOCK)
+    tl.store(at, tl.load(at) * 2)
+
+
+@triton.jit
+def root(x, out, BLOCK: tl.constexpr):
+    at = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    tl.store(out + at, tl.sqrt(tl.load(x + at)))
 
 
 @triton.jit
@@ -204,11 +217,61 @@ def killed():
     os.kill(os.getpid(), signal.SIGKILL)
 
 
-def own_profiler():
-    bump_often(2)
-    with torch.profiler.profile():
-        bump_often(3)
-    bump_often(4)
+def silent_printf():
+    """repeat_interleave's kernel calls printf before it fails an assertion."""
+    x, repeats = torch.arange(4).cuda(), torch.tensor([1, 2, 3, 4]).cuda()
+    for _ in range(20):
+        x.repeat_interleave(repeats, output_size=10)
+    size = ctypes.c_size_t()
+    ctypes.CDLL("libcuda.so.1").cuCtxGetLimit(ctypes.byref(size), 1)
+    print(f"print buffer of {size.value >> 20} MiB")
+
+
+def wrapped_offset():
+    x = torch.ones(2**31 // 8192 + 16, 8192, dtype=torch.half, device="cuda")
+    double_rows[(len(x),)](x, 8192, 8192)
+    torch.cuda.synchronize()
+
+
+def autotuned_nan():
+    configs = [triton.Config({"BLOCK": block}) for block in (64, 128)]
+    x, out = torch.full((256,), -1.0).cuda(), torch.zeros(256).cuda()
+    triton.autotune(configs, key=[])(root)[lambda meta: (256 // meta["BLOCK"],)](x, out)
+    torch.cuda.synchronize()
+
+
+def large_negation():
+    """Under expandable segments, its 48 MiB lie in several mappings."""
+    torch.arange(12 << 20, dtype=torch.int32).cuda().neg()
+    torch.cuda.synchronize()
+
+
+def updated_graph():
+    x = torch.zeros(256).cuda()
+    graphs = []
+    for block in (128, 64):
+        bump[(256 // block,)](x, block)
+        graphs.append(torch.cuda.CUDAGraph(keep_graph=True))
+        with torch.cuda.graph(graphs[-1]):
+            bump[(256 // block,)](x, block)
+            x.neg_()
+    graphs[0].instantiate()
+    for _ in range(2):
+        graphs[0].replay()
+    handles = map(ctypes.c_void_p, (graphs[0].raw_cuda_graph_exec(), graphs[1].raw_cuda_graph()))
+    assert ctypes.CDLL("libcuda.so.1").cuGraphExecUpdate_v2(*handles, ctypes.create_string_buffer(64)) == 0
+    for _ in range(5):
+        graphs[0].replay()
+    torch.cuda.synchronize()
+
+
+def short_launch():
+    """Then a long launch of the same small grid, and one of a grid that fills the GPU."""
+    bump_often(1)
+    wait[(2,)](torch.zeros(1).cuda(), 20_000_000)
+    x = torch.ones(1 << 17, 8192, dtype=torch.half, device="cuda")
+    double_rows[(len(x),)](x, 8192, 8192)
+    torch.cuda.synchronize()
 
 
 if __name__ == "__main__":

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "collectors/cupti/libraries.h"
+
+#include <array>
+
+namespace kdbg::cupti {
+
+/// Above every callback id of any domain, with room for later releases.
+constexpr CUpti_CallbackId kCallbackIdLimit = 2048;
+
+/// Why the collector follows one of the driver's functions.
+enum class CallRole : std::uint8_t {
+    None,
+    Launch,
+    Module,
+    BeginCapture,
+    /// Captures again into the nodes of an existing graph.
+    BeginRecapture,
+    EndCapture,
+    Reset,
+    /// Where a program first hears that a kernel has faulted.
+    Wait,
+    Node,
+    Executable,
+};
+
+/// The callbacks that the collector needs. Families of functions are recognised by the names that the loaded CUPTI
+/// gives them, which covers their per-thread-stream twins and members that are newer than kdbg.
+class CallRoles {
+public:
+    explicit CallRoles(const Cupti& cupti);
+
+    CallRole of(CUpti_CallbackId driverCall) const {
+        return driverCall < kCallbackIdLimit ? m_roles[driverCall] : CallRole::None;
+    }
+    bool needs(CUpti_CallbackDomain domain, CUpti_CallbackId id) const;
+
+private:
+    std::array<CallRole, kCallbackIdLimit> m_roles{};
+};
+
+} // namespace kdbg::cupti
