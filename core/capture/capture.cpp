@@ -26,6 +26,7 @@
 
 #include <algorithm>
 #include <ctime>
+#include <set>
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -107,7 +108,7 @@ public:
         const int status = waitFor(start());
         m_spool.append(spool::RecordType::Capture,
                        spool::FieldWriter().add("exit_status", static_cast<std::uint64_t>(status)));
-        waitForStragglers();
+        waitForStragglers(status);
         m_control->finished = true;
         m_relay.drain();
         attempt([this] { save(); });
@@ -131,6 +132,7 @@ private:
         m_control->firstLaunch = m_options.launches.first;
         m_control->endLaunch = m_options.launches.end;
         m_control->printBufferBytes = m_options.printBufferBytes;
+        m_control->isPrintBufferGiven = m_options.isPrintBufferGiven;
     }
 
     pid_t start() {
@@ -140,10 +142,6 @@ private:
         }
         const Environment user = currentEnvironment();
         m_spool.append(spool::RecordType::Capture, describeRun(m_options, user));
-        if (const auto other = user.find(kInjectionVariable); other != user.end() && !other->second.empty()) {
-            m_session.warn(FindingKind::Disturbed,
-                           fmt::format("kdbg has taken the place of {}, which {} named.", other->second, other->first));
-        }
         const pid_t target =
             startProcess(m_options.command, m_xla.extend(targetEnvironment(user, m_options, m_folder.path())),
                          m_relay.output(), m_relay.error(), m_signals.originalMask());
@@ -160,8 +158,8 @@ private:
             if (const auto signal = m_signals.wait(kFollowMilliseconds)) {
                 handle(*signal, target);
             }
-            if (const std::optional<int> signal = m_remoteSignals ? m_remoteSignals->next() : std::nullopt) {
-                handle({*signal}, target);
+            if (const auto signal = m_remoteSignals ? m_remoteSignals->next() : std::nullopt) {
+                handle(*signal, target);
             }
             if (const std::optional<int> status = exitStatusOf(target, false)) {
                 return *status;
@@ -171,23 +169,32 @@ private:
     }
 
     void handle(const SignalQueue::Signal& signal, pid_t target) {
-        if (signal.number == SIGUSR1) {
+        if (signal.togglesPause(m_options.paused)) {
             m_control->paused = !m_control->paused;
             m_wasAlwaysPaused = false;
             m_listener(m_control->paused ? "paused" : "recording");
-        } else if (!signal.fromKeyboard && signal.number != SIGCHLD && signal.number != SIGPIPE &&
-                   signal.number != SIGXFSZ) {
+        } else if (signal.isForTarget()) {
             kill(target, signal.number);
-            m_stopSignal = signal.number == SIGUSR2 ? m_stopSignal : signal.number;
+            m_forwardedSignals.insert(signal.number);
         }
     }
 
-    void waitForStragglers() {
+    /// The signal of ours with which the target was told to stop, or of which it died; 0 if there is none.
+    int stopSignal(int status) const {
+        for (const int number : {status - 128, SIGTERM, SIGINT, SIGHUP, SIGQUIT}) {
+            if (m_forwardedSignals.contains(number)) {
+                return number;
+            }
+        }
+        return 0;
+    }
+
+    void waitForStragglers(int status) {
         attempt([this] { m_follower.poll(); });
         // A shell script that is told to stop does not tell its children.
         for (const SpoolFollower::Collector& collector : m_follower.runningCollectors()) {
-            if (m_stopSignal != 0 && collector.pid != 0) {
-                kill(collector.pid, m_stopSignal);
+            if (stopSignal(status) != 0 && collector.pid != 0) {
+                kill(collector.pid, stopSignal(status));
             }
         }
         constexpr int kStep = 20;
@@ -261,7 +268,7 @@ private:
     Disassembler m_disassembler{m_session};
     XlaDumps m_xla{m_folder.path(), !m_options.skipXlaDump, m_options.xlaFlags};
     bool m_wasAlwaysPaused;
-    int m_stopSignal = 0;
+    std::set<int> m_forwardedSignals;
     std::size_t m_warningsTold = 0;
     std::optional<std::string> m_failure;
 };

@@ -17,7 +17,7 @@ struct Result {
 using Listener = std::function<void(std::string_view message)>;
 
 /// Runs the command with the collectors, and saves the session. Signals sent to this process go on to the target,
-/// except SIGUSR1, which pauses and resumes. It forks, so the caller must have no other thread.
+/// except those that pause and resume. It forks, so the caller must have no other thread.
 ///
 /// Throws Error if the command cannot be started or the session cannot be saved. The spools then stay for
 /// `kdbg import`, as they do if this process is killed.

@@ -5,7 +5,6 @@
 #include "core/base/text.h"
 #include "core/capture/destination.h"
 #include "core/capture/process.h"
-#include "core/capture/signals.h"
 
 #include <algorithm>
 #include <random>
@@ -17,9 +16,9 @@
 namespace kdbg::capture {
 namespace {
 
-// Signals have other numbers on other architectures.
-constexpr auto kSignalLetters =
-    std::to_array<std::pair<int, char>>({{SIGINT, 'i'}, {SIGQUIT, 'q'}, {SIGTERM, 't'}, {SIGHUP, 'h'}, {SIGUSR1, 'p'}});
+// A signal travels as a byte: its number, which is the same wherever CUDA runs, above this. So none is in a word.
+constexpr int kFirstSignalByte = 0x80;
+constexpr char kPauseByte = 'p';
 
 // The host's lines to us. Others, such as a login script's greeting, are passed over.
 constexpr std::string_view kStartedLine = "kdbg-started";
@@ -135,12 +134,17 @@ Result recordRemotely(const Options& options, const Remote& remote) {
             count = read(fromHost.readEnd.get(), buffer.data(), buffer.size());
             receiver.take({buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0))});
         }
-        const int signal = signals.wait(0).value_or(SignalQueue::Signal()).number;
-        const auto* known = std::ranges::find(kSignalLetters, signal, &std::pair<int, char>::first);
-        if (known != kSignalLetters.end() && (receiver.hasStarted() || signal == SIGUSR1)) {
-            writeAll(toHost.writeEnd.get(), {&known->second, 1});
-        } else if (known != kSignalLetters.end()) {
+        const std::optional<SignalQueue::Signal> signal = signals.wait(0);
+        if (!signal || signal->isOwn) {
+            continue;
+        }
+        const bool isStop = std::ranges::count(std::array{SIGINT, SIGQUIT, SIGTERM, SIGHUP}, signal->number) > 0;
+        if (isStop && !receiver.hasStarted()) {
             kill(ssh, SIGTERM);
+        } else {
+            const char byte =
+                signal->isPauseRequest ? kPauseByte : static_cast<char>(kFirstSignalByte + signal->number);
+            writeAll(toHost.writeEnd.get(), {&byte, 1});
         }
     }
     if (receiver.isComplete()) {
@@ -160,18 +164,20 @@ RemoteSignals::RemoteSignals() : m_input(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
     dup2(nothing.get(), STDIN_FILENO);
 }
 
-std::optional<int> RemoteSignals::next() {
+std::optional<SignalQueue::Signal> RemoteSignals::next() {
     pollfd ready{m_input.get(), POLLIN, 0};
     if (poll(&ready, 1, 0) <= 0) {
         return std::nullopt;
     }
-    char letter = 0;
-    if (read(m_input.get(), &letter, 1) != 1) {
+    unsigned char byte = 0;
+    if (read(m_input.get(), &byte, 1) != 1) {
         m_input = FileDescriptor();
-        return SIGTERM;
+        return SignalQueue::Signal{SIGTERM};
     }
-    const auto* known = std::ranges::find(kSignalLetters, letter, &std::pair<int, char>::second);
-    return known == kSignalLetters.end() ? std::nullopt : std::optional(known->first);
+    if (byte == kPauseByte) {
+        return SignalQueue::Signal{.number = SIGUSR1, .isPauseRequest = true};
+    }
+    return byte > kFirstSignalByte ? std::optional(SignalQueue::Signal{byte - kFirstSignalByte}) : std::nullopt;
 }
 
 } // namespace kdbg::capture

@@ -2,6 +2,7 @@
 
 #include "core/base/files.h"
 #include "core/capture/capture.h"
+#include "core/capture/signals.h"
 
 namespace kdbg::capture {
 
@@ -29,7 +30,7 @@ public:
     RemoteSignals();
 
     /// Does not wait. A broken connection comes as one SIGTERM.
-    std::optional<int> next();
+    std::optional<SignalQueue::Signal> next();
 
 private:
     FileDescriptor m_input;

@@ -15,6 +15,14 @@ public:
         int number = 0;
         /// A key made the terminal send it to all of its foreground processes, so the target has it already.
         bool fromKeyboard = false;
+        /// It tells of kdbg's own children, writes or limits.
+        bool isOwn = false;
+        /// It was sent by requestPause().
+        bool isPauseRequest = false;
+
+        bool isForTarget() const { return !fromKeyboard && !isOwn; }
+        /// Batch systems send SIGUSR1 to have a job checkpoint, so it pauses only a capture that began paused.
+        bool togglesPause(bool beganPaused) const { return isPauseRequest || (beganPaused && number == SIGUSR1); }
     };
 
     SignalQueue();
@@ -33,5 +41,8 @@ private:
     sigset_t m_originalMask{};
     FileDescriptor m_queue;
 };
+
+/// Pauses or resumes the capture that another process makes, however that began.
+void requestPause(pid_t capture);
 
 } // namespace kdbg::capture

@@ -67,6 +67,13 @@ TEST_CASE("where a fault takes the times of earlier launches, it is put down to 
                ContainsSubstring("In flight: innocent, wild. Those 2 launches"));
 }
 
+TEST_CASE("newer kinds of fault are recorded, also where a per-thread copy is the first to report them") {
+    const auto [code, name] = GENERATE(
+        table<std::string, std::string>({{"226", "CUDA_ERROR_CONTAINED"}, {"721", "CUDA_ERROR_TENSOR_MEMORY_LEAK"}}));
+    CHECK_THAT(Captured({}, program({"launches.py", "hears_of_fault", code})).warnings(),
+               ContainsSubstring(name) && ContainsSubstring("In flight: wild."));
+}
+
 TEST_CASE("a launch that hangs is told from those that finished just before, which are recorded once") {
     const Captured captured({}, program({"launches.py", "hangs", GENERATE("killed", "exits")}));
     CHECK(captured.blocksOf("early") == Blocks{2, 3});
@@ -94,6 +101,18 @@ TEST_CASE("a signal to kdbg reaches the program, and the session is saved") {
     const Captured captured({}, program({"launches.py", "stops_kdbg", name}));
     CHECK(captured.run.status == status);
     CHECK(captured.launchesOf("busy").size() == 1);
+}
+
+TEST_CASE("the signals with which batch systems warn a job reach the program, and recording goes on") {
+    Words command = program({"launches.py", "checkpoints"});
+    std::string expected;
+    for (const int number : {SIGUSR1, SIGUSR2, SIGXCPU, SIGURG, SIGALRM, SIGRTMIN + 2}) {
+        command.push_back(std::to_string(number));
+        expected += command.back() + '\n';
+    }
+    const Captured captured({}, command);
+    CHECK(captured.run.out == expected);
+    CHECK(captured.launchesOf("busy").size() == 6);
 }
 
 TEST_CASE("Ctrl+C on a terminal interrupts the program once") {
@@ -203,22 +222,31 @@ TEST_CASE("a file that was there, or that appears meanwhile, is replaced only wi
     CHECK(session::open(path).properties.at("command") == "true");
 }
 
-TEST_CASE("a program with a profiler of its own is recorded, and told why that one sees nothing") {
-    const Captured captured({}, program({"launches.py", "with_profiler"}));
-    CHECK(countTimed(captured.launchesOf("busy")) == 2);
-    CHECK_THAT(captured.warnings(), ContainsSubstring("torch.profiler"));
+TEST_CASE("a full standard output does not kill the program, but a reader that has gone does") {
+    const auto [redirection, status] =
+        GENERATE(table<std::string, int>({{">/dev/full", 7}, {"| head -c 1", 128 + SIGPIPE}}));
+    const TemporaryDirectory folder;
+    run({"sh", "-c", R"("$@" )" + redirection, "sh", buildPath("bin/kdbg"), "capture", "-o", folder / "run", "--", "sh",
+         "-c", "seq 200000 || exit; exit 7"});
+    const session::Session session = session::open(folder / "run");
+    CHECK(session.properties.at("exit_status") == std::to_string(status));
+    if (status == 7) {
+        CHECK(textOf(session.outputs.at(0).text).ends_with("\n200000\n"));
+        CHECK_THAT(session.warnings().at(0), ContainsSubstring("could not be passed on: No space left on device"));
+    }
 }
 
 TEST_CASE("the program keeps its input, outputs and status, and the session only the relevant variables") {
     RunOptions options;
     options.input = "typed\n";
-    options.environment = {{"HF_TOKEN", "hf_secret"}, {"CUDA_VISIBLE_DEVICES", "3"}};
+    options.environment = {{"HF_TOKEN", "hf_secret"}, {"CUDA_VISIBLE_DEVICES", "3"}, {"PYTORCH_ALLOC_CONF", "a:1"}};
     const Captured captured({}, {"sh", "-c", R"(cat; test -n "$HF_TOKEN" && echo trouble >&2; exit 5)"}, options);
     CHECK(captured.run.status == 5);
     CHECK(captured.run.out == "typed\n");
     CHECK(captured.run.err.starts_with("trouble\n"));
     CHECK(textOf(captured.session.outputs.at(1).text) == "trouble\n");
     CHECK(captured.session.properties.at("env.CUDA_VISIBLE_DEVICES") == "3");
+    CHECK(captured.session.properties.at("env.PYTORCH_ALLOC_CONF") == "a:1");
     CHECK(readFile(captured.path).view().find("hf_secret") == std::string_view::npos);
     CHECK(std::distance(fs::directory_iterator(captured.folder.path()), {}) == 1);
 }

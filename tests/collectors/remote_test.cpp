@@ -8,6 +8,8 @@
 #include <catch2/generators/catch_generators.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 
+#include <csignal>
+
 namespace kdbg::test {
 
 using Catch::Matchers::ContainsSubstring;
@@ -41,6 +43,21 @@ TEST_CASE("a remote capture brings its session back, with every word as it was t
     CHECK(captured.session.properties.contains("nan_check"));
     CHECK_THAT(captured.run.err, ContainsSubstring("a 'b' $c|`x`;\"y\"|it's $here\n"));
     CHECK(fs::is_empty(host.work));
+}
+
+TEST_CASE("signals reach a remote program, unless they pause a capture that began paused") {
+    Host host;
+    const auto [option, name, status] = GENERATE(table<std::string, std::string, int>(
+        {{"--force", "USR1", 9}, {"--force", "XCPU", 9}, {"--paused", "USR1", 128 + SIGTERM}}));
+    Words command = {
+        "sh", "-c", R"(exec "$0" capture --env LOCAL=$$ "$@")", buildPath("bin/kdbg"), "-o", host.home / "run", option};
+    command.insert(command.end(), host.arguments.begin(), host.arguments.end());
+    // A capture that began paused is stopped once its pause switch shows that it has resumed.
+    const std::string script =
+        R"(trap "exit 9" $0; kill -$0 $LOCAL; while sleep 0.02; do )"
+        R"([ "$1" = --paused ] && [ $(od -An -N1 -tu1 "$KDBG_SPOOL/control") = 0 ] && kill $LOCAL; done)";
+    command.insert(command.end(), {"--", "sh", "-c", script, name, option});
+    CHECK(run(command, host.options).status == status);
 }
 
 TEST_CASE("a remote capture that fails says why, and saves nothing") {

@@ -3,6 +3,7 @@
 #include "core/base/command_line.h"
 #include "core/base/error.h"
 #include "core/base/installation.h"
+#include "core/capture/signals.h"
 
 #include <QDir>
 #include <QFileInfo>
@@ -119,7 +120,9 @@ void Recorder::stop() {
 }
 
 void Recorder::togglePause() {
-    send(SIGUSR1);
+    if (const auto pid = static_cast<pid_t>(m_process.processId()); pid > 0) {
+        capture::requestPause(pid);
+    }
 }
 
 void Recorder::send(int signal) {
