@@ -8,6 +8,7 @@
 #include "core/base/units.h"
 #include "core/draw/schedule_variants.h"
 #include "core/draw/svg.h"
+#include "core/schedule/arguments.h"
 #include "core/schedule/text.h"
 
 #include <fmt/ranges.h>
@@ -27,6 +28,7 @@ struct Arguments {
     bool compare = false;
     bool charts = false;
     std::string svg;
+    std::vector<std::string> values;
 };
 
 struct Variants {
@@ -176,14 +178,34 @@ void writePicture(const Variants& variants, const std::string& path) {
                                              : draw::drawSchedule(*drawn[0].module, *drawn[0].loop, theme, {}, focus)));
 }
 
+void checkValues(const Inputs& inputs, std::span<const DocumentSchedules> documents,
+                 std::span<const schedule::Argument> values) {
+    std::vector<const ir::Module*> modules;
+    for (const DocumentSchedules& document : documents) {
+        if (document.module) {
+            modules.push_back(document.module.get());
+        }
+    }
+    try {
+        for (const std::string& warning : schedule::checkArguments(modules, values)) {
+            printMessage(warning);
+        }
+    } catch (const Error& error) {
+        fail("{}: {}", fmt::join(inputs.paths, ", "), error.what());
+    }
+}
+
 int runSchedule(const Arguments& arguments) {
+    std::vector<schedule::Argument> values;
+    std::ranges::transform(arguments.values, std::back_inserter(values), schedule::parseArgument);
     const session::Session session = arguments.inputs.open();
     const std::vector<DocumentSchedules> documents =
-        analysis::analyseSchedules(session, arguments.inputs.selector, terminalProgress());
+        analysis::analyseSchedules(session, arguments.inputs.selector, terminalProgress(), values);
     if (documents.empty()) {
         fail("{}: there is no MLIR here to take a schedule from; it needs a kernel's TTGIR",
              fmt::join(arguments.inputs.paths, ", "));
     }
+    checkValues(arguments.inputs, documents, values);
     for (const DocumentSchedules& document : documents) {
         if (mayHideLoops(document)) {
             printMessage(fmt::format("{}: the text is damaged or cut short, so it may have loops that were not "
@@ -225,6 +247,11 @@ Action defineSchedule(CLI::App& command) {
     const auto arguments = std::make_shared<Arguments>();
     arguments->inputs.addTo(command);
     command.add_flag("--check", arguments->check, "Exit with status 1 unless every loop is safe");
+    command
+        .add_option("--arg", arguments->values,
+                    "Check only this value of an integer parameter, by name or position; --launch takes a launch's own")
+        ->type_name("NAME=VALUE")
+        ->allow_extra_args(false);
     command.add_flag("--compare", arguments->compare,
                      "Print only how the kernels' main loops differ; with several inputs that follows the drawings");
     command.add_option("--svg", arguments->svg, "Also write the picture: of the main loop, or of several side by side")

@@ -41,6 +41,7 @@ Json hazardJson(const ir::Module& module, const Hazard& hazard) {
             {"message", hazard.message + "; to fix it, " + hazard.fix},
             {"other_line", orNull(hazard.otherLine)},
             {"iteration", orNull(hazard.iteration)},
+            {"condition", textOrNull(hazard.condition)},
             {"only_with_trips", orNull(hazard.onlyWithTrips)},
             {"fix", hazard.fix},
             {"fix_line", lineOrNull(module, hazard.fixAt)}};
@@ -96,6 +97,7 @@ Json toJson(const ir::Module& module, const Loop& loop, bool charts) {
               {"stages_asked", orNull(loop.stagesAsked)},
               {"verdict", nameOf(loop.verdict)},
               {"reason", loop.reason},
+              {"arguments", Json::object()},
               {"target", textOrNull(loop.target)},
               {"shared_bytes", loop.sharedBytes},
               {"shared_limit", orNull(loop.sharedLimit)},
@@ -106,6 +108,9 @@ Json toJson(const ir::Module& module, const Loop& loop, bool charts) {
               {"advice", listOf(loop.advice, advice)},
               {"lanes", listOf(loop.lanes, [](const Lane& lane) { return lane.name; })},
               {"ops", listOf(loop.body, [&](const BodyOp& op) { return opJson(module, op); })}};
+    for (const schedule::Argument& argument : loop.arguments) {
+        json["arguments"][argument.name.substr(1)] = argument.value;
+    }
     if (charts) {
         json["charts"] = listOf(loop.charts, chartJson);
     }

@@ -60,9 +60,9 @@ void inheritVerdict(Loop& outer, const Loop& inner) {
 }
 
 void analyseFunction(const ir::Module& module, ir::OpId function, const Options& options, std::vector<Loop>& loops) {
-    const Program program = lower(module, function, options.target);
+    const Program program = lower(module, function, options);
     if (program.loops.empty() && std::ranges::none_of(program.code, [](const Instruction& instruction) {
-            return instruction.asynchronous || instruction.code == Code::BarrierWait;
+            return instruction.asynchronous || instruction.kind == EventKind::BarrierWait;
         })) {
         return;
     }

@@ -200,7 +200,10 @@ struct Hazard {
     std::optional<int> iteration;
     /// Set where the main chart does not show it: the fewest trips that do.
     std::optional<int> onlyWithTrips;
-    /// Names the ops and the iteration.
+    /// Which inputs it needs: "only if %len is not a multiple of 128". Empty if long enough loops are all that it
+    /// needs.
+    std::string condition;
+    /// Names the ops, the iteration and the condition.
     std::string message;
     std::string fix;
     /// The op that the fix edits, if it is one op.
@@ -233,6 +236,13 @@ enum class Form : std::uint8_t {
     StraightLine,    ///< A function with async ops and no loop; `op` is the function.
 };
 
+/// A value for an integer parameter of a kernel.
+struct Argument {
+    /// The parameter's name in Python or in the IR, or its position.
+    std::string name;
+    std::int64_t value = 0;
+};
+
 struct Loop {
     ir::OpId op = ir::OpId::None;
     std::uint32_t line = 0;
@@ -249,6 +259,8 @@ struct Loop {
     Verdict verdict = Verdict::Unknown;
     /// Why it is unknown, or what was run to call it safe.
     std::string reason;
+    /// The parameters that Options::arguments fixed, by their names in the IR.
+    std::vector<Argument> arguments;
 
     std::vector<Lane> lanes;
     /// In text order.
@@ -274,7 +286,7 @@ struct Loop {
     const BodyOp* find(ir::OpId bodyOp) const;
 };
 
-/// What the IR does not say, and a kernel's metadata does.
+/// What the IR does not say, and a kernel's metadata or a launch does.
 struct Options {
     std::optional<int> stagesAsked;
     /// As Loop::target. The module's own attribute comes first.
@@ -283,6 +295,10 @@ struct Options {
     ir::OpId function = ir::OpId::None;
     /// Verdicts and hazards do not depend on it, and finding it takes further runs.
     bool advice = true;
+    /// Verdicts hold for these values alone. The first that names a parameter counts.
+    std::vector<Argument> arguments;
+    /// In programs.
+    std::optional<Dim3> grid;
 };
 
 /// Every loop of the module, in text order. A pure function: what it cannot follow makes a verdict unknown.

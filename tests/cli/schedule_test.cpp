@@ -40,6 +40,47 @@ TEST_CASE("schedule gives a loop's stages, buffers and loads, with what its cach
     CHECK(loop["loads"][2]["reason"].is_null());
 }
 
+TEST_CASE("schedule states a hazard's condition, and --arg checks one value") {
+    const std::string file = dataPath("schedule/whole_tiles_only.ttgir");
+    const std::string condition = "only if %len is not a multiple of 128";
+    CHECK_THAT(runKdbg({"schedule", file}).out, ContainsSubstring(condition));
+    CHECK(runKdbg({"schedule", "--json", file}).json()["loops"][0]["hazards"][0]["condition"] == condition);
+
+    const json loop = runKdbg({"schedule", "--json", "--arg", "len=256", file}).json()["loops"][0];
+    CHECK(loop["verdict"] == "safe");
+    CHECK(loop["arguments"] == json{{"len", 256}});
+    CHECK(runKdbg({"schedule", "--check", "--arg", "%len=144", file}).status == 1);
+    const Run uneven = runKdbg({"schedule", "--check", "--arg", "0=200", file});
+    CHECK(uneven.status == 1);
+    CHECK_THAT(uneven.err, ContainsSubstring("compiled for multiples of 16"));
+}
+
+TEST_CASE("schedule --launch checks the integers that the launch was given") {
+    const std::string session = dataPath("sessions/format-v1.kdbgsession");
+    const auto argumentsWith = [&](std::vector<std::string> options) {
+        options.insert(options.begin(), {"schedule", "--json", session});
+        return runKdbg(options).json().at("loops").at(0).at("arguments");
+    };
+    CHECK(argumentsWith({"--kernel", "matmul"}).empty());
+    CHECK(argumentsWith({"--launch", "3"}).at("K") == 128);
+    CHECK(argumentsWith({"--launch", "3", "--arg", "K=4096"}).at("K") == 4096);
+}
+
+TEST_CASE("schedule refuses an --arg that it cannot use") {
+    for (const auto& [argument, words] : std::vector<std::pair<std::string, std::string>>{
+             {"K", "expected NAME=VALUE"},
+             {"K=1.5", "whole number"},
+             {"K=4294967296", "cannot hold"},
+             {"KK=64", "no parameter matches 'KK'"},
+             {"0=64", "only integers"},
+             {"M=64", "given twice"},
+         }) {
+        const Run run = runKdbg({"schedule", "--arg", "M=128", "--arg", argument, edit("matmul_s3.original")});
+        CHECK(run.status == 2);
+        CHECK_THAT(run.err, ContainsSubstring(words));
+    }
+}
+
 TEST_CASE("schedule --check passes only what is known to be safe") {
     CHECK(runKdbg({"schedule", "--check", edit("fp8_s3.original")}).status == 0);
     CHECK(runKdbg({"schedule", edit("fp8_s3.copy_wait_plus1")}).status == 0);

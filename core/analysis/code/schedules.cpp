@@ -5,6 +5,8 @@
 #include "core/base/error.h"
 #include "core/base/names.h"
 #include "core/ir/listing.h"
+#include "core/tensor/cells.h"
+#include "core/tensor/properties.h"
 
 #include <algorithm>
 #include <map>
@@ -72,6 +74,39 @@ void addMeasurements(const session::Session& session, DocumentSchedules& schedul
     }
 }
 
+/// Adds the launch's grid, and the integers of its snapshot if it has one.
+void addLaunchOptions(const session::Session& session, LaunchId launch, schedule::Options& options) {
+    // Whether a program is a block or a whole cluster depends on the kernel.
+    if (const timeline::Setup& setup = session.launches.setupOf(launch);
+        std::ranges::max(setup.cluster.value_or(Dim3{})) <= 1) {
+        options.grid = setup.grid;
+    }
+    for (const tensor::Tensor& tensor : session.tensors) {
+        const std::string_view position = tensor::propertyOf(tensor, "position");
+        if (tensor.origin.source == tensor::Source::Before && tensor.origin.launch == launch && !position.empty() &&
+            tensor.shape.empty() && tensor.missing == 0 && !tensor::propertyOf(tensor, "address").starts_with("0x")) {
+            options.arguments.push_back(
+                {std::string(position), static_cast<std::int64_t>(tensor::Cells(tensor).code(0))});
+        }
+    }
+}
+
+DocumentSchedules analyseDocument(const session::Session& session, DocumentId document, schedule::Options options) {
+    const session::Document& source = session[document];
+    DocumentSchedules result{.document = document, .label = source.name};
+    result.module = ir::listingOf(source.content, source.stage)->module();
+    if (!result.module) {
+        return result;
+    }
+    for (const ir::OpId function :
+         source.stage == ir::Stage::PassLog ? functionsOfLog(*result.module) : std::vector{ir::OpId::None}) {
+        options.function = function;
+        std::ranges::move(schedule::analyse(*result.module, options), std::back_inserter(result.loops));
+    }
+    addMeasurements(session, result);
+    return result;
+}
+
 } // namespace
 
 std::vector<DocumentId> scheduleDocuments(const session::Session& session, const session::Selector& selector) {
@@ -112,31 +147,24 @@ schedule::Options scheduleOptions(const session::Session& session, DocumentId do
 }
 
 DocumentSchedules analyseSchedules(const session::Session& session, DocumentId document) {
-    const session::Document& source = session[document];
-    DocumentSchedules result{.document = document, .label = source.name};
-    result.module = ir::listingOf(source.content, source.stage)->module();
-    if (!result.module) {
-        return result;
-    }
-    schedule::Options options = scheduleOptions(session, document);
-    for (const ir::OpId function :
-         source.stage == ir::Stage::PassLog ? functionsOfLog(*result.module) : std::vector{ir::OpId::None}) {
-        options.function = function;
-        std::ranges::move(schedule::analyse(*result.module, options), std::back_inserter(result.loops));
-    }
-    addMeasurements(session, result);
-    return result;
+    return analyseDocument(session, document, scheduleOptions(session, document));
 }
 
 std::vector<DocumentSchedules> analyseSchedules(const session::Session& session, const session::Selector& selector,
-                                                const Progress& progress) {
+                                                const Progress& progress,
+                                                std::span<const schedule::Argument> arguments) {
     const session::Scope scope(session, selector);
     std::vector<DocumentSchedules> results;
     std::vector<std::string> functions;
     const std::vector<DocumentId> documents = scheduleDocuments(session, selector);
     for (std::size_t done = 0; const DocumentId document : documents) {
         progress.report("Checking loops", static_cast<double>(done++) / static_cast<double>(documents.size()));
-        DocumentSchedules result = analyseSchedules(session, document);
+        schedule::Options options = scheduleOptions(session, document);
+        options.arguments.assign(arguments.begin(), arguments.end());
+        if (scope.launch()) {
+            addLaunchOptions(session, *scope.launch(), options);
+        }
+        DocumentSchedules result = analyseDocument(session, document, std::move(options));
         bool matches = !selector.function;
         for (const ir::OpId op : !matches && result.module ? result.module->allOps() : std::vector<ir::OpId>()) {
             if (result.module->isFunction(op)) {

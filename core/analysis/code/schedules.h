@@ -46,9 +46,11 @@ schedule::Options scheduleOptions(const session::Session& session, DocumentId do
 /// Of a log of passes it takes, for each function, the last plan of the pipeliner and the last dump with a loop.
 DocumentSchedules analyseSchedules(const session::Session& session, DocumentId document);
 
-/// Of all that the selector leaves. Throws Error if it names a function that no document has.
+/// Of all that the selector leaves. If it names a launch, the verdicts are for that launch's grid and recorded
+/// integers, over which `arguments` take precedence. Throws Error if it names a function that no document has.
 std::vector<DocumentSchedules> analyseSchedules(const session::Session& session, const session::Selector& selector,
-                                                const Progress& progress = {});
+                                                const Progress& progress = {},
+                                                std::span<const schedule::Argument> arguments = {});
 
 /// The result points into the documents.
 ComparedSchedules compareSchedules(const session::Session& session, std::span<const DocumentSchedules* const> documents,

@@ -18,6 +18,9 @@ ir::Type typeInUse(const ir::Module& module, ir::ValueId value) {
         const ir::Signature signature = ir::signatureOf(module, op);
         return signature.inputs.empty() ? type : ir::parseType(module, signature.inputs[0], module[op].text.begin);
     }
+    if (role == ir::Role::ThreadId && type.text.empty()) {
+        return ir::parseType(module, "i32", 0);
+    }
     // Custom syntax may spell a buffer's type where the result is only a token, or a descriptor's with no name.
     if (type.kind == ir::Type::Kind::MemDesc && role >= ir::Role::SharedStore && role != ir::Role::DotWait &&
         role <= ir::Role::CopyArrive) {
@@ -194,6 +197,11 @@ int Builder::input(std::uint64_t identity, Input description) {
     return entry->second;
 }
 
+int Builder::whileTrips(int depth, std::int64_t least) {
+    return input(mix(200, static_cast<std::uint64_t>(depth)),
+                 {.kind = Input::Kind::Trips, .name = "the while loop's trip count", .least = least});
+}
+
 int Builder::addBuffer(ir::OpId op, ir::ValueId value) {
     const Reg view = reg(value);
     const ir::Type& type = m_registers[view].type;
@@ -210,8 +218,11 @@ int Builder::addBuffer(ir::OpId op, ir::ValueId value) {
     buffer.shape = type.shape;
     buffer.elements = static_cast<std::uint32_t>(std::clamp<std::int64_t>(type.elementCount().value_or(1), 1, 1 << 30));
     buffer.lastUse = op;
+    buffer.linear = buffer.description.memory == Memory::Tensor;
     // Until its uses are known. Barriers come one to a slot, or one to each block of a cluster.
-    buffer.barrier = type.element == "i64" && (type.shape.size() < 2 ? buffer.elements <= 16 : type.shape.back() <= 4);
+    const std::int64_t mostInSlot = std::max<std::int64_t>(splitOf(type.resolvedEncoding), 4);
+    buffer.barrier =
+        type.element == "i64" && (type.shape.size() < 2 ? buffer.elements <= 16 : type.shape.back() <= mostInSlot);
     program.bufferOf[view] = static_cast<int>(program.buffers.size());
     program.buffers.push_back(std::move(buffer));
     if (!type.byteSize() || program.buffers.size() > UINT16_MAX) {

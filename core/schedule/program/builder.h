@@ -33,6 +33,14 @@ public:
     std::uint8_t partition = 0;
     bool conditional = false;
     std::int64_t threads = 128;
+    /// How many partitions run side by side with it, its own included.
+    std::int64_t teamSize = 1;
+
+    /// How many programs a cluster has along each axis, where its blocks run against each other.
+    std::array<std::int64_t, 3> cluster{1, 1, 1};
+    /// Each two blocks share their MMAs.
+    bool pairsBlocks = false;
+    std::optional<Dim3> grid;
 
     Register& operator[](Reg reg) { return m_registers[reg]; }
     Reg reg(ir::ValueId value);
@@ -42,6 +50,7 @@ public:
     std::vector<Reg> operands(ir::OpId op);
     std::vector<Reg> registers(std::span<const ir::ValueId> values);
 
+    ir::Type integerType() const { return ir::parseType(module, "i32", 0); }
     bool isView(Reg reg) const;
     bool isBarrier(Reg reg) const;
     bool isMask(Reg reg) const { return m_registers[reg].type.element == "i1"; }
@@ -59,6 +68,8 @@ public:
     /// Reaching this point makes the verdict unknown. `what` completes "line N: ".
     void doubt(ir::OpId op, std::string_view what);
     int input(std::uint64_t identity, Input description);
+    /// The input that says how many trips the while loops at a depth make, where data decides that.
+    int whileTrips(int depth, std::int64_t least);
     int addBuffer(ir::OpId op, ir::ValueId value);
     std::uint32_t here() const { return static_cast<std::uint32_t>(program.code.size()); }
 
@@ -73,6 +84,22 @@ private:
 bool lowerOrderedOp(Builder& builder, ir::OpId op, ir::Role role);
 void lowerRegisterOp(Builder& builder, ir::OpId op, ir::Role role);
 void lowerView(Builder& builder, ir::OpId op, ir::Role role);
+/// For named barriers, and the ops that concern a cluster. Says whether the op was one.
+bool lowerClusterOp(Builder& builder, ir::OpId op);
+
+enum class ClusterUse : std::uint8_t {
+    None,   ///< lowerClusterOp() does not take it.
+    Local,  ///< It is alike in every block.
+    Rank,   ///< It tells the blocks apart.
+    Remote, ///< It reaches another block's memory.
+};
+ClusterUse clusterUseOf(std::string_view name);
+
+/// Among how many blocks of a cluster a layout shares out its elements.
+std::int64_t splitOf(std::string_view encoding);
+/// How many blocks' commits arrive in each block, when they go to all that hold the same part of one of the tiles.
+std::int64_t multicastArrivals(Builder& builder, std::span<const Reg> tiles);
+
 /// One slot of a buffer, as a new register.
 Reg slotOf(Builder& builder, ir::OpId op, Reg buffer, Reg index);
 

@@ -98,8 +98,7 @@ void boundWhileLoops(Builder& builder) {
     for (Instruction& test : program.code) {
         if (test.code == Code::LoopTest && guessed[test.first] != 0) {
             LoopCode& loop = program.loops[static_cast<std::size_t>(test.loop)];
-            test.input = builder.input(mix(200, static_cast<std::uint64_t>(loop.depth)),
-                                       {.kind = Input::Kind::Trips, .name = "trips of the while loop"});
+            test.input = builder.whileTrips(loop.depth, 0);
             test.first = 0;
             loop.endsOnData = true;
         }

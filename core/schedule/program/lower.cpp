@@ -1,5 +1,6 @@
 // Turns a function's control flow into jumps. Other files lower the ops between.
 #include "core/base/text.h"
+#include "core/schedule/arguments.h"
 #include "core/schedule/program/arithmetic.h"
 #include "core/schedule/program/builder.h"
 
@@ -12,6 +13,8 @@ namespace kdbg::schedule {
 namespace {
 
 using ir::OpId;
+
+constexpr std::int64_t kMostBlocks = 16;
 
 std::optional<std::string_view> moduleAttribute(const ir::Module& module, OpId op, std::string_view name) {
     for (op = module[op].parent; op != OpId::None; op = module[op].parent) {
@@ -31,11 +34,14 @@ std::int64_t moduleNumber(const ir::Module& module, OpId op, std::string_view na
 
 class Lowering {
 public:
-    Lowering(const ir::Module& module, OpId function) : m_module(module), m_builder(module, function) {}
+    Lowering(const ir::Module& module, OpId function, const Options& options)
+        : m_module(module), m_options(options), m_builder(module, function) {}
 
-    Program run(std::string_view target) {
+    Program run() {
         const OpId function = program().function;
-        readTarget(target);
+        m_builder.grid = m_options.grid;
+        readTarget(m_options.target);
+        readCluster();
         reportProblems();
         for (const ir::ValueId argument : m_module.arguments(m_module.body(function))) {
             lowerArgument(argument);
@@ -62,8 +68,42 @@ private:
             program().target = capability > 0 ? fmt::format("cuda:{}", capability) : std::string(fallback);
         }
         program().hasLayouts = moduleAttribute(m_module, function, "num-warps").has_value();
-        m_builder.threads = std::max<std::int64_t>(1, moduleNumber(m_module, function, "num-warps", 4) *
-                                                          moduleNumber(m_module, function, "threads-per-warp", 32));
+        m_builder.threads = threadsIn(moduleNumber(m_module, function, "num-warps", 4));
+    }
+
+    std::int64_t threadsIn(std::int64_t warps) {
+        return std::max<std::int64_t>(1, std::clamp<std::int64_t>(warps, 0, 4096) *
+                                             moduleNumber(m_module, program().function, "threads-per-warp", 32));
+    }
+
+    /// Blocks that cannot tell each other apart all do the same, so one stands for them all.
+    void readCluster() {
+        const OpId function = program().function;
+        ClusterUse use = ClusterUse::None;
+        for (const OpId op : m_module.nestedOps(function)) {
+            use = std::max(use, clusterUseOf(m_module.name(op)));
+            m_builder.pairsBlocks = m_builder.pairsBlocks || (ir::roleOf(m_module.name(op)) == ir::Role::Mma &&
+                                                              ir::flagAttribute(m_module, op, "two_ctas"));
+        }
+        const OpId owner = m_module[function].parent;
+        m_builder.pairsBlocks =
+            m_builder.pairsBlocks || (owner != OpId::None && ir::flagAttribute(m_module, owner, "ttng.two-ctas"));
+        const auto size = [&](std::string_view name) {
+            return std::max<std::int64_t>(moduleNumber(m_module, function, name, 1), 1);
+        };
+        const std::array cluster{size("cluster-dim-x"), size("cluster-dim-y"), size("cluster-dim-z")};
+        const std::int64_t programs = cluster[0] * cluster[1] * cluster[2];
+        const std::int64_t blocks = programs > 1 ? programs : size("num-ctas");
+        if (blocks == 1 || use < (programs > 1 ? ClusterUse::Rank : ClusterUse::Remote)) {
+            return;
+        }
+        if (blocks > kMostBlocks) {
+            m_builder.doubt(function, fmt::format("clusters of more than {} blocks are not followed", kMostBlocks));
+            return;
+        }
+        m_builder.cluster = cluster;
+        program().blocks = blocks;
+        program().rank = m_builder.temporary(m_builder.integerType());
     }
 
     void reportProblems() {
@@ -78,19 +118,6 @@ private:
         }
     }
 
-    std::int64_t divisibility(ir::ValueId argument) const {
-        constexpr std::string_view kKey = "tt.divisibility = ";
-        std::string_view text = m_module.text().substr(m_module[argument].name.end);
-        text = text.substr(0, text.find_first_of("%\n"));
-        const std::size_t found = text.find(kKey);
-        if (found == std::string_view::npos) {
-            return 1;
-        }
-        text.remove_prefix(found + kKey.size());
-        const auto unit = parseNumber<std::int64_t>(text.substr(0, text.find_first_not_of("0123456789")));
-        return std::clamp<std::int64_t>(unit.value_or(1), 1, 1 << 20);
-    }
-
     void lowerArgument(ir::ValueId argument) {
         const Reg reg = m_builder.reg(argument);
         if (m_builder.isView(reg)) {
@@ -100,7 +127,13 @@ private:
             alloc.number = buffer;
             alloc.result = reg;
         } else if (m_builder[reg].type.kind == ir::Type::Kind::Scalar && m_builder.isInteger(reg)) {
-            Input input{.name = m_module.name(argument), .unit = divisibility(argument)};
+            if (const std::optional<std::int64_t> value = givenValue(m_module, argument, m_options)) {
+                const std::int64_t number = *evaluate({.code = Code::Same, .width = m_builder.width(reg)}, *value, 0);
+                m_builder.setConstant(reg, number);
+                program().arguments.push_back({m_module.name(argument), number});
+                return;
+            }
+            Input input{.name = m_module.name(argument), .unit = divisibilityOf(m_module, argument)};
             input.most = std::max<std::int64_t>(1, (std::int64_t{1} << std::min(m_builder.width(reg) - 1, 30)) - 1);
             m_builder[reg].definition = static_cast<int>(m_builder.here());
             Instruction& given = m_builder.add(OpId::None, Code::Plain);
@@ -123,7 +156,13 @@ private:
             for (const OpId op : m_module.ops(block)) {
                 lowerOp(op, results);
             }
+            // A block that yields must not run on into the next.
+            if (block != m_module.blocks(region).back()) {
+                m_jumps.emplace_back(m_builder.here(), ir::BlockId::None);
+                m_builder.add(m_module[region].op, Code::Jump);
+            }
         }
+        starts[ir::BlockId::None] = m_builder.here();
         for (const auto& [jump, block] : m_jumps) {
             at(jump).target = starts[block];
         }
@@ -141,18 +180,28 @@ private:
             lowerWhile(op);
         } else if (name == "scf.if" && regions >= 1 && !m_module.operands(op).empty()) {
             lowerIf(op);
+        } else if (name == "scf.execute_region" && regions == 1) {
+            lowerRegion(m_module.regions(op).front(), resultsOf(op));
         } else if (role == ir::Role::WarpSpecialize && regions >= 1) {
             lowerPartitions(op);
-        } else if (!lowerTerminator(op, results) && !lowerOrderedOp(m_builder, op, role)) {
+        } else if (!lowerTerminator(op, results) && !lowerClusterOp(m_builder, op) &&
+                   !lowerOrderedOp(m_builder, op, role)) {
             lowerUnknownRegions(op);
             lowerRegisterOp(m_builder, op, role);
+        }
+    }
+
+    /// The text need not name an op's results, and then nothing uses them.
+    void passOut(OpId op, std::span<const Reg> values, std::span<const Reg> results) {
+        if (!results.empty()) {
+            m_builder.move(op, values, results);
         }
     }
 
     bool lowerTerminator(OpId op, const std::vector<Reg>& results) {
         const std::string_view name = m_module.name(op);
         if (name == "scf.yield" || name.ends_with(".warp_yield")) {
-            m_builder.move(op, m_builder.operands(op), results);
+            passOut(op, m_builder.operands(op), results);
         } else if (name == "scf.condition" && m_builder.loop >= 0 && !m_module.operands(op).empty()) {
             lowerCondition(op, results);
         } else if (name == "tt.return" || name == "func.return" || name == "return") {
@@ -242,7 +291,7 @@ private:
         begin.result = counter;
         lowerRegion(m_module.regions(op).front(), arguments);
         endLoop(op);
-        m_builder.move(op, arguments, resultsOf(op));
+        passOut(op, arguments, resultsOf(op));
     }
 
     void lowerWhile(OpId op) {
@@ -257,7 +306,7 @@ private:
     void lowerCondition(OpId op, const std::vector<Reg>& bodyArguments) {
         const std::vector<Reg> operands = m_builder.operands(op);
         m_builder.move(op, std::span(operands).subspan(1), bodyArguments);
-        m_builder.move(op, std::span(operands).subspan(1), resultsOf(m_module[op].parent));
+        passOut(op, std::span(operands).subspan(1), resultsOf(m_module[op].parent));
         m_builder.add(op, Code::LoopTest).first = operands.front();
     }
 
@@ -265,7 +314,8 @@ private:
         return std::ranges::any_of(m_module.nestedOps(op), [&](OpId nested) {
             const ir::Role role = ir::roleOf(m_module.name(nested));
             return m_module.name(nested) == "scf.for" || m_module.name(nested) == "scf.while" ||
-                   (role >= ir::Role::Alloc && role <= ir::Role::CopyArrive);
+                   (role >= ir::Role::Alloc && role <= ir::Role::CopyArrive) ||
+                   clusterUseOf(m_module.name(nested)) != ClusterUse::None;
         });
     }
 
@@ -300,8 +350,9 @@ private:
     }
 
     void fork(OpId op, ir::RegionId region, std::size_t partition, std::string name) {
-        if (partition >= kMostPartitions || m_builder.partition != 0) {
-            m_builder.doubt(op, fmt::format("nested partitions, or more than {}, are not followed", kMostPartitions));
+        const std::size_t most = std::min(kMostPartitions, kMostAgents / static_cast<std::size_t>(program().blocks));
+        if (partition >= most || m_builder.partition != 0) {
+            m_builder.doubt(op, fmt::format("nested partitions, or more than {}, are not followed", most));
             lowerRegion(region, {});
             return;
         }
@@ -317,6 +368,17 @@ private:
         at(fork).target = m_builder.here();
     }
 
+    std::optional<std::int64_t> warpsOf(OpId op, std::span<const ir::RegionId> partitions, std::size_t index) const {
+        if (const auto listed = ir::parseIntegers(m_module.attribute(op, "partitionNumWarps").value_or(""))) {
+            return index < listed->size() ? std::optional((*listed)[index]) : std::nullopt;
+        }
+        // In `num_warps(4) {`.
+        const std::string_view before =
+            m_module.text({m_module[op].text.begin, m_module[partitions[index]].text.begin});
+        const std::string_view count = before.substr(before.rfind('(') + 1);
+        return parseNumber<std::int64_t>(count.substr(0, count.find(')')));
+    }
+
     void lowerPartitions(OpId op) {
         std::span<const ir::RegionId> partitions = m_module.regions(op).subspan(1);
         std::vector<Reg> captures = m_builder.operands(op);
@@ -327,12 +389,18 @@ private:
             captures = captures.empty() ? m_builder.operands(wrapped.front()) : captures;
         }
         const OpId outer = std::exchange(m_team, op);
+        const std::int64_t outerSize = std::exchange(m_builder.teamSize, std::ssize(partitions) + 1);
+        const std::int64_t threads = m_builder.threads;
         for (std::size_t i = 0; i < partitions.size(); ++i) {
+            const std::optional<std::int64_t> warps = warpsOf(op, partitions, i);
+            m_builder.threads = warps ? threadsIn(*warps) : threads;
             m_builder.move(op, captures, argumentsOf(m_module.blocks(partitions[i]).front()));
             fork(op, partitions[i], i + 1, fmt::format("partition {}", i));
         }
+        m_builder.threads = threads;
         lowerRegion(m_module.regions(op).front(), resultsOf(op));
         m_builder.add(op, Code::Join);
+        m_builder.teamSize = outerSize;
         m_team = outer;
     }
 
@@ -347,6 +415,7 @@ private:
     }
 
     const ir::Module& m_module;
+    const Options& m_options;
     Builder m_builder;
     OpId m_team = OpId::None;
     std::map<std::string_view, ir::BlockId> m_labels;
@@ -355,8 +424,8 @@ private:
 
 } // namespace
 
-Program lower(const ir::Module& module, ir::OpId function, std::string_view target) {
-    return Lowering(module, function).run(target);
+Program lower(const ir::Module& module, ir::OpId function, const Options& options) {
+    return Lowering(module, function, options).run();
 }
 
 } // namespace kdbg::schedule

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 
 namespace kdbg::schedule {
 namespace {
@@ -16,24 +17,6 @@ using ir::Role;
 /// In threads.
 constexpr std::int64_t kWarpGroup = 128;
 constexpr int kDeepestMask = 3;
-
-/// Among how many blocks of a cluster a layout shares out its elements.
-std::int64_t splitOf(std::string_view encoding) {
-    std::int64_t split = 1;
-    if (const std::size_t at = encoding.find("CTASplitNum = "); at != std::string_view::npos) {
-        const std::size_t open = encoding.find('[', at);
-        const std::size_t close = encoding.find(']', at);
-        const auto parts = open < close ? ir::parseIntegers(encoding.substr(open, close + 1 - open)) : std::nullopt;
-        for (const std::int64_t part : parts.value_or(std::vector<std::int64_t>())) {
-            split = std::min<std::int64_t>(split * std::clamp<std::int64_t>(part, 1, 16), 256);
-        }
-    } else if (const std::size_t bases = encoding.find("CGALayout = [["); bases != std::string_view::npos) {
-        // Each basis that is not all zeros halves the tile.
-        const std::string_view list = encoding.substr(bases, encoding.find("]]", bases) - bases);
-        split <<= std::min<std::int64_t>(std::ranges::count_if(list, [](char c) { return c >= '1' && c <= '9'; }), 8);
-    }
-    return split;
-}
 
 class OrderedOp {
 public:
@@ -236,6 +219,12 @@ private:
         if (barrier != 0) {
             instruction.signals = {{.barrier = barrier}};
         }
+        // After its predicate, a TMA load may list the blocks that get the data.
+        if (m_role == Role::TmaLoad && m_builder.program.blocks > 1 && mask() != 0 &&
+            operand(m_operands.size() - 2) == mask() && !m_builder.isView(m_operands.back())) {
+            instruction.reach = Reach::Listed;
+            instruction.block = m_operands.back();
+        }
         // No machine instruction moves more than 16 bytes for each thread.
         const auto contiguity = ir::integerAttribute(m_module, m_op, "contiguity");
         const std::int64_t bits = ir::bitWidth(type.element).value_or(8);
@@ -325,6 +314,17 @@ private:
         instruction.transparent = copies;
         instruction.asynchronous =
             copies || !instruction.signals.empty() || ir::flagAttribute(m_module, m_op, "is_async");
+        const bool multicasts = ir::flagAttribute(m_module, m_op, "multicast");
+        instruction.number = multicasts ? multicastArrivals(m_builder, instruction.reads) : 1;
+        instruction.multicast = instruction.number > 1;
+        instruction.reach = reachOfMmas();
+        if (instruction.reach == Reach::Pair && !instruction.asynchronous) {
+            m_builder.doubt(m_op, "how the second block waits for this synchronous two-block MMA is not known");
+        }
+    }
+
+    Reach reachOfMmas() const {
+        return m_builder.pairsBlocks && m_builder.program.blocks > 1 ? Reach::Pair : Reach::Own;
     }
 
     void initBarrier(Reg barrier, std::int64_t count) {
@@ -386,12 +386,14 @@ private:
     void arrive() {
         Reg predicate = mask();
         std::int64_t count = 1;
+        std::int64_t senders = 1;
         std::int64_t bytes = 0;
         Queue queue = Queue::None;
         if (m_role == Role::BarrierExpect) {
             bytes = literal("size");
         } else if (m_role == Role::MmaCommit) {
             queue = Queue::Mma;
+            senders = multicastArrivals(m_builder, std::span(m_views).subspan(1));
         } else if (m_role == Role::CopyArrive) {
             queue = Queue::Copies;
             count = ir::flagAttribute(m_module, m_op, "noIncrement") ? m_builder.threads : 0;
@@ -400,7 +402,9 @@ private:
             bytes = std::clamp<std::int64_t>(ir::integerAttribute(m_module, m_op, "txCount").value_or(0), 0, INT32_MAX);
             queue = ir::flagAttribute(m_module, m_op, "trackAsyncOp") ? Queue::Copies : Queue::None;
         } else {
-            count = literal("count");
+            count = literal("count") * (ir::flagAttribute(m_module, m_op, "perThread") ? m_builder.threads : 1);
+            senders <<= std::popcount(
+                static_cast<std::uint8_t>(ir::integerAttribute(m_module, m_op, "multicastCTA").value_or(0)));
         }
         if (m_builder[predicate].perThread) {
             m_builder.doubt(m_op, "how many threads arrive here is not known");
@@ -408,7 +412,9 @@ private:
         Instruction& instruction = add(Code::Arrive, EventKind::Signal);
         instruction.signals = {{.barrier = m_views[0]}};
         instruction.predicate = predicate;
-        instruction.number = count;
+        instruction.number = count * senders;
+        instruction.multicast = senders > 1;
+        instruction.reach = queue == Queue::Mma ? reachOfMmas() : Reach::Own;
         instruction.bytes = bytes;
         instruction.queue = queue;
     }

@@ -13,6 +13,11 @@ namespace kdbg::schedule {
 using Reg = std::uint32_t;
 
 constexpr std::size_t kMostPartitions = 12;
+/// An agent is one partition of one block of a cluster.
+constexpr std::size_t kMostAgents = 32;
+
+/// The number of the cluster barrier at which all partitions of all blocks meet.
+constexpr std::int64_t kTeamBarrier = -1;
 
 enum class Code : std::uint8_t {
     // Integers and addresses.
@@ -75,6 +80,9 @@ enum class Code : std::uint8_t {
     BarrierEnd,
     Arrive,
     BarrierWait,
+    /// A named barrier, or with a negative number a cluster barrier. `first` is its number, and `second` its count.
+    SyncArrive,
+    SyncWait,
     Doubt,
     BlockBarrier,
 };
@@ -98,6 +106,14 @@ constexpr std::size_t kQueues = 5;
 /// What a wait's number counts.
 enum class Counting : std::uint8_t { Groups, GroupsAndTokens, Instructions, Tokens };
 
+/// In which blocks of a cluster an instruction acts.
+enum class Reach : std::uint8_t {
+    Own,     ///< Those that its views name.
+    Pair,    ///< Each even block runs it, for itself and the next.
+    Cluster, ///< Block 0 runs it, for all.
+    Listed,  ///< `block` has a bit for each.
+};
+
 /// The least detailed run that needs an instruction.
 enum class Tier : std::uint8_t {
     Record, ///< Draws the chart.
@@ -107,7 +123,8 @@ enum class Tier : std::uint8_t {
 
 /// Narrows a view to `size` of its `extent` along one axis.
 struct Cut {
-    enum class Axis : std::uint8_t { Slots, Rows, Columns };
+    /// A footprint is the memory that a view of another type takes, from the same start.
+    enum class Axis : std::uint8_t { Slots, Rows, Columns, Footprint };
     Axis axis = Axis::Slots;
     Reg offset = 0;
     std::int64_t size = 1;
@@ -132,6 +149,7 @@ struct Instruction {
     Relation relation = Relation::Eq;
     Queue queue = Queue::None;
     Counting counting = Counting::Groups;
+    Reach reach = Reach::Own;
     /// Bits in the result, and in the first operand.
     std::uint8_t width = 64;
     std::uint8_t operandWidth = 64;
@@ -157,6 +175,10 @@ struct Instruction {
     bool estimated = false;
     /// Its outcome depends on an input.
     bool varies = false;
+    /// A cluster barrier that orders execution but not memory.
+    bool relaxed = false;
+    /// Its `number` of arrivals come from as many blocks.
+    bool multicast = false;
 
     Reg result = 0;
     Reg first = 0;
@@ -164,6 +186,8 @@ struct Instruction {
     Reg predicate = 0;
     /// The view that it writes, frees or narrows.
     Reg view = 0;
+    /// The rank of the block to which a Subview moves its view; see also Reach::Listed.
+    Reg block = 0;
     Reg accumulator = 0;
     Reg accumulates = 0;
     /// A wait's count, a barrier's arrivals, a buffer, or the machine instructions in a copy.
@@ -227,6 +251,8 @@ struct BufferCode {
     /// It is an argument: whoever calls has filled it.
     bool external = false;
     bool readConditionally = false;
+    /// Tensor memory in all of whose views each column follows the one before, so that a view is one range.
+    bool linear = false;
     /// An MMA adds into it.
     bool accumulator = false;
     /// The loops in which it is filled on every trip.
@@ -251,20 +277,29 @@ struct Program {
     std::vector<std::string> doubts;
     /// One for each partition, the default one included.
     std::vector<std::string> partitions{"default"};
+    /// How many blocks run against each other. It is 1 unless the kernel tells the blocks of its cluster apart.
+    std::int64_t blocks = 1;
+    /// Holds each block's rank.
+    Reg rank = 0;
+    /// As Loop::arguments.
+    std::vector<Argument> arguments;
     /// The module has been given layouts, as TTGIR has and TTIR has not.
     bool hasLayouts = false;
     bool hasStore = false;
     /// Some instruction touches shared memory or orders async work.
     bool ordered = false;
+
+    std::size_t agents() const { return static_cast<std::size_t>(blocks) * partitions.size(); }
+    std::uint8_t blockOf(std::size_t agent) const { return static_cast<std::uint8_t>(agent / partitions.size()); }
 };
 
-/// `target` is used where the module names none.
-Program lower(const ir::Module& module, ir::OpId function, std::string_view target);
+Program lower(const ir::Module& module, ir::OpId function, const Options& options);
 
 /// Calls `visit` with each register that the instruction uses as a number: to steer, to pick a slot, or to compute.
 template <typename Visit>
 void forEachNumber(const Instruction& instruction, Visit visit) {
-    for (const Reg reg : {instruction.first, instruction.second, instruction.predicate, instruction.accumulates}) {
+    for (const Reg reg :
+         {instruction.first, instruction.second, instruction.predicate, instruction.accumulates, instruction.block}) {
         visit(reg);
     }
     for (const Signal& signal : instruction.signals) {

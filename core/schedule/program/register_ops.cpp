@@ -118,16 +118,43 @@ void lowerConstant(Builder& builder, OpId op) {
     }
 }
 
+Reg computeWith(Builder& builder, Code code, Reg first, Reg second) {
+    const Reg result = builder.temporary(builder.integerType());
+    Instruction& instruction = builder.add(OpId::None, code);
+    instruction.first = first;
+    instruction.second = second;
+    instruction.operands = {first, second};
+    return instruction.result = result;
+}
+
 void lowerGridValue(Builder& builder, OpId op, Input::Kind kind) {
-    const auto axis = static_cast<int>(ir::gridAxisOf(builder.module, op).value_or(0));
+    const std::size_t axis = std::min<std::size_t>(ir::gridAxisOf(builder.module, op).value_or(0), 2);
     const bool count = kind == Input::Kind::ProgramCount;
-    builder.add(op, Code::Plain).input =
-        builder.input(mix(static_cast<std::uint64_t>(kind) + 100, static_cast<std::uint64_t>(axis)),
-                      {.kind = kind,
-                       .name = fmt::format("{}({})", count ? "num_programs" : "program_id", axis),
-                       .least = count ? 1 : 0,
-                       .axis = axis});
-    builder.define(op);
+    // Where each block of a cluster is a program, the input is the first block's id.
+    const std::int64_t together = builder.cluster.at(axis);
+    Input input{.kind = kind,
+                .name = fmt::format("{}({})", count ? "num_programs" : "program_id", axis),
+                .unit = together,
+                .least = count ? 1 : 0,
+                .axis = static_cast<int>(axis)};
+    if (builder.grid) {
+        input.most = std::max<std::int64_t>(builder.grid->at(axis), 1) - (count ? 0 : 1);
+        input.least = count ? std::max<std::int64_t>(input.most / together, 1) : 0;
+    }
+    const int index = builder.input(mix(static_cast<std::uint64_t>(kind) + 100, axis), std::move(input));
+    if (count || together == 1) {
+        builder.add(op, Code::Plain).input = index;
+        builder.define(op);
+        return;
+    }
+    const Reg first = builder.temporary(builder.integerType());
+    builder.add(OpId::None, Code::Plain).input = index;
+    builder.program.code.back().result = first;
+    const std::int64_t stride = (axis > 0 ? builder.cluster[0] : 1) * (axis > 1 ? builder.cluster[1] : 1);
+    const Reg row = computeWith(builder, Code::Divide, builder.program.rank, builder.constant(stride));
+    const Reg id =
+        computeWith(builder, Code::Add, first, computeWith(builder, Code::Remainder, row, builder.constant(together)));
+    builder.move(op, std::array{id}, builder.registers(builder.module.results(op)));
 }
 
 void lowerSelect(Builder& builder, OpId op, const std::vector<Reg>& operands) {

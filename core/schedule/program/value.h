@@ -1,12 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <tuple>
 
 namespace kdbg::schedule {
 
 /// Part of a buffer: a range along its slots, and a box within each slot.
 struct View {
-    enum class State : std::uint8_t { Absent, Valid, OutOfRange, Unfollowed };
+    enum class State : std::uint8_t { Absent, Valid, OutOfRange, Unfollowed, Elsewhere };
 
     /// The box is in fractions of this, so that it outlives a change of element type.
     static constexpr std::uint16_t kWhole = 1U << 15U;
@@ -19,11 +20,17 @@ struct View {
     std::uint16_t left = 0;
     std::uint16_t right = kWhole;
     std::uint16_t buffer = 0;
+    /// The block of the cluster whose memory it is in.
+    std::uint8_t block = 0;
     State state = State::Absent;
     bool transposed : 1 = false;
     bool reshaped : 1 = false;
     /// The box was cut after a reshape, so it compares only with others that were.
     bool inexact : 1 = false;
+
+    /// Where it starts, which tells one barrier from another.
+    using Place = std::tuple<std::uint8_t, std::uint16_t, std::uint32_t>;
+    Place place() const { return {block, buffer, begin}; }
 
     bool isWholeBox() const { return top == 0 && left == 0 && bottom == kWhole && right == kWhole; }
 

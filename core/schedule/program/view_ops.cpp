@@ -42,6 +42,29 @@ Cut::Axis axisOf(std::size_t fromEnd) {
     return kAxes.at(std::min<std::size_t>(fromEnd, 2));
 }
 
+BufferCode* bufferBehind(Builder& builder, Reg view) {
+    const int buffer = builder.program.bufferOf[view];
+    return buffer < 0 ? nullptr : &builder.program.buffers[static_cast<std::size_t>(buffer)];
+}
+
+/// How many columns of tensor memory a view takes. Absent unless each of its rows is one of the memory's 128 lanes.
+std::optional<std::int64_t> tensorColumnsOf(const ir::Type& type) {
+    constexpr std::int64_t kLanes = 128;
+    constexpr std::int64_t kColumnBits = 32;
+    const std::string_view encoding = type.resolvedEncoding;
+    const auto says = [&](std::string_view text) { return encoding.find(text) != std::string_view::npos; };
+    const std::size_t rank = type.shape.size();
+    const std::int64_t count = type.elementCount().value_or(0);
+    if (rank < 2 || count <= 0 || count > (1 << 24) || type.shape[rank - 2] != kLanes || !says("blockM = 128,") ||
+        splitOf(encoding) != 1) {
+        return std::nullopt;
+    }
+    std::int64_t bits = says("unpacked = true") ? kColumnBits : ir::bitWidth(type.element).value_or(kColumnBits);
+    bits *= says("colStride = 2") ? 2 : 1;
+    bits *= says("colStride = 4") ? 4 : 1;
+    return count / kLanes / type.shape.back() * ((type.shape.back() * bits + kColumnBits - 1) / kColumnBits);
+}
+
 std::vector<Cut> cutsOf(Builder& builder, Reg source, const Shape& to, const std::vector<Reg>& offsets) {
     const Shape& from = builder[source].type.shape;
     const std::size_t dropped = from.size() - to.size();
@@ -62,6 +85,11 @@ std::vector<Cut> cutsOf(Builder& builder, Reg source, const Shape& to, const std
         if (cut.size != cut.extent || !builder[cut.offset].constant ||
             builder.program.registers[cut.offset].number != 0) {
             cuts.push_back(cut);
+            if (BufferCode* whole = bufferBehind(builder, source); whole && cut.axis != Cut::Axis::Slots) {
+                const ir::Type& type = builder[source].type;
+                whole->linear = whole->linear && cut.axis == Cut::Axis::Columns && tensorColumnsOf(type) &&
+                                type.elementCount() == from[i] * from[i - 1];
+            }
         }
     }
     return cuts;
@@ -86,14 +114,22 @@ Instruction& addSubview(Builder& builder, OpId op, Reg source, Reg result, const
 }
 
 void lowerReinterpret(Builder& builder, OpId op, Reg source, Reg result) {
-    const int buffer = builder.program.bufferOf[source];
-    builder.program.bufferOf[result] = buffer;
-    const std::int64_t before = builder[source].type.byteSize().value_or(0);
-    const std::int64_t after = builder[result].type.byteSize().value_or(0);
+    builder.program.bufferOf[result] = builder.program.bufferOf[source];
     std::vector<Cut> cuts;
-    if (after > 0 && after < before && before < (1 << 24) && buffer >= 0 &&
-        builder.program.buffers[static_cast<std::size_t>(buffer)].description.memory == Memory::Shared) {
-        cuts.push_back({.offset = builder.constant(0), .size = after, .extent = before});
+    if (BufferCode* buffer = bufferBehind(builder, source); buffer && buffer->description.memory == Memory::Tensor) {
+        const std::optional<std::int64_t> before = tensorColumnsOf(builder[source].type);
+        const std::optional<std::int64_t> after = tensorColumnsOf(builder[result].type);
+        buffer->linear = buffer->linear && before && after;
+        if (buffer->linear) {
+            cuts.push_back(
+                {.axis = Cut::Axis::Footprint, .offset = builder.constant(0), .size = *after, .extent = *before});
+        }
+    } else if (buffer) {
+        const std::int64_t before = builder[source].type.byteSize().value_or(0);
+        const std::int64_t after = builder[result].type.byteSize().value_or(0);
+        if (after > 0 && after < before && before < (1 << 24)) {
+            cuts.push_back({.offset = builder.constant(0), .size = after, .extent = before});
+        }
     }
     Instruction& instruction = builder.add(op, Code::Subview);
     instruction.view = source;

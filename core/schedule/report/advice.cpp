@@ -80,7 +80,7 @@ std::vector<EventId> independentAfter(const Excerpt& excerpt, EventId wait) {
             continue;
         }
         if (excerpt.trip(event) != excerpt.trip(wait) || instruction.code == Code::Wait ||
-            instruction.code == Code::BarrierWait || instruction.kind == EventKind::Store ||
+            instruction.kind == EventKind::BarrierWait || instruction.kind == EventKind::Store ||
             (instruction.kind == EventKind::Dot && instruction.asynchronous)) {
             break;
         }
@@ -168,6 +168,21 @@ void warnOfEmptySums(const Subject& subject, Loop& loop) {
     }
 }
 
+void warnOfEmptyLaunch(const Subject& subject, Loop& loop) {
+    const auto found = subject.exploration.emptyLaunches.find(subject.loop);
+    if (found == subject.exploration.emptyLaunches.end() ||
+        subject.exploration.hazards.contains(found->second.hazard)) {
+        return;
+    }
+    const auto [position, kind] = found->second.hazard;
+    const Instruction& instruction = subject.program.code[position];
+    loop.advice.push_back(
+        {AdviceKind::NeedsATrip, instruction.op, subject.lineOf(instruction),
+         fmt::format("if {}, the {} at line {} {}: skip such launches, or return early from the kernel",
+                     found->second.condition, wordsFor(instruction.kind), subject.lineOf(instruction),
+                     kind == HazardKind::EndlessWait ? "never ends" : fmt::format("has a hazard ({})", nameOf(kind)))});
+}
+
 void checkMemory(Loop& loop) {
     if (!loop.sharedLimit || loop.sharedBytes <= *loop.sharedLimit) {
         return;
@@ -197,6 +212,7 @@ void addAdvice(const Subject& subject, const Excerpt& excerpt, Loop& loop) {
         return;
     }
     warnOfEmptySums(subject, loop);
+    warnOfEmptyLaunch(subject, loop);
     if (!loop.loads.empty() && loop.stages < loop.stagesAsked) {
         loop.advice.push_back({AdviceKind::FewerStages, loop.op, loop.line,
                                fmt::format("{} stages were asked for, and it has {}", *loop.stagesAsked, loop.stages)});

@@ -154,7 +154,7 @@ private:
     }
 
     void assignSteps() {
-        std::array<std::uint32_t, kMostPartitions> next{};
+        std::array<std::uint32_t, kMostAgents> next{};
         std::vector<std::uint32_t> earliest(m_trace.events.size());
         for (Entry& entry : m_entries) {
             std::uint32_t& step = next[m_trace.events[entry.id].partition];

@@ -10,6 +10,8 @@ namespace kdbg::schedule {
 struct Placement {
     int stage = 0;
     int cluster = 0;
+    /// The tasks of warp specialisation that will run it, each with a pipeline of its own. Empty if it names none.
+    std::vector<std::int64_t> tasks;
 };
 
 /// By op. Empty for a loop with no such attributes.

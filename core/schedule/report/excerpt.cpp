@@ -8,11 +8,15 @@
 namespace kdbg::schedule {
 
 Excerpt::Excerpt(const Program& program, Trace recorded, int loop, EventId around)
-    : m_program(program), m_trace(std::move(recorded)), m_phases(m_trace.events.size()),
-      m_iterations(m_trace.events.size()), m_fillsEachTrip(program.buffers.size()) {
+    : m_program(program), m_trace(std::move(recorded)), m_block(program.blockOf(m_trace.events[around].partition)),
+      m_phases(m_trace.events.size()), m_iterations(m_trace.events.size()), m_fillsEachTrip(program.buffers.size()) {
     addLinks();
     if (loop < 0) {
-        std::ranges::fill(std::span(m_phases).subspan(1), Phase::Steady);
+        for (EventId event = 1; event < m_phases.size(); ++event) {
+            if (program.blockOf(m_trace.events[event].partition) == m_block) {
+                m_phases[event] = Phase::Steady;
+            }
+        }
         m_instances = {0};
         m_trips = 1;
     } else {
@@ -95,7 +99,8 @@ void Excerpt::chooseInstances(int loop, EventId around) {
     std::map<int, std::vector<std::uint32_t>> runsOf;
     for (std::uint32_t i = 1; i < m_trace.instances.size(); ++i) {
         const int member = m_trace.instances[i].loop;
-        if (m_program.loops[static_cast<std::size_t>(member)].leader == loop) {
+        if (m_program.loops[static_cast<std::size_t>(member)].leader == loop &&
+            m_program.blockOf(m_trace.events[m_trace.instances[i].begin].partition) == m_block) {
             runsOf[member].push_back(i);
         }
     }
@@ -228,7 +233,7 @@ void Excerpt::labelWaits() {
             m_iterations[event] = lastCopy[partition];
         } else if (current.code == Code::Arrive && current.bytes > 0) {
             expecting[partition] = event;
-        } else if (current.code == Code::Wait || current.code == Code::BarrierWait) {
+        } else if (current.code == Code::Wait || current.kind == EventKind::BarrierWait) {
             const auto found = retired.find(event);
             const bool known = found != retired.end() && m_phases[event] != Phase::Epilogue;
             m_iterations[event] = known ? std::optional(found->second) : std::nullopt;
@@ -243,7 +248,7 @@ void Excerpt::labelGuards() {
     std::array<std::optional<int>, kMostPartitions> following;
     for (const EventId event : std::views::reverse(m_events)) {
         const Instruction& current = instruction(event);
-        if (current.code == Code::BarrierWait && !m_iterations[event] && m_phases[event] != Phase::Epilogue) {
+        if (current.kind == EventKind::BarrierWait && !m_iterations[event] && m_phases[event] != Phase::Epilogue) {
             m_iterations[event] = following[current.partition];
         } else if (isOrdered(current.code) && current.kind != EventKind::Index) {
             following[current.partition] = m_iterations[event];

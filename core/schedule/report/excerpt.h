@@ -16,6 +16,8 @@ public:
     const Trace& trace() const { return m_trace; }
     const Instruction& instruction(EventId event) const { return m_program.code[m_trace.events[event].instruction]; }
 
+    /// Of the blocks of a cluster, the one that it shows.
+    std::uint8_t block() const { return m_block; }
     int trips() const { return m_trips; }
     /// In the order of the run. Before and after the loop, they include work that has nothing to do with it.
     const std::vector<EventId>& events() const { return m_events; }
@@ -43,6 +45,7 @@ private:
 
     const Program& m_program;
     Trace m_trace;
+    std::uint8_t m_block = 0;
     int m_trips = 0;
     std::vector<std::uint32_t> m_instances;
     std::vector<EventId> m_events;

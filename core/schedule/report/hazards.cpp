@@ -64,7 +64,9 @@ private:
         const std::string_view noun = instruction.kind == EventKind::Compute || instruction.kind == EventKind::Release
                                           ? m_subject.module.name(instruction.op)
                                           : wordsFor(instruction.kind);
-        return fmt::format("the {} at line {}", noun, lineOf(event));
+        const std::uint8_t block = m_subject.program.blockOf(m_trace.events[event].partition);
+        const bool remote = block != m_subject.program.blockOf(m_trace.events[m_finding.event].partition);
+        return fmt::format("{} {} at line {}", remote ? fmt::format("block {}'s", block) : "the", noun, lineOf(event));
     }
 
     std::string served(EventId event) const {
@@ -86,7 +88,17 @@ private:
         return before ? "before the loop, " : "after the loop, ";
     }
 
+    std::string where() const {
+        const Program& program = m_subject.program;
+        return program.blocks == 1 ? ""
+                                   : fmt::format("in block {} of the cluster, ",
+                                                 program.blockOf(m_trace.events[m_finding.event].partition));
+    }
+
     std::string place(int buffer, int slot) const {
+        if (buffer < 0) {
+            return slot < 0 ? "the cluster barrier" : fmt::format("named barrier {}", slot);
+        }
         const Buffer& described = m_subject.buffer(buffer);
         return described.slots > 1 || slot != 0 ? fmt::format("slot {} of {}", slot, described.name) : described.name;
     }
@@ -94,7 +106,7 @@ private:
     std::string place() const { return place(m_finding.buffer, m_finding.slot); }
 
     std::string message() const {
-        const std::string subject = when() + named(m_finding.event);
+        const std::string subject = where() + when() + named(m_finding.event);
         if (m_finding.cause == Cause::Freed) {
             return fmt::format("{} may still be reading {} when the kernel ends and gives up its shared memory",
                                subject, place());
@@ -136,6 +148,8 @@ private:
                            m_finding.otherSlot);
     }
 
+    bool isNamedBarrier() const { return m_finding.buffer < 0 && m_finding.slot >= 0; }
+
     std::string whyEndless() const {
         switch (m_finding.cause) {
         case Cause::Bytes:
@@ -147,8 +161,10 @@ private:
                                served(m_finding.other));
         case Cause::Uninitialised: return "may never end: the barrier is not initialised";
         default:
-            return fmt::format("can never end: its phase needs {} and gets {}",
-                               formatCount(static_cast<std::uint64_t>(m_finding.count), "arrival"), m_finding.actual);
+            return fmt::format(
+                "can never end: its phase needs {} and gets {}",
+                formatCount(static_cast<std::uint64_t>(m_finding.count), isNamedBarrier() ? "thread" : "arrival"),
+                m_finding.actual);
         }
     }
 
@@ -269,7 +285,7 @@ private:
 
     void fixThroughBarrier() {
         const BarrierUse* arrival = arrivalFor(m_finding.task);
-        if (!arrival) {
+        if (!arrival || arrival->buffer < 0) {
             fix(m_finding.other, fmt::format("signal a barrier when {} is done, and wait for it before line {}",
                                              named(m_finding.other), m_hazard.line));
             return;
@@ -298,7 +314,12 @@ private:
 
     void fixEndlessWait() {
         const EventId other = m_finding.other;
-        if (m_finding.cause == Cause::Bytes && m_finding.count != 0 && at(other).code == Code::Arrive) {
+        if (isNamedBarrier()) {
+            fix(m_finding.event, fmt::format("make {} more threads arrive on {}, or change its count to {}",
+                                             m_finding.count - m_finding.actual, place(), m_finding.actual));
+        } else if (m_finding.buffer < 0) {
+            fix(m_finding.event, "make every warp of every block arrive on the cluster barrier once before this wait");
+        } else if (m_finding.cause == Cause::Bytes && m_finding.count != 0 && at(other).code == Code::Arrive) {
             fix(other, fmt::format("make {} expect {} bytes, or issue the copies that it counts", named(other),
                                    m_finding.actual));
         } else if (m_finding.cause == Cause::Bytes) {
@@ -310,8 +331,9 @@ private:
                 fmt::format("if it is meant to wait for {}, flip its parity; if not, order that after it",
                             named(other)));
         } else if (m_finding.actual != 0) {
-            fix(other,
-                fmt::format("add the missing arrival, or initialise {} with a count of {}", place(), m_finding.actual));
+            fix(other, fmt::format("{} arrival, or initialise {} with a count of {}",
+                                   m_finding.actual < m_finding.count ? "add the missing" : "remove the extra", place(),
+                                   m_finding.actual));
         } else {
             fix(m_finding.event, fmt::format("nothing arrives on {} in this phase: mend the slot or the parity at line "
                                              "{}, or add the missing arrival",

@@ -215,7 +215,8 @@ void listBody(const Subject& subject, const Excerpt& excerpt, const Plan& plan, 
         const Instruction& instruction = subject.program.code[i];
         const bool inner = instruction.code == Code::LoopBegin && events.contains(i);
         const bool steers = instruction.code >= Code::Move && instruction.code <= Code::Exit;
-        if (instruction.op == ir::OpId::None || instruction.code == Code::Doubt ||
+        const bool beginsWait = instruction.code == Code::SyncArrive && instruction.kind == EventKind::Index;
+        if (instruction.op == ir::OpId::None || instruction.code == Code::Doubt || beginsWait ||
             (!inner && (steers || !subject.holds(instruction)))) {
             continue;
         }

@@ -2,6 +2,7 @@
 
 #include "core/base/units.h"
 #include "core/ir/types.h"
+#include "core/schedule/run/conditions.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -29,11 +30,44 @@ Plan readPlan(const ir::Module& module, ir::OpId loop) {
         }
         const std::int64_t cluster = ir::integerAttribute(module, op, "loop.cluster").value_or(0);
         plan[op] = {static_cast<int>(std::clamp<std::int64_t>(*stage, 0, kMostStages)), static_cast<int>(cluster)};
+        for (const std::string_view name : {"async_task_id", "ttg.partition"}) {
+            plan[op].tasks = ir::parseIntegers(module.attribute(op, name).value_or("")).value_or(plan[op].tasks);
+        }
         for (const ir::OpId nested : module.nestedOps(op)) {
             plan[nested] = plan[op];
         }
     }
     return plan;
+}
+
+bool shareATask(const Placement& first, const Placement& second) {
+    return first.tasks.empty() || second.tasks.empty() ||
+           std::ranges::find_first_of(first.tasks, second.tasks) != first.tasks.end();
+}
+
+/// Each event with those of its own task that need its result, either directly or by way of other tasks.
+std::vector<Edge> dependencesWithinTasks(const Chart& chart, const Plan& plan) {
+    std::vector<std::vector<std::uint32_t>> users(chart.events.size());
+    for (const Edge& edge : chart.edges) {
+        if (plan.contains(chart.events[edge.from].op) && plan.contains(chart.events[edge.to].op)) {
+            users[edge.from].push_back(edge.to);
+        }
+    }
+    std::vector<Edge> dependences;
+    for (std::uint32_t maker = 0; maker < users.size(); ++maker) {
+        std::set<std::uint32_t> seen;
+        for (std::vector<std::uint32_t> pending = users[maker]; !pending.empty();) {
+            const std::uint32_t user = pending.back();
+            pending.pop_back();
+            if (shareATask(plan.at(chart.events[maker].op), plan.at(chart.events[user].op))) {
+                dependences.push_back({maker, user});
+            } else if (seen.insert(user).second) {
+                pending.insert(pending.end(), users[user].begin(), users[user].end());
+            }
+        }
+    }
+    std::ranges::stable_sort(dependences, {}, &Edge::to);
+    return dependences;
 }
 
 /// Causes come before what follows from them: a wrong slot explains its races, and a race the phases that go by.
@@ -99,6 +133,7 @@ private:
         m_loop.line = m_module[m_loop.op].line;
         m_loop.function = m_module.symbol(m_program.function);
         m_loop.target = m_program.target;
+        m_loop.arguments = m_program.arguments;
         m_loop.stagesAsked = m_options.stagesAsked;
         m_loop.lanes = {{"copies", Unit::Copies}, {"matrix", Unit::Matrix}, {"other", Unit::Other}};
         if (m_subject.loop < 0) {
@@ -154,17 +189,7 @@ private:
         return finding.kind == key.second && trace.events[finding.event].instruction == key.first;
     }
 
-    std::string inputsOf(std::size_t run) const {
-        std::vector<std::string> parts;
-        const Scenario& scenario = m_runs[run].scenario;
-        for (std::size_t i = 0; i < m_program.inputs.size(); ++i) {
-            if (m_program.inputs[i].steers) {
-                parts.push_back(fmt::format("{} = {}", m_program.inputs[i].name, scenario.values[i]));
-            }
-        }
-        return fmt::format("{}{}", fmt::join(parts, ", "),
-                           scenario.noise != 0 ? "; data in the loop is 0 at times" : "");
-    }
+    std::string inputsOf(std::size_t run) const { return describeInputs(m_program, m_runs[run].scenario); }
 
     /// Adds a chart, and each of the hazards that it shows. `anywhere` takes those in the rest of the run too.
     void addChart(std::size_t run, const Excerpt& excerpt, std::vector<HazardKey>& remaining, bool anywhere = false) {
@@ -210,6 +235,12 @@ private:
                                           formatCount(static_cast<std::uint64_t>(excerpt.trips()), "trip"),
                                           inputs.empty() ? "" : " (" + inputs + ")");
         }
+        const HazardKey key{excerpt.trace().events[finding.event].instruction, finding.kind};
+        hazard.condition = m_subject.exploration.hazards.at(key).condition;
+        if (!hazard.condition.empty()) {
+            hazard.message += "; this happens " + hazard.condition;
+            hazard.message += hazard.chart == 0 ? ", for example with " + inputsOf(run) : "";
+        }
         return hazard;
     }
 
@@ -234,10 +265,12 @@ private:
     /// The stages must put each op after those whose results it needs.
     void checkPlan() {
         std::set<ir::OpId> reported;
-        for (const Edge& edge : m_loop.charts.empty() ? std::span<const Edge>() : m_loop.charts.front().edges) {
+        for (const Edge& edge : m_loop.charts.empty()
+                                    ? std::vector<Edge>()
+                                    : dependencesWithinTasks(m_loop.charts.front(), m_settings.plan)) {
             const Event& maker = m_loop.charts.front().events[edge.from];
             const Event& user = m_loop.charts.front().events[edge.to];
-            if (edge.from < edge.to || !m_settings.plan.contains(maker.op) || !m_settings.plan.contains(user.op) ||
+            if (edge.from < edge.to ||
                 m_settings.plan[maker.op].stage + maker.iteration.value_or(0) <=
                     m_settings.plan[user.op].stage + user.iteration.value_or(0) ||
                 !reported.insert(user.op).second) {
@@ -286,6 +319,21 @@ private:
                            facts.period == 1 ? "trip" : std::to_string(facts.period));
     }
 
+    /// What a verdict of safe does not cover.
+    std::string limits() const {
+        std::vector<std::string> given;
+        given.reserve(m_loop.arguments.size());
+        for (const Argument& argument : m_loop.arguments) {
+            given.push_back(fmt::format("{} = {}", argument.name, argument.value));
+        }
+        std::string text = given.empty() ? "" : fmt::format("; checked only for {}", fmt::join(given, ", "));
+        if (const auto empty = m_subject.exploration.emptyLaunches.find(m_subject.loop);
+            empty != m_subject.exploration.emptyLaunches.end()) {
+            text += "; not safe if " + empty->second.condition;
+        }
+        return text;
+    }
+
     void judge() {
         m_loop.verdict = Verdict::Unknown;
         if (m_loop.form == Form::Planned && isAsynchronous()) {
@@ -296,7 +344,7 @@ private:
             m_loop.reason = m_subject.exploration.doubt;
         } else {
             m_loop.verdict = Verdict::Safe;
-            m_loop.reason = whatWasRun();
+            m_loop.reason = whatWasRun() + limits();
         }
         if (!m_loop.hazards.empty()) {
             m_loop.verdict = Verdict::Hazard;

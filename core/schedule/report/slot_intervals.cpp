@@ -85,7 +85,7 @@ void addSlots(DrawnChart& drawn, const Excerpt& excerpt, std::span<const int> bu
         const int buffer = buffers[touch.view.buffer];
         const bool accumulates = !touch.writes && i + 1 < touches.size() && touches[i + 1].event == touch.event &&
                                  touches[i + 1].writes && touches[i + 1].view.buffer == touch.view.buffer;
-        if (buffer < 0 || accumulates) {
+        if (buffer < 0 || accumulates || touch.view.block != excerpt.block()) {
             continue;
         }
         View last = touch.view;

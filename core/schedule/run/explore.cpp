@@ -1,9 +1,11 @@
 #include "core/schedule/run/explore.h"
 
 #include "core/base/units.h"
+#include "core/schedule/run/conditions.h"
 #include "core/schedule/run/planner.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <numeric>
@@ -58,6 +60,7 @@ public:
             requireCoverage();
         }
         findWrongParity();
+        findConditions(m_module, m_program, m_planner, m_result);
         if (!m_program.doubts.empty()) {
             doubt(m_program.doubts.front());
         }
@@ -84,14 +87,20 @@ private:
         if (trace.infeasible) {
             return;
         }
+        for (const Finding& finding : trace.emptySums) {
+            m_result.emptySums.try_emplace(finding.buffer, trace.events[finding.event].instruction);
+        }
+        std::vector<int> trips = tripsOf(m_program, trace);
+        if (!trace.findings.empty() && setAsideIfEmpty(scenario, trace, trips)) {
+            return;
+        }
         if (!trace.finished && m_program.ordered) {
             doubt(fmt::format("its loops are too long to run within {} steps", formatCount(RunSettings().budget)));
         }
         if (!trace.doubt.empty()) {
             doubt(trace.doubt);
         }
-        Exploration::Run& run =
-            m_result.runs.emplace_back(std::move(scenario), std::vector<int>(m_program.loops.size(), -1), trace.steps);
+        Exploration::Run& run = m_result.runs.emplace_back(std::move(scenario), std::move(trips), trace.steps);
         std::vector<bool> ran(m_program.code.size());
         for (const Occurrence& event : trace.events) {
             ran[event.instruction] = true;
@@ -100,7 +109,6 @@ private:
         for (const Instance& instance : std::span(trace.instances).subspan(1)) {
             const auto loop = static_cast<std::size_t>(instance.loop);
             Exploration::LoopFacts& facts = m_result.loops[loop];
-            run.trips[loop] = std::max(run.trips[loop], instance.trips);
             facts.fewestTrips = std::min(facts.fewestTrips, instance.trips);
             if (instance.trips > facts.mostTrips || facts.period == 0) {
                 const auto margin = static_cast<std::size_t>(m_margin);
@@ -114,9 +122,26 @@ private:
         for (const Finding& finding : trace.findings) {
             note(trace, finding);
         }
-        for (const Finding& finding : trace.emptySums) {
-            m_result.emptySums.try_emplace(finding.buffer, trace.events[finding.event].instruction);
+    }
+
+    /// Kernels are written for sizes of at least 1, so what goes wrong only at 0 is advice. The least size is run in
+    /// its place.
+    bool setAsideIfEmpty(const Scenario& scenario, const Trace& trace, std::span<const int> trips) {
+        std::optional<Planner::EmptyLaunch> empty = m_planner.asEmptyLaunch(scenario, trips);
+        if (!empty) {
+            return false;
         }
+        std::vector<std::string> names;
+        for (const std::size_t input : empty->sizes) {
+            names.push_back(m_program.inputs[input].name);
+        }
+        const Finding& finding = trace.findings.front();
+        m_result.emptyLaunches.insert(
+            {m_program.loops[empty->loop].leader,
+             {fmt::format("{} {} 0", fmt::join(names, " and "), names.size() == 1 ? "is" : "are"),
+              {trace.events[finding.event].instruction, finding.kind}}});
+        execute(std::move(empty->smallest));
+        return true;
     }
 
     /// Whether the buffer carries anything from one trip to the next of a while loop that ends on data.

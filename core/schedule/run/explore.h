@@ -33,6 +33,15 @@ struct Exploration {
         int buffer = -1;
         /// The runs that show it.
         std::vector<std::size_t> runs;
+        /// As Hazard::condition.
+        std::string condition;
+    };
+
+    /// A hazard of a launch that has no work to do.
+    struct EmptyLaunchHazard {
+        /// "%len is 0".
+        std::string condition;
+        HazardKey hazard;
     };
 
     std::vector<Run> runs;
@@ -44,6 +53,8 @@ struct Exploration {
     std::optional<std::uint32_t> wrongParity;
     /// For each accumulator that is read unwritten when its loop makes no trips, an instruction that reads it.
     std::map<int, std::uint32_t> emptySums;
+    /// By the leader of the loop that is empty. Those runs are not among `runs`.
+    std::map<int, EmptyLaunchHazard> emptyLaunches;
     /// Why nothing in the program may be called safe; empty if it may.
     std::string doubt;
 };

@@ -1,8 +1,9 @@
-// Runs a program's control flow: its loops and branches, and its partitions in turn.
+// Runs a program's control flow: its loops and branches, and each block's partitions in turn.
 #include "core/schedule/program/arithmetic.h"
 #include "core/schedule/run/effects.h"
 
 #include <algorithm>
+#include <map>
 
 namespace kdbg::schedule {
 namespace {
@@ -34,9 +35,11 @@ class Machine {
 public:
     Machine(const ir::Module& module, const Program& program, const Scenario& scenario, const RunSettings& settings)
         : m_program(program), m_scenario(scenario), m_settings(settings),
-          m_effects(module, program, scenario, settings, m_trace), m_threads(program.partitions.size()) {
-        m_threads[0].state = Thread::State::Running;
-        m_threads[0].detailed = settings.tier == Tier::Record;
+          m_effects(module, program, scenario, settings, m_trace), m_threads(program.agents()) {
+        for (std::size_t agent = 0; agent < m_threads.size(); agent += program.partitions.size()) {
+            m_threads[agent].state = Thread::State::Running;
+            m_threads[agent].detailed = settings.tier == Tier::Record;
+        }
     }
 
     Trace run() {
@@ -57,6 +60,8 @@ public:
     }
 
 private:
+    std::size_t agentOf(const Thread& thread) const { return static_cast<std::size_t>(&thread - m_threads.data()); }
+
     const Instruction& fetch(Thread& thread) const {
         const Tier tier = thread.detailed ? Tier::Record : Tier::Check;
         thread.position = m_program.next[static_cast<std::size_t>(tier)][thread.position];
@@ -65,10 +70,11 @@ private:
 
     /// To the end of a trip, so that partitions keep pace with each other, or until it must wait.
     void advance(Thread& thread) {
+        m_effects.enter(agentOf(thread));
         while (thread.state == Thread::State::Running && m_trace.steps < m_settings.budget) {
             const Instruction& instruction = fetch(thread);
-            if ((instruction.code == Code::BarrierWait && m_effects.blocks(instruction)) ||
-                (instruction.code == Code::Join && !tryJoin())) {
+            if ((isOrdered(instruction.code) && m_effects.blocks(instruction)) ||
+                (instruction.code == Code::Join && !tryJoin(agentOf(thread)))) {
                 return;
             }
             step(thread, instruction);
@@ -80,23 +86,47 @@ private:
 
     /// Lets each wait report that it is endless, and then goes on as if it had ended, to complete the chart.
     void breakDeadlock() {
+        std::map<std::uint32_t, Thread*> waiters;
+        const auto tripOf = [](const Thread& thread) { return thread.frames.empty() ? 0 : thread.frames.back().trip; };
         for (Thread& thread : m_threads) {
-            if (thread.state == Thread::State::Running && fetch(thread).code == Code::BarrierWait) {
-                step(thread, fetch(thread));
+            if (thread.state == Thread::State::Running && isOrdered(fetch(thread).code)) {
+                // Of the blocks that are stuck at one op, the one that is furthest behind holds up the others.
+                Thread*& first = waiters[thread.position];
+                first = first && tripOf(*first) <= tripOf(thread) ? first : &thread;
             }
+        }
+        for (Thread& thread : m_threads) {
+            if (thread.state != Thread::State::Running || waiters[thread.position] != &thread) {
+                continue;
+            }
+            m_effects.enter(agentOf(thread));
+            const Instruction& stuck = fetch(thread);
+            // The hardware does not wait for a block that has ended, and compilers add arrivals for idle partitions.
+            if (const std::int64_t barrier = m_effects[stuck.first].number;
+                stuck.code == Code::SyncWait && (barrier == kTeamBarrier || (barrier < 0 && hasBlockEnded()))) {
+                addEvent(thread, stuck);
+                m_effects.giveUp("not every partition of every block arrives at this cluster barrier");
+            }
+            step(thread, stuck);
         }
         ++m_trace.steps;
         m_trace.mute();
     }
 
-    bool tryJoin() {
-        const auto others = std::span(m_threads).subspan(1);
+    bool hasBlockEnded() const {
+        return std::ranges::any_of(m_threads, [&](const Thread& thread) {
+            return agentOf(thread) % m_program.partitions.size() == 0 && thread.state == Thread::State::Done;
+        });
+    }
+
+    bool tryJoin(std::size_t parent) {
+        const auto others = std::span(m_threads).subspan(parent + 1, m_program.partitions.size() - 1);
         if (std::ranges::count(others, Thread::State::Running, &Thread::state) != 0) {
             return false;
         }
-        for (std::size_t i = 1; i < m_threads.size(); ++i) {
-            if (std::exchange(m_threads[i].state, Thread::State::Idle) == Thread::State::Done) {
-                m_effects.ordering().join(0, i);
+        for (Thread& other : others) {
+            if (std::exchange(other.state, Thread::State::Idle) == Thread::State::Done) {
+                m_effects.ordering().join(parent, agentOf(other));
             }
         }
         return true;
@@ -107,7 +137,7 @@ private:
         m_trace.events.push_back({.instruction = thread.position,
                                   .instance = thread.frames.empty() ? 0 : thread.frames.back().instance,
                                   .trip = thread.frames.empty() ? 0 : thread.frames.back().trip,
-                                  .partition = instruction.partition});
+                                  .partition = static_cast<std::uint8_t>(agentOf(thread))});
         if (!thread.detailed) {
             return id;
         }
@@ -192,8 +222,8 @@ private:
         case Code::LoopTest: testLoop(thread, instruction); break;
         case Code::LoopNext: endTrip(thread); break;
         case Code::Fork: {
-            const auto child = static_cast<std::size_t>(instruction.number);
-            m_effects.ordering().fork(0, child);
+            const std::size_t child = agentOf(thread) + static_cast<std::size_t>(instruction.number);
+            m_effects.ordering().fork(agentOf(thread), child);
             m_threads[child] = {.state = Thread::State::Running, .position = following, .detailed = thread.detailed};
             thread.position = instruction.target;
             break;
@@ -292,6 +322,15 @@ private:
 
 Trace run(const ir::Module& module, const Program& program, const Scenario& scenario, const RunSettings& settings) {
     return Machine(module, program, scenario, settings).run();
+}
+
+std::vector<int> tripsOf(const Program& program, const Trace& trace) {
+    std::vector<int> trips(program.loops.size(), -1);
+    for (const Instance& instance : std::span(trace.instances).subspan(1)) {
+        int& most = trips[static_cast<std::size_t>(instance.loop)];
+        most = std::max(most, instance.trips);
+    }
+    return trips;
 }
 
 } // namespace kdbg::schedule

@@ -14,11 +14,18 @@ std::int64_t Effects::parityOf(const Instruction& wait) const {
 }
 
 bool Effects::blocks(const Instruction& instruction) {
+    if (instruction.code == Code::SyncWait) {
+        const Value& number = m_registers[instruction.first];
+        return m_trace.mutedAt == UINT32_MAX && m_ordering.isMeetingOpen(static_cast<int>(number.number), m_agent);
+    }
+    if (instruction.code != Code::BarrierWait) {
+        return m_program.blocks > 1 && m_registers[instruction.predicate].mayBeTrue() && awaitsPeer(instruction);
+    }
     const View& barrier = m_registers[instruction.signals[0].barrier].view;
     const Value& parity = m_registers[instruction.first];
     return m_registers[instruction.predicate].mayBeTrue() && barrier.state == View::State::Valid &&
            parity.guess == Guess::None && !m_program.buffers[barrier.buffer].external &&
-           m_ordering.wouldBlock(barrier, parityOf(instruction), instruction.partition);
+           m_ordering.wouldBlock(barrier, parityOf(instruction), m_agent);
 }
 
 void Effects::giveUp(std::string_view reason) {
@@ -27,15 +34,16 @@ void Effects::giveUp(std::string_view reason) {
     m_trace.mute();
 }
 
-const View* Effects::viewIn(Reg reg) {
-    const View& view = m_registers[reg].view;
+std::optional<View> Effects::viewIn(Reg reg) {
+    View view = m_registers[reg].view;
+    view.block = m_reached.value_or(view.block);
     switch (view.state) {
     case View::State::Valid:
         if (std::int16_t& slot = m_trace.events.back().slot; slot < 0) {
             slot = static_cast<std::int16_t>(slotOf(m_program, view));
         }
         m_signature = mix(m_signature, (std::uint64_t{view.buffer} << 32U) | view.begin);
-        return &view;
+        return view;
     case View::State::OutOfRange:
         m_trace.find({.kind = HazardKind::SlotOutOfRange,
                       .event = m_event,
@@ -44,17 +52,19 @@ const View* Effects::viewIn(Reg reg) {
         m_trace.mute();
         break;
     case View::State::Unfollowed: giveUp("its slot depends on an argument or on data, so it cannot be followed"); break;
+    case View::State::Elsewhere: giveUp("the block that it reaches depends on data, or is outside the cluster"); break;
     default: giveUp("which buffer it uses cannot be followed"); break;
     }
-    return nullptr;
+    return std::nullopt;
 }
 
 void Effects::applyOrdered(const Instruction& instruction) {
     if (instruction.code == Code::Alloc) {
         const auto buffer = static_cast<std::uint16_t>(instruction.number);
-        m_slots.allocate(buffer);
-        give(instruction,
-             {.view = {.end = m_program.buffers[buffer].elements, .buffer = buffer, .state = View::State::Valid}});
+        const View whole{
+            .end = m_program.buffers[buffer].elements, .buffer = buffer, .block = m_block, .state = View::State::Valid};
+        m_slots.allocate(whole);
+        give(instruction, {.view = whole});
         return;
     }
     if (instruction.code == Code::Doubt) {
@@ -62,7 +72,8 @@ void Effects::applyOrdered(const Instruction& instruction) {
         m_trace.mute();
         return;
     }
-    const bool active = m_registers[instruction.predicate].mayBeTrue();
+    const std::uint32_t reached = blocksReached(instruction);
+    const bool active = m_registers[instruction.predicate].mayBeTrue() && reached != 0;
     Occurrence& event = m_trace.events.back();
     event.masked = !active;
     event.padding = !active && instruction.absorbs && m_registers[instruction.second].mayBeTrue();
@@ -71,7 +82,27 @@ void Effects::applyOrdered(const Instruction& instruction) {
     if (!active && (instruction.code != Code::Copy || instruction.queue != Queue::Copies)) {
         return;
     }
+    if (instruction.reach == Reach::Own) {
+        applyInBlock(instruction);
+        return;
+    }
+    if (const Value& list = m_registers[instruction.block];
+        instruction.reach == Reach::Listed && (list.mixed || list.guess != Guess::None)) {
+        giveUp("which blocks it reaches depends on an argument or on data");
+    }
+    for (std::int64_t block = 0; block < m_program.blocks; ++block) {
+        if ((reached >> static_cast<unsigned>(block) & 1U) != 0) {
+            m_reached = static_cast<std::uint8_t>(block);
+            applyInBlock(instruction);
+        }
+    }
+    m_reached.reset();
+}
+
+void Effects::applyInBlock(const Instruction& instruction) {
     switch (instruction.code) {
+    case Code::SyncArrive:
+    case Code::SyncWait: meet(instruction); break;
     case Code::Commit: give(instruction, {.number = m_ordering.commit()}); break;
     case Code::Wait: wait(instruction); break;
     case Code::Dot: dot(instruction); break;
@@ -87,7 +118,7 @@ void Effects::applyOrdered(const Instruction& instruction) {
 std::uint32_t Effects::readViews(const Instruction& instruction, TaskId task) {
     std::uint32_t poison = 0;
     for (std::size_t i = 0; i < instruction.reads.size(); ++i) {
-        if (const View* view = viewIn(instruction.reads[i])) {
+        if (const std::optional<View> view = viewIn(instruction.reads[i])) {
             const std::uint32_t found = m_slots.read(*view, task, i + 1);
             poison = poison != 0 ? poison : found;
         }
@@ -96,12 +127,12 @@ std::uint32_t Effects::readViews(const Instruction& instruction, TaskId task) {
 }
 
 void Effects::signal(const Instruction& instruction, TaskId task, std::int64_t arrivals) {
-    const bool delivers = instruction.code == Code::Copy;
+    const bool delivers = instruction.code == Code::Copy || instruction.code == Code::Write;
     for (const Signal& signal : instruction.signals) {
         if (!m_registers[signal.predicate].mayBeTrue()) {
             continue;
         }
-        if (const View* barrier = viewIn(signal.barrier)) {
+        if (const std::optional<View> barrier = viewIn(signal.barrier)) {
             m_ordering.arrive(*barrier, task, arrivals, delivers ? 0 : instruction.bytes,
                               delivers ? instruction.bytes : 0);
         }
@@ -109,7 +140,7 @@ void Effects::signal(const Instruction& instruction, TaskId task, std::int64_t a
 }
 
 void Effects::accessMemory(const Instruction& instruction) {
-    const View* target = instruction.view != 0 ? viewIn(instruction.view) : nullptr;
+    const std::optional<View> target = instruction.view != 0 ? viewIn(instruction.view) : std::nullopt;
     if (instruction.code == Code::Dealloc) {
         if (target) {
             m_slots.release(*target);
@@ -120,7 +151,15 @@ void Effects::accessMemory(const Instruction& instruction) {
     const TaskId task = m_ordering.start(instruction.queue, instruction.asynchronous, instruction.number);
     const std::uint32_t found = readViews(instruction, task);
     if (target) {
-        m_slots.write(*target, task, m_trace.events.back().masked ? 0 : used);
+        m_slots.write(*target, task, m_trace.events.back().masked ? 0 : std::max(used, found));
+        m_unreleased[m_agent] = m_unreleased[m_agent] || (m_program.blocks > 1 && !instruction.asynchronous);
+        if (instruction.reach == Reach::Cluster) {
+            m_responses[target->place()] = ++m_requests[target->block];
+        }
+    }
+    if (instruction.input >= 0) {
+        readResponse(instruction, found);
+        return;
     }
     if (instruction.code == Code::AsyncStore) {
         m_slots.confirm(found);
@@ -155,14 +194,14 @@ void Effects::dot(const Instruction& instruction) {
 void Effects::mma(const Instruction& instruction) {
     const TaskId task = m_ordering.start(Queue::Mma, instruction.asynchronous);
     std::uint32_t poison = readViews(instruction, task);
-    if (const View* target = viewIn(instruction.view)) {
+    if (const std::optional<View> target = viewIn(instruction.view)) {
         if (m_registers[instruction.accumulates].mayBeTrue()) {
             const std::uint32_t earlier = m_slots.read(*target, task, 0);
             poison = earlier != 0 ? earlier : poison;
         }
         m_slots.write(*target, task, poison);
     }
-    signal(instruction, task, 1);
+    signal(instruction, task, instruction.number);
 }
 
 void Effects::useBarrier(const Instruction& instruction) {
@@ -170,7 +209,7 @@ void Effects::useBarrier(const Instruction& instruction) {
         signal(instruction, m_ordering.start(instruction.queue, instruction.queue != Queue::None), instruction.number);
         return;
     }
-    const View* barrier = viewIn(instruction.signals[0].barrier);
+    const std::optional<View> barrier = viewIn(instruction.signals[0].barrier);
     if (!barrier) {
         return;
     }

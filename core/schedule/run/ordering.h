@@ -11,7 +11,8 @@ namespace kdbg::schedule {
 class Ordering {
 public:
     Ordering(const ir::Module& module, const Program& program, Trace& trace)
-        : m_module(module), m_program(program), m_trace(trace) {}
+        : m_module(module), m_program(program), m_trace(trace), m_clocks(program.agents()), m_queues(program.agents()) {
+    }
 
     void fork(std::size_t parent, std::size_t child);
     void join(std::size_t parent, std::size_t child);
@@ -30,12 +31,21 @@ public:
 
     void initialise(const View& barrier, std::int64_t arrivals);
     void invalidate(const View& barrier);
+    bool isInitialised(const View& barrier) { return find(barrier) != nullptr; }
     /// `expected` bytes are announced, and `delivered` ones come.
     void arrive(const View& barrier, TaskId task, std::int64_t arrivals, std::int64_t expected, std::int64_t delivered);
     /// Asked before the wait has an event.
     bool wouldBlock(const View& barrier, std::int64_t parity, std::size_t waiter);
     /// Reports a hazard if it would block.
     void waitForPhase(const View& barrier, std::int64_t parity);
+
+    /// Arrives at a named barrier, or with a negative number a cluster barrier, which opens at a count of `needed`.
+    void joinMeeting(int number, std::int64_t arrivals, std::int64_t needed);
+    /// Whether the phase in which the waiter last arrived is still under way.
+    bool isMeetingOpen(int number, std::size_t waiter);
+    /// Reports a hazard if it is.
+    void waitForMeeting(int number, std::int64_t needed);
+
     /// Reports the waits that can miss their phase.
     void finish();
 
@@ -52,7 +62,7 @@ private:
         std::int64_t instructions = 0;
         bool estimated = false;
         /// For each partition, how many of the tasks it has seen done.
-        std::array<std::uint32_t, kMostPartitions> seen{};
+        std::array<std::uint32_t, kMostAgents> seen{};
     };
 
     struct BarrierPhase {
@@ -66,12 +76,18 @@ private:
     };
 
     struct Barrier {
+        /// As in BarrierUse.
+        int buffer = -1;
+        int slot = 0;
         std::int64_t arrivals = 1;
         std::vector<TaskId> tasks;
         /// The last is under way.
         std::vector<BarrierPhase> phases{{}};
         /// For each partition, how many phases it knows to be over.
-        std::array<std::uint32_t, kMostPartitions> known{};
+        std::array<std::uint32_t, kMostAgents> known{};
+
+        /// Of a named or a cluster barrier: for each partition, 1 + the phase that it has yet to wait for, or 0.
+        std::array<std::uint32_t, kMostAgents> joined{};
 
         std::uint32_t completed() const { return static_cast<std::uint32_t>(phases.size() - 1); }
         std::span<const TaskId> tasksOf(std::uint32_t phase) const;
@@ -88,16 +104,23 @@ private:
     Barrier* find(const View& barrier);
     std::uint32_t knownPhases(Barrier& barrier, std::size_t observer) const;
     void checkArrivalOrder(Barrier& barrier, TaskId task);
-    void noteUse(const View& view, const Barrier& barrier, TaskId task, int phase);
-    void reportEndless(const View& view, const Barrier* barrier);
+    Barrier& meetingOf(int number, std::size_t agent);
+    void addArrival(Barrier& barrier, TaskId task, std::int64_t arrivals, std::int64_t expected,
+                    std::int64_t delivered);
+    void learnOf(const Barrier& barrier, std::uint32_t phase);
+    void noteUse(const Barrier& barrier, TaskId task, int phase);
+    void reportEndless(const Barrier& barrier);
+    void doubt(std::string_view reason);
 
     const ir::Module& m_module;
     const Program& m_program;
     Trace& m_trace;
-    std::array<Clock, kMostPartitions> m_clocks{};
-    std::array<std::array<TaskQueue, kQueues>, kMostPartitions> m_queues;
+    std::vector<Clock> m_clocks;
+    std::vector<std::array<TaskQueue, kQueues>> m_queues;
     std::vector<Barrier> m_barriers;
-    std::map<std::pair<std::uint16_t, std::uint32_t>, std::uint32_t> m_live;
+    std::map<View::Place, std::uint32_t> m_live;
+    /// By block and number.
+    std::map<std::pair<int, int>, std::uint32_t> m_meetings;
 };
 
 } // namespace kdbg::schedule

@@ -48,6 +48,9 @@ std::int64_t workOf(const Program& program, std::span<const std::int64_t> trips)
 
 Planner::Planner(const Program& program) : m_program(program), m_rungs(program.inputs.size()) {
     std::ranges::transform(program.registers, std::back_inserter(m_registers), &Value::number);
+    if (program.rank != 0) {
+        m_registers[program.rank] = 0;
+    }
     for (std::size_t i = 0; i < program.inputs.size(); ++i) {
         if (program.inputs[i].steers) {
             m_steering.push_back(i);
@@ -164,7 +167,7 @@ void Planner::climb(Point point, std::size_t input, std::int64_t direction) {
 
 /// Climbing changes one input at a time. This changes them together, and lets data vary from trip to trip.
 void Planner::combine(const Point& base) {
-    const bool noisy = m_program.partitions.size() == 1 && std::ranges::any_of(m_steering, [&](std::size_t input) {
+    const bool noisy = m_program.agents() == 1 && std::ranges::any_of(m_steering, [&](std::size_t input) {
                            return m_program.inputs[input].kind == Input::Kind::Data;
                        });
     const std::int64_t limit = std::max(kDenseWork / 2, workOf(m_program, probe(base).trips));

@@ -19,6 +19,16 @@ public:
     /// Inputs that give the loop at least that many trips, and few more.
     std::optional<Scenario> reach(std::size_t loop, std::int64_t trips);
 
+    struct EmptyLaunch {
+        /// The arguments that are 0, and a loop whose length they give.
+        std::vector<std::size_t> sizes;
+        std::size_t loop = 0;
+        /// The same inputs with the least sizes that are not 0.
+        Scenario smallest;
+    };
+    /// Absent unless a run did no work because a size is 0.
+    std::optional<EmptyLaunch> asEmptyLaunch(const Scenario& scenario, std::span<const int> tripsMade);
+
 private:
     struct Probe {
         bool feasible = true;

@@ -22,6 +22,17 @@ bool overflows(const Instruction& instruction, std::int64_t first, std::int64_t 
                                        (instruction.code == Code::Multiply && left * right != wrapped));
 }
 
+/// Whether none of the innermost loops whose length the inputs decide has done any ordered work.
+bool isIdle(const Program& program, std::span<const int> trips) {
+    for (std::size_t i = 0; i < trips.size(); ++i) {
+        const LoopCode& loop = program.loops[i];
+        if (trips[i] > 0 && loop.ordered && !loop.hasInner && (loop.isWhile || program.code[loop.begin].varies)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 } // namespace
 
 Scenario Planner::scenarioAt(const Point& point) const {
@@ -33,11 +44,51 @@ Scenario Planner::scenarioAt(const Point& point) const {
         for (std::size_t j = 0; j < point.size() && m_program.inputs[i].kind == Input::Kind::ProgramCount; ++j) {
             const Input& other = m_program.inputs[j];
             if (other.kind == Input::Kind::ProgramId && other.axis == m_program.inputs[i].axis) {
-                scenario.values[i] = std::max(scenario.values[i], scenario.values[j] + 1);
+                scenario.values[i] = std::max(scenario.values[i], scenario.values[j] + other.unit);
             }
         }
     }
     return scenario;
+}
+
+std::optional<Planner::EmptyLaunch> Planner::asEmptyLaunch(const Scenario& scenario, std::span<const int> tripsMade) {
+    constexpr std::int64_t kLarge = 1 << 14;
+    if (!isIdle(m_program, tripsMade)) {
+        return std::nullopt;
+    }
+    Point point;
+    for (const Input& input : m_program.inputs) {
+        point.push_back(scenario.values[point.size()] / input.unit);
+    }
+    const std::vector<std::int64_t> trips = probe(point).trips;
+    // Each argument that is 0, and then all of them, since a count may be their product.
+    std::vector<std::vector<std::size_t>> choices;
+    std::vector<std::size_t> zeros;
+    for (const std::size_t input : m_steering) {
+        if (m_program.inputs[input].kind == Input::Kind::Argument && point[input] == 0) {
+            choices.push_back({input});
+            zeros.push_back(input);
+        }
+    }
+    choices.push_back(zeros);
+    for (const std::vector<std::size_t>& sizes : choices) {
+        const auto raised = [&](std::int64_t value) {
+            Point other = point;
+            for (const std::size_t input : sizes) {
+                other[input] = clamp(input, std::max<std::int64_t>(value / m_program.inputs[input].unit, 1));
+            }
+            return other;
+        };
+        // A size makes a loop longer and longer, which a flag does not.
+        const Probe large = probe(raised(kLarge));
+        const Probe larger = probe(raised(2 * kLarge));
+        for (std::size_t loop = 0; loop < trips.size(); ++loop) {
+            if (trips[loop] == 0 && larger.trips[loop] > std::max<std::int64_t>(large.trips[loop], 0)) {
+                return EmptyLaunch{sizes, loop, scenarioAt(raised(1))};
+            }
+        }
+    }
+    return std::nullopt;
 }
 
 std::uint32_t Planner::probeControl(const Instruction& instruction, std::uint32_t position, const Scenario& scenario,
@@ -108,6 +159,12 @@ Planner::Probe Planner::probe(const Point& point) {
             for (std::size_t i = 0; i < m_moving.size(); ++i) {
                 m_registers[instruction.transfers[i].to] = m_moving[i];
             }
+        } else if (instruction.input >= 0 && instruction.code == Code::Read) {
+            // A probe has no memory, so it takes each trip to read the next response of cluster launch control.
+            const std::int64_t responses =
+                1 + (instruction.loop < 0 ? 0 : probe.trips[static_cast<std::size_t>(instruction.loop)]);
+            const bool brings = responses < scenario.values[static_cast<std::size_t>(instruction.input)];
+            result = brings ? m_registers[instruction.first] : -1;
         } else if (instruction.input >= 0 && instruction.code != Code::LoopTest) {
             result = scenario.values[static_cast<std::size_t>(instruction.input)];
         } else {

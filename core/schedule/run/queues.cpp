@@ -63,7 +63,7 @@ void Ordering::wait(const Instruction& instruction, std::int64_t count, std::int
 
 bool Ordering::isDone(TaskId task, std::size_t observer) const {
     const Clock& seen = m_trace.tasks[task].seenDone;
-    for (std::size_t witness = 0; witness < m_program.partitions.size(); ++witness) {
+    for (std::size_t witness = 0; witness < m_clocks.size(); ++witness) {
         if (seen[witness] != 0 && (witness == observer || seen[witness] <= m_clocks[observer][witness])) {
             return true;
         }

@@ -9,8 +9,15 @@ namespace kdbg::schedule {
 Effects::Effects(const ir::Module& module, const Program& program, const Scenario& scenario,
                  const RunSettings& settings, Trace& trace)
     : m_module(module), m_program(program), m_scenario(scenario), m_settings(settings), m_trace(trace),
-      m_ordering(module, program, trace), m_slots(module, program, trace, m_ordering, settings.tier == Tier::Record),
-      m_registers(program.registers) {}
+      m_ordering(module, program, trace), m_slots(module, program, trace, m_ordering, settings.tier == Tier::Record) {
+    for (std::int64_t block = 0; block < program.blocks; ++block) {
+        const auto file = m_files.insert(m_files.end(), program.registers.begin(), program.registers.end());
+        if (program.rank != 0) {
+            file[program.rank] = {.number = block, .mixed = false};
+        }
+    }
+    enter(0);
+}
 
 std::uint64_t Effects::apply(const Instruction& instruction, EventId event) {
     m_event = event;
@@ -107,6 +114,13 @@ void Effects::move(const Instruction& instruction) {
 
 void Effects::narrow(const Instruction& instruction) {
     View view = m_registers[instruction.view].view;
+    if (const Value& rank = m_registers[instruction.block]; instruction.block != 0) {
+        const bool known =
+            !rank.mixed && rank.guess == Guess::None && rank.number >= 0 && rank.number < m_program.blocks;
+        view.block = known ? static_cast<std::uint8_t>(rank.number) : 0;
+        view.state = known ? view.state : View::State::Elsewhere;
+    }
+    const bool linear = view.state == View::State::Valid && m_program.buffers[view.buffer].linear;
     for (const Cut& cut : instruction.cuts) {
         const Value& offset = m_registers[cut.offset];
         if (view.state != View::State::Valid) {
@@ -116,7 +130,7 @@ void Effects::narrow(const Instruction& instruction) {
             view.state = View::State::Unfollowed;
             break;
         }
-        if (offset.number < 0 || offset.number > cut.extent - cut.size) {
+        if (cut.axis != Cut::Axis::Footprint && (offset.number < 0 || offset.number > cut.extent - cut.size)) {
             view.state = View::State::OutOfRange;
             view.begin = static_cast<std::uint32_t>(offset.number);
             break;
@@ -127,8 +141,11 @@ void Effects::narrow(const Instruction& instruction) {
             low = static_cast<Bound>(from + length * offset.number / cut.extent);
             high = static_cast<Bound>(from + (length * (offset.number + cut.size) + cut.extent - 1) / cut.extent);
         };
-        if (cut.axis == Cut::Axis::Slots) {
+        if (cut.axis == Cut::Axis::Slots || linear) {
             cutRange(view.begin, view.end);
+            view.end = std::min(view.end, m_program.buffers[view.buffer].elements);
+        } else if (cut.axis == Cut::Axis::Footprint) {
+            continue;
         } else if ((cut.axis == Cut::Axis::Rows) != view.transposed) {
             cutRange(view.top, view.bottom);
         } else {
@@ -137,7 +154,7 @@ void Effects::narrow(const Instruction& instruction) {
         view.inexact = view.inexact || (view.reshaped && cut.axis != Cut::Axis::Slots);
     }
     view.transposed = view.transposed != instruction.transposes;
-    view.reshaped = view.reshaped || instruction.reshapes;
+    view.reshaped = view.reshaped || (instruction.reshapes && !linear);
     give(instruction, {.view = view});
 }
 

@@ -14,11 +14,16 @@ constexpr std::size_t kReadsPerOp = 5;
 
 Slots::Slots(const ir::Module& module, const Program& program, Trace& trace, Ordering& ordering, bool record)
     : m_module(module), m_program(program), m_trace(trace), m_ordering(ordering), m_record(record),
-      m_buffers(program.buffers.size()), m_readers(program.code.size() * kReadsPerOp) {}
+      m_buffers(program.buffers.size() * static_cast<std::size_t>(program.blocks)),
+      m_readers(program.code.size() * kReadsPerOp * static_cast<std::size_t>(program.blocks)) {}
 
-void Slots::allocate(std::size_t buffer) {
-    for (Access& write : m_buffers[buffer].writes) {
-        write.empty = true;
+void Slots::allocate(const View& view) {
+    Contents& contents = contentsOf(view);
+    // Another block may have written to it before this one got here.
+    if (std::exchange(contents.allocated, true)) {
+        for (Access& write : contents.writes) {
+            write.empty = true;
+        }
     }
 }
 
@@ -91,7 +96,7 @@ bool Slots::isRefilled(const View& view) const {
 
 /// A loop that refills a buffer on every trip must find newer data on every trip.
 std::uint32_t Slots::consume(const Access& write, const View& view, std::size_t operand) {
-    Contents& contents = m_buffers[view.buffer];
+    Contents& contents = contentsOf(view);
     const Occurrence& event = m_trace.events.back();
     if (m_trace.events[write.event].masked) {
         // With no data at all, a loop that makes no trips may well have its prologue compute on the zeros.
@@ -106,7 +111,8 @@ std::uint32_t Slots::consume(const Access& write, const View& view, std::size_t 
         return 0;
     }
     contents.consumed.push_back({now(), write.fill - 1});
-    Reader& reader = m_readers[event.instruction * kReadsPerOp + std::min(operand, kReadsPerOp - 1)];
+    Reader& reader = m_readers[(view.block * m_program.code.size() + event.instruction) * kReadsPerOp +
+                               std::min(operand, kReadsPerOp - 1)];
     if (reader.instance == event.instance && write.event <= reader.write) {
         return suspect(HazardKind::WrongIteration, Finding::Cause::Stale, view, &write);
     }
@@ -115,7 +121,7 @@ std::uint32_t Slots::consume(const Access& write, const View& view, std::size_t 
 }
 
 std::uint32_t Slots::read(const View& view, TaskId task, std::size_t operand) {
-    Contents& contents = m_buffers[view.buffer];
+    Contents& contents = contentsOf(view);
     std::uint32_t poison = 0;
     EventId source = 0;
     for (const Access& write : contents.writes) {
@@ -141,7 +147,9 @@ std::uint32_t Slots::read(const View& view, TaskId task, std::size_t operand) {
     // An op's runs end in order, so its latest read of a place stands for the earlier ones.
     const std::uint32_t instruction = m_trace.events.back().instruction;
     std::erase_if(contents.reads, [&](const Access& earlier) {
-        return m_trace.events[earlier.event].instruction == instruction && view.covers(earlier.view);
+        const Occurrence& before = m_trace.events[earlier.event];
+        return before.instruction == instruction && before.partition == m_trace.events.back().partition &&
+               view.covers(earlier.view);
     });
     const bool foundNothing = poison != 0 && m_suspects[poison - 1].event == now();
     contents.reads.push_back({.view = view, .task = task, .event = now(), .poison = poison, .empty = foundNothing});
@@ -152,7 +160,7 @@ std::uint32_t Slots::read(const View& view, TaskId task, std::size_t operand) {
 }
 
 void Slots::write(const View& view, TaskId task, std::uint32_t poison) {
-    Contents& contents = m_buffers[view.buffer];
+    Contents& contents = contentsOf(view);
     const int slot = slotOf(m_program, view);
     for (const Access& read : contents.reads) {
         if (!read.view.overlaps(view)) {
@@ -188,7 +196,7 @@ void Slots::write(const View& view, TaskId task, std::uint32_t poison) {
 }
 
 void Slots::release(const View& view) {
-    Contents& contents = m_buffers[view.buffer];
+    Contents& contents = contentsOf(view);
     for (std::vector<Access>* accesses : {&contents.reads, &contents.writes}) {
         for (const Access& access : *accesses) {
             if (!m_ordering.isDone(access.task)) {
@@ -219,7 +227,7 @@ void Slots::checkOtherWarpGroups(const Access& read) {
     }
     for (EventId event = wait + 1; event < now(); ++event) {
         const Instruction& later = instructionOf(event);
-        if (later.partition == instructionOf(wait).partition &&
+        if (m_trace.events[event].partition == m_trace.events[wait].partition &&
             (later.code == Code::BlockBarrier ||
              (later.code == Code::Wait && later.queue == Queue::Dots && !later.groupLocal))) {
             return;
@@ -232,8 +240,9 @@ void Slots::checkOtherWarpGroups(const Access& read) {
 }
 
 void Slots::finish() {
-    for (std::size_t buffer = 0; buffer < m_buffers.size() && m_trace.mutedAt == UINT32_MAX; ++buffer) {
-        const Contents& contents = m_buffers[buffer];
+    for (std::size_t index = 0; index < m_buffers.size() && m_trace.mutedAt == UINT32_MAX; ++index) {
+        const Contents& contents = m_buffers[index];
+        const std::size_t buffer = index % m_program.buffers.size();
         reportUnfinishedStores(contents);
         auto later = contents.consumed.begin();
         for (std::uint32_t i = 0; i < contents.fills.size() && !m_program.buffers[buffer].readConditionally; ++i) {

@@ -13,7 +13,7 @@ public:
     Slots(const ir::Module& module, const Program& program, Trace& trace, Ordering& ordering, bool record);
 
     /// Its contents are gone, but what was using its memory still is.
-    void allocate(std::size_t buffer);
+    void allocate(const View& view);
     void release(const View& view);
     /// Gives the poison of what it finds. `operand` tells an op's reads apart.
     std::uint32_t read(const View& view, TaskId task, std::size_t operand);
@@ -55,6 +55,7 @@ private:
         std::vector<Access> reads;
         std::vector<Fill> fills;
         std::vector<Consumption> consumed;
+        bool allocated = false;
     };
 
     /// What one operand of one op read last, and in which run of its loop.
@@ -65,6 +66,7 @@ private:
 
     EventId now() const { return static_cast<EventId>(m_trace.events.size() - 1); }
     const Instruction& instructionOf(EventId event) const { return m_program.code[m_trace.events[event].instruction]; }
+    Contents& contentsOf(const View& view) { return m_buffers[view.block * m_program.buffers.size() + view.buffer]; }
     bool isOrderedBefore(const Access& earlier, TaskId task) const;
     void reportRace(HazardKind kind, const Access& earlier, const View& view);
     std::uint32_t suspect(HazardKind kind, Finding::Cause cause, const View& view, const Access* write);
@@ -78,6 +80,7 @@ private:
     Trace& m_trace;
     Ordering& m_ordering;
     bool m_record;
+    /// Those of each block in turn.
     std::vector<Contents> m_buffers;
     std::vector<Finding> m_suspects;
     std::vector<Reader> m_readers;

@@ -15,6 +15,8 @@ struct Scenario {
     std::vector<std::int64_t> values;
     /// Unless it is 0, it seeds the choice, each time that data is read in a loop, between its value and 0.
     std::uint32_t noise = 0;
+
+    bool operator==(const Scenario&) const = default;
 };
 
 /// One run of one instruction.
@@ -23,6 +25,7 @@ struct Occurrence {
     /// The run of the innermost loop around it, and the trip of that.
     std::uint32_t instance = 0;
     int trip = 0;
+    /// Here and in a Task, it counts on through the blocks of a cluster.
     std::uint8_t partition = 0;
     bool masked = false;
     /// A masked copy whose zeros are what the kernel asked for.
@@ -44,8 +47,8 @@ struct Instance {
     std::vector<std::uint64_t> signatures;
 };
 
-/// For each partition, one of its events.
-using Clock = std::array<EventId, kMostPartitions>;
+/// For each agent, one of its events.
+using Clock = std::array<EventId, kMostAgents>;
 
 /// Work that others may have to wait for: an access to memory, or an arrival.
 struct Task {
@@ -79,7 +82,8 @@ struct BarrierUse {
     /// The arriving task; 0 for a wait.
     TaskId task = 0;
     std::uint32_t barrier = 0;
-    std::uint16_t buffer = 0;
+    /// -1 for a named or a cluster barrier, whose number is then in `slot`.
+    int buffer = 0;
     int slot = 0;
     /// The phase that it adds to or waits for; -1 is the one before the first.
     int phase = 0;
@@ -176,6 +180,9 @@ struct RunSettings {
 };
 
 Trace run(const ir::Module& module, const Program& program, const Scenario& scenario, const RunSettings& settings);
+
+/// For each loop, the most trips that a run of it made; -1 if it was not reached.
+std::vector<int> tripsOf(const Program& program, const Trace& trace);
 
 inline int slotOf(const Program& program, const View& view) {
     const BufferCode& buffer = program.buffers[view.buffer];

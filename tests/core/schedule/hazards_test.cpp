@@ -190,7 +190,7 @@ TEST_CASE("lines that are dropped or swapped at random leave a description that 
             joined += line;
         }
         CAPTURE(round, at);
-        std::ranges::for_each(loopsOf(joined), checkConsistent);
+        checkConsistent(onlyLoop(joined));
     }
 }
 

@@ -191,6 +191,15 @@ TEST_CASE("other projects' kernels have the schedules that their IR shows") {
     CHECK(loop.verdict == verdict);
 }
 
+TEST_CASE("Triton's own tests of the pipeliner are followed, although their loops' results have no names") {
+    const std::vector<Loop> loops = loopsOf(readText(corpusPath("triton/v3.8-pipeline-lower-loop.mlir")));
+    for (const std::uint32_t line : {1350U, 1380U, 1417U}) {
+        const auto loop = std::ranges::find(loops, line, &Loop::line);
+        REQUIRE(loop != loops.end());
+        CHECK(loop->verdict == Verdict::Safe);
+    }
+}
+
 TEST_CASE("a copy in a function with no loop is retired by its wait, or by nothing") {
     const std::string text = R"(tt.func @once(%p: tensor<64x!tt.ptr<f32>>) {
   %b = ttg.local_alloc : () -> !ttg.memdesc<64xf32, #shared, #smem, mutable>

@@ -22,6 +22,10 @@ std::string hopperText(std::string_view relative) {
     return readText(dataPath("hopper") / relative);
 }
 
+std::string scheduleCase(const std::string& name) {
+    return readText(dataPath("schedule/" + name + ".ttgir"));
+}
+
 std::vector<std::filesystem::path> filesIn(const std::filesystem::path& folder, std::string_view extension) {
     std::vector<std::filesystem::path> files;
     for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {

@@ -11,6 +11,9 @@ std::string readText(const std::filesystem::path& path);
 /// A file of tests/data/hopper.
 std::string hopperText(std::string_view relative);
 
+/// A .ttgir file of tests/data/schedule.
+std::string scheduleCase(const std::string& name);
+
 /// The files of a folder and of those below it with that extension, sorted.
 std::vector<std::filesystem::path> filesIn(const std::filesystem::path& folder, std::string_view extension = ".ttgir");
 
