@@ -30,7 +30,7 @@ void Append::saveEarlierTimes() {
     }
     // A reset is sure to follow the earlier work. A signal is so only within one list.
     if (m_list.lane) {
-        Flight* earlier = m_event->flight;
+        Flight* earlier = m_flights.flightOf(m_event);
         if (!earlier || m_flights.tryLand(*earlier) || (!m_call.isReset && earlier->lane != m_list.lane.get())) {
             return;
         }

@@ -191,11 +191,11 @@ OpenCallPtr Collector::createPool(ze_context_handle_t context, const ze_event_po
 }
 
 void Collector::eventRecycling(ze_event_handle_t handle) {
-    Event& event = *events.find(handle);
-    if (event.flight) {
-        flights.settle(*event.flight, true);
+    const EventPtr event = events.find(handle);
+    if (Flight* flight = flights.flightOf(event)) {
+        flights.settle(*flight, true);
     }
-    event.isClear = true;
+    event->isClear = true;
 }
 
 void Collector::drained(const LanePtr& lane) {

@@ -29,17 +29,28 @@ bool Flights::isFull(const Lane& lane) {
     return lane.flights.size() >= kMostFlightsInLane;
 }
 
+Flight* Flights::flightOf(const EventPtr& event) {
+    std::unique_lock held(m_recorder.mutex, std::adopt_lock);
+    m_readEnded.wait(held, [&] { return !event->flight || !event->flight->isBeingRead; });
+    held.release();
+    return event->flight;
+}
+
 void Flights::sweep(Lane& lane) {
-    while (!lane.flights.empty() && tryLand(lane.flights.front())) {
-        lane.flights.pop_front();
+    while (!lane.flights.empty()) {
+        if (const EventPtr event = lane.flights.front().event; !event) {
+            lane.flights.pop_front();
+        } else if (Flight* flight = flightOf(event); flight && !tryLand(*flight)) {
+            return;
+        }
     }
 }
 
 void Flights::sweep() {
-    std::erase_if(m_busyLanes, [this](const LanePtr& lane) {
+    for (const LanePtr& lane : std::vector(m_busyLanes)) {
         sweep(*lane);
-        return lane->flights.empty();
-    });
+    }
+    std::erase_if(m_busyLanes, [](const LanePtr& lane) { return lane->flights.empty(); });
 }
 
 void Flights::catchUp() {
@@ -53,18 +64,32 @@ void Flights::catchUp() {
     }
 }
 
-ze_result_t Flights::read(Flight& flight) {
+ze_result_t Flights::ask(Flight& flight, ze_kernel_timestamp_result_t& stamps) {
     const Api& api = m_recorder.api;
     ze_event_handle_t event = flight.event->handle;
+    ze_event_handle_t guard = flight.guard ? flight.guard->handle : nullptr;
     if (!event) {
         return ZE_RESULT_ERROR_INVALID_NULL_HANDLE;
     }
-    ze_result_t result = flight.guard ? api.zeEventQueryStatus(flight.guard->handle) : ZE_RESULT_SUCCESS;
-    ze_kernel_timestamp_result_t stamps{};
-    if (result == ZE_RESULT_SUCCESS) {
-        result =
-            flight.hasTimesInEvent() ? api.zeEventQueryKernelTimestamp(event, &stamps) : api.zeEventQueryStatus(event);
+    ze_result_t result = ZE_RESULT_SUCCESS;
+    flight.isBeingRead = true;
+    {
+        const Unlocked unlocked(m_recorder);
+        result = guard ? api.zeEventQueryStatus(guard) : ZE_RESULT_SUCCESS;
+        // Asked for the timestamps of an event that is not signalled, Intel's driver waits for up to 5 s.
+        result = result == ZE_RESULT_SUCCESS ? api.zeEventQueryStatus(event) : result;
+        if (result == ZE_RESULT_SUCCESS && flight.hasTimesInEvent()) {
+            result = api.zeEventQueryKernelTimestamp(event, &stamps);
+        }
     }
+    flight.isBeingRead = false;
+    m_readEnded.notify_all();
+    return result;
+}
+
+ze_result_t Flights::read(Flight& flight) {
+    ze_kernel_timestamp_result_t stamps{};
+    const ze_result_t result = ask(flight, stamps);
     if (result != ZE_RESULT_SUCCESS || !flight.ticket) {
         return result;
     }
@@ -87,9 +112,6 @@ ze_result_t Flights::read(Flight& flight) {
 }
 
 bool Flights::tryLand(Flight& flight) {
-    if (!flight.event) {
-        return true;
-    }
     const ze_result_t result = read(flight);
     if (result == ZE_RESULT_NOT_READY) {
         return false;
@@ -145,11 +167,18 @@ void Flights::end(Flight& flight) {
 }
 
 void Flights::forEach(const Choice& isChosen, const std::function<void(Flight&)>& visit) {
+    // Other threads change the lanes during a visit.
+    std::vector<EventPtr> events;
     for (const LanePtr& lane : m_busyLanes) {
-        for (Flight& flight : lane->flights) {
+        for (const Flight& flight : lane->flights) {
             if (flight.event && isChosen(flight)) {
-                visit(flight);
+                events.push_back(flight.event);
             }
+        }
+    }
+    for (const EventPtr& event : events) {
+        if (Flight* flight = flightOf(event); flight && isChosen(*flight)) {
+            visit(*flight);
         }
     }
 }

@@ -3,6 +3,7 @@
 #include "collectors/level_zero/snapshot.h"
 #include "collectors/level_zero/timeline.h"
 
+#include <condition_variable>
 #include <functional>
 
 namespace kdbg::level_zero {
@@ -30,6 +31,8 @@ struct Flight {
     std::shared_ptr<Snapshot> snapshot;
     /// The target can see the launch end before its snapshot has, and might then change the memory.
     bool isAwaited = false;
+    /// A thread is asking the driver about it, without the mutex. Until that is over, no other may touch the flight.
+    bool isBeingRead = false;
 
     bool hasTimesInEvent() const { return ticket && !stamps && !snapshot; }
 };
@@ -54,6 +57,7 @@ struct Lane {
 using LanePtr = std::shared_ptr<Lane>;
 
 /// Reads flights as they land. Whatever cannot be read is recorded as having no times; nothing is dropped.
+/// The driver may take seconds to answer, so every function that reads or waits lets go of the recorder's mutex.
 class Flights {
 public:
     Flights(Recorder& recorder, Timeline& timeline) : m_recorder(recorder), m_timeline(timeline) {}
@@ -65,11 +69,13 @@ public:
 
     /// Reads the oldest flights of each lane, as far as they have landed.
     void sweep();
-    void sweep(Lane& lane);
     /// After the target has waited: also waits for the snapshots of launches that it may now have seen end.
     void catchUp();
 
-    /// Returns whether it has landed.
+    /// The event's flight, once no other thread is reading it, or null. The functions that take a flight need it from
+    /// here, since the target must not reset, reuse or destroy an event during a query.
+    Flight* flightOf(const EventPtr& event);
+    /// Returns whether it has landed. If so, the flight may be gone.
     bool tryLand(Flight& flight);
     /// The last chance to read it. If the target has seen its event signalled, its guard does not matter.
     void settle(Flight& flight, bool wasSeenSignalled = false);
@@ -83,6 +89,8 @@ public:
     static std::optional<Ticket> takeOver(Flight& flight);
 
 private:
+    void sweep(Lane& lane);
+    ze_result_t ask(Flight& flight, ze_kernel_timestamp_result_t& stamps);
     ze_result_t read(Flight& flight);
     void abandon(Flight& flight);
     static void end(Flight& flight);
@@ -92,6 +100,7 @@ private:
     Timeline& m_timeline;
     /// Those that have flights.
     std::vector<LanePtr> m_busyLanes;
+    std::condition_variable m_readEnded;
     bool m_isDeviceLost = false;
 };
 

@@ -13,8 +13,9 @@ const std::shared_ptr<Context>& Lists::context(ze_context_handle_t handle, ze_dr
         if (api.zeContextGetStatus(handle) == ZE_RESULT_ERROR_UNINITIALIZED) {
             check(api.zeInit(ZE_INIT_FLAG_GPU_ONLY), "zeInit");
         }
-        known = {std::make_shared<Context>(api, handle), driver};
+        known.context = std::make_shared<Context>(api, handle);
     }
+    known.driver = driver ? driver : known.driver;
     return known.context;
 }
 

@@ -22,7 +22,8 @@ public:
     const Api& api;
     /// The bound on any wait for the device, in nanoseconds.
     const std::uint64_t patience;
-    /// Guards all of the collector. It is held while a traced call enters or leaves, but not during the call.
+    /// Guards all of the collector. It is held while a traced call enters or leaves, but not during the call, nor
+    /// while the collector waits for the device or asks about an event.
     std::mutex mutex;
 };
 

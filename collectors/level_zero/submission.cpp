@@ -42,7 +42,8 @@ bool Submission::choosesNext(const Recorder& recorder, const Function& function)
 
 void Submission::add(List& list, const Command& command, bool isTimed) {
     Item& item = m_items.emplace_back(&list, &command, std::nullopt, isTimed);
-    if (command.overwritten && command.overwritten->flight && !m_flights.tryLand(*command.overwritten->flight)) {
+    if (Flight* earlier = command.overwritten ? m_flights.flightOf(command.overwritten) : nullptr;
+        earlier && !m_flights.tryLand(*earlier)) {
         detachEarlierFlight(item);
     }
     if (!command.work || !m_recorder.isRecording()) {
@@ -112,7 +113,7 @@ void Submission::begin() {
 
 // Once the overwrite has been submitted, the event's times may be those of the wrong work.
 void Submission::detachEarlierFlight(Item& item) {
-    Flight* earlier = item.command->overwritten ? item.command->overwritten->flight : nullptr;
+    Flight* earlier = item.command->overwritten ? m_flights.flightOf(item.command->overwritten) : nullptr;
     if (!earlier) {
         return;
     }

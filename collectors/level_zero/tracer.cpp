@@ -95,6 +95,14 @@ void onFunctionFetched(void* pointers, ze_result_t result, void* /*user*/, void*
     }
 }
 
+// Unlike the functions of calls.cpp, zeDriverGetDefaultContext returns a handle in place of a status.
+void onDefaultContext(void* pointers, ze_context_handle_t context, void* /*user*/, void** /*state*/) {
+    if (context) {
+        auto* driver = Arguments(pointers).at<ze_driver_handle_t>(0);
+        Step::run([&](Collector& collector) { collector.lists.context(context, driver); });
+    }
+}
+
 // An old loader asks whether to trace before it has loaded the layer, which lies beside it.
 void* openLayer(void* loader) {
     const std::string path = libraryAt(dlsym(loader, "zeInit"));
@@ -132,8 +140,9 @@ void startTracing(void* loader) {
     zel_tracer_handle_t tracer = nullptr;
     check(functions.pfnCreate(&description, &tracer), "zelTracerCreate");
 
-    const auto follow = [&](std::string_view name, Callback* prologue, Callback* epilogue) {
-        using Register = ze_result_t(zel_tracer_handle_t, int isEpilogue, Callback*);
+    const auto follow = [&]<typename Function>(std::string_view name, std::type_identity_t<Function>* prologue,
+                                               Function* epilogue) {
+        using Register = ze_result_t(zel_tracer_handle_t, int isEpilogue, Function*);
         // A layer that lacks a function belongs to a loader through which it cannot be called.
         if (auto* add = symbolIn<Register>(layer, "zelTracer" + std::string(name.substr(2)) + "RegisterCallback")) {
             add(tracer, 0, prologue);
@@ -146,6 +155,7 @@ void startTracing(void* loader) {
                kCallbacks[index].epilogue);
     }
     follow("zeDriverGetExtensionFunctionAddress", nullptr, onFunctionFetched);
+    follow("zeDriverGetDefaultContext", nullptr, onDefaultContext);
     Step::prepare(loader);
     check(functions.pfnSetEnabled(tracer, 1), "zelTracerSetEnabled");
 }

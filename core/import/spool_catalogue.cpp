@@ -62,6 +62,38 @@ KernelId SpoolCatalogue::kernel(const std::string& symbol, const std::optional<H
     return id;
 }
 
+KernelId SpoolCatalogue::build(const std::string& symbol, const std::optional<Hash>& binary,
+                               const spool::Fields& function) {
+    KernelId id = kernel(symbol, binary);
+    const Hash identity =
+        hashOf(binary.value_or(Hash()).hex() + function.text("native") + function.text("property.driver_build_flags"));
+    if (Builds& builds = m_builds[id]; !builds.first) {
+        builds.first = identity;
+    } else if (builds.first != identity) {
+        id = kernel(symbol, identity);
+        builds.later.insert(id);
+        addBinary(id, binary ? content(*binary) : nullptr);
+    }
+    describe(id, function);
+    return id;
+}
+
+void SpoolCatalogue::shareIrAmongBuilds() {
+    for (const auto& [first, builds] : m_builds) {
+        for (const KernelId id : builds.later) {
+            for (const DocumentId document : m_session.documentsOf(first)) {
+                session::Document copy = m_session[document];
+                // The metadata and the binaries are the first build's own.
+                if (copy.stage != ir::Stage::Metadata && copy.stage != ir::Stage::Cubin &&
+                    copy.stage != ir::Stage::Other) {
+                    copy.kernel = id;
+                    m_session.add(std::move(copy));
+                }
+            }
+        }
+    }
+}
+
 void SpoolCatalogue::addBinary(KernelId kernel, const BlobPtr& binary) {
     if (!binary) {
         return;

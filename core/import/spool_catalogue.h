@@ -18,6 +18,11 @@ public:
     explicit SpoolCatalogue(session::Session& session) : m_session(session) {}
 
     KernelId kernel(const std::string& symbol, const std::optional<Hash>& binary);
+    /// For a binary that the driver compiles further, as it does SPIR-V. Each build of it with other flags or to other
+    /// code is a variant of its own. `function` is the record that describes the build.
+    KernelId build(const std::string& symbol, const std::optional<Hash>& binary, const spool::Fields& function);
+    /// Gives those variants the IR that their binary was compiled from, once all records have been read.
+    void shareIrAmongBuilds();
     DeviceId device(const std::string& host, const spool::Fields& description);
 
     void addContent(const Hash& hash, const Bytes& bytes);
@@ -42,12 +47,19 @@ private:
         std::map<std::pair<std::uint64_t, std::string>, std::uint64_t> byAddressAndReason;
     };
 
+    /// The first is the binary's own kernel.
+    struct Builds {
+        std::optional<Hash> first;
+        std::set<KernelId> later;
+    };
+
     /// Does nothing if it is null, or if the kernel has one of its kind.
     void addBinary(KernelId kernel, const BlobPtr& binary);
     bool claimStage(KernelId kernel, ir::Stage stage) { return m_stages.emplace(kernel, stage).second; }
 
     session::Session& m_session;
     std::map<std::pair<std::string, std::optional<Hash>>, KernelId> m_kernels;
+    std::map<KernelId, Builds> m_builds;
     std::set<std::pair<KernelId, ir::Stage>> m_stages;
     std::set<std::pair<KernelId, std::string_view>> m_binaries;
     std::map<std::pair<std::string, std::string>, DeviceId> m_devices;

@@ -57,8 +57,8 @@ void SpoolLaunches::addFunction(const spool::Fields& fields) {
         fields.text("symbol"), binary ? std::optional(hashFromDigest(*binary)) : std::nullopt, std::nullopt};
     // Level Zero's collector says more, and only once the kernel is about to be launched.
     if (fields.find("native") || fields.find("property.simd_width")) {
-        const auto id = static_cast<std::uint32_t>(fields.number("id"));
-        m_catalogue.describe(kernelOf(id, m_functions[id].symbol), fields);
+        auto& function = m_functions[static_cast<std::uint32_t>(fields.number("id"))];
+        function.kernel = m_catalogue.build(function.symbol, function.binary, fields);
     }
 }
 

@@ -151,6 +151,7 @@ public:
         }
         session::alignClocks(m_session);
         m_catalogue.addStallProfiles();
+        m_catalogue.shareIrAmongBuilds();
         explainSnapshots(m_session, flagged);
         if (m_session.properties.contains("nan_check")) {
             unlessDamaged([&] { explainNanCheck(m_session, flagged, reports); });

@@ -97,6 +97,21 @@ TEST_CASE("a kernel has its sizes, its resources, its SPIR-V and its native bina
           std::map<std::string, std::string>{{"scale.zebin", fixture("kernels.zebin")}});
 }
 
+TEST_CASE("each build of one SPIR-V module with other flags is a variant of its own") {
+    const CapturedScene captured({"rebuilt"});
+    const auto query = runKdbg({"query", "--json", captured.path,
+                                "SELECT variant, registers, count, median_ns FROM kernels ORDER BY registers"});
+    CHECK(query.json()["rows"] == nlohmann::json{{"-cl-intel-128-GRF-per-thread", 128, 6, 1'000'000},
+                                                 {"-cl-intel-256-GRF-per-thread", 256, 3, 250'000}});
+    std::set<std::pair<std::string, std::string>> documents;
+    for (const session::Document& document : captured.session.documents) {
+        documents.emplace(document.name, textOf(document.content));
+    }
+    // Each has the SPIR-V, and a native binary of its own.
+    CHECK(captured.session.documents.size() == 4);
+    CHECK(documents.size() == 3);
+}
+
 TEST_CASE("a native binary of an unknown format is kept, and nothing is made up from it") {
     const CapturedScene captured({"chain"}, {"--snapshot", "scale"},
                                  {{"TEST_DRIVER_NATIVE_BINARY", dataPath("level_zero/kernels.cl").string()}});

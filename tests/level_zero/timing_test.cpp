@@ -116,6 +116,32 @@ TEST_CASE("that wait is bounded, and timing resumes once the queue has drained")
     CHECK_THAT(captured.warnings(), ContainsSubstring("submitted again before its last run had ended"));
 }
 
+TEST_CASE("the timestamps of unfinished work are never asked for, since the driver would wait for it") {
+    const auto [list, event] = GENERATE(
+        table<std::string, std::string>({{"in_order", "none"}, {"in_order", "counter_timed"}, {"regular", "plain"}}));
+    CHECK(CapturedScene({"wait_before_gate", list, event}).durationsOf("spin") == Durations(2, kMillisecond));
+}
+
+TEST_CASE("a slow query holds up only the call that changes its event") {
+    const CapturedScene captured({"slow_query"});
+    CHECK(captured.run.out == "launched\nreset after the answer\n");
+    CHECK(captured.durationsOf("spin") == Durations(2, kMillisecond));
+}
+
+TEST_CASE("threads that reset their events while others read them lose no times") {
+    std::map<std::int64_t, int> counts;
+    for (const std::int64_t duration : CapturedScene({"thread_events"}).durationsOf("spin")) {
+        ++counts[duration];
+    }
+    CHECK(counts == decltype(counts){{1000, 500}, {2000, 500}, {3000, 500}, {4000, 500}});
+}
+
+TEST_CASE("work in the driver's default context is timed, and its driver is known") {
+    const CapturedScene captured({"default_context", "immediate", "plain"});
+    checkChain(captured);
+    CHECK(captured.session.devices.at(0).properties.at("driver_version") == "1.6.40000");
+}
+
 TEST_CASE("without the device's clock, durations are kept and their places are said to be unsure") {
     const CapturedScene captured({"chain"}, {}, {{"TEST_DRIVER_NO_CLOCK", "1"}});
     CHECK(captured.durationsOf("spin") == Durations(3, kMillisecond));

@@ -2,6 +2,7 @@
 
 #include "core/analysis/code/kernel_resources.h"
 #include "core/base/properties.h"
+#include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/import/spool_limits.h"
 #include "core/timeline/marks.h"
@@ -137,15 +138,22 @@ std::string configurationOf(const session::Session& session, KernelId kernel) {
 }
 
 std::vector<std::string> configurationLabels(const session::Session& session, const std::vector<KernelId>& variants) {
+    const auto choicesOf = [&](KernelId variant) {
+        std::vector<std::string> options = optionsOf(session, variant);
+        if (const auto flags = trim(propertyOf(session[variant].properties, "driver_build_flags")); !flags.empty()) {
+            options.emplace_back(flags);
+        }
+        return options;
+    };
     std::map<std::string, std::size_t> users;
     for (const KernelId variant : variants) {
-        for (const std::string& option : optionsOf(session, variant)) {
+        for (const std::string& option : choicesOf(variant)) {
             ++users[option];
         }
     }
     std::vector<std::string> labels;
     for (const KernelId variant : variants) {
-        std::vector<std::string> options = optionsOf(session, variant);
+        std::vector<std::string> options = choicesOf(variant);
         std::erase_if(options, [&](const std::string& option) { return users[option] == variants.size(); });
         labels.push_back(fmt::format("{}", fmt::join(options, ", ")));
     }

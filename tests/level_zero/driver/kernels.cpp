@@ -19,6 +19,12 @@ struct Module {
     std::string native;
 };
 
+void doubleRegisters(std::string& zebin) {
+    for (std::size_t at = zebin.find("grf_count:"); at != std::string::npos; at = zebin.find("grf_count:", at + 1)) {
+        zebin.replace(zebin.find("128", at), 3, "256");
+    }
+}
+
 // It cannot compile, so it is told what Intel's compiler made of the SPIR-V.
 ze_result_t createModule(ze_context_handle_t /*context*/, ze_device_handle_t /*device*/,
                          const ze_module_desc_t* description, ze_module_handle_t* handle,
@@ -29,6 +35,9 @@ ze_result_t createModule(ze_context_handle_t /*context*/, ze_device_handle_t /*d
     } else if (const char* path = std::getenv("TEST_DRIVER_NATIVE_BINARY")) {
         std::ifstream file(path, std::ios::binary);
         module->native.assign(std::istreambuf_iterator<char>(file), {});
+        if (description->pBuildFlags && std::strstr(description->pBuildFlags, "-256-GRF-")) {
+            doubleRegisters(module->native);
+        }
     }
     if (log) {
         give(log, module);

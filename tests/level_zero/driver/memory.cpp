@@ -3,6 +3,7 @@
 #include "tests/level_zero/driver/objects.h"
 #include "tests/level_zero/driver/tables.h"
 
+#include <atomic>
 #include <map>
 #include <thread>
 
@@ -10,6 +11,8 @@ namespace kdbg::test_driver {
 namespace {
 
 constexpr ze_event_pool_flags_t kMappedTimestamps = 1U << 3;
+/// As long as Intel's driver waits for the timestamps of an event that is not signalled.
+constexpr std::uint64_t kTimestampWait = 5'000'000'000;
 
 std::map<const void*, std::shared_ptr<Allocation>>& allocations() {
     static auto* const all = new std::map<const void*, std::shared_ptr<Allocation>>;
@@ -103,10 +106,22 @@ ze_result_t waitForEvent(ze_event_handle_t event, std::uint64_t timeout) {
     return waitUntil([&] { return as<Event>(event).signal->isSet; }, timeout);
 }
 
+std::atomic<void (*)()> queryHook = nullptr;
+
+void callQueryHook() {
+    if (const auto hook = queryHook.load()) {
+        hook();
+    }
+}
+
 ze_result_t queryTimestamps(ze_event_handle_t handle, ze_kernel_timestamp_result_t* result) {
     const Event& event = as<Event>(handle);
     if (!event.hasTimestamps) {
         reportMisuse("timestamps were asked of an event that has none");
+    }
+    callQueryHook();
+    if (waitForEvent(handle, 0) == ZE_RESULT_NOT_READY) {
+        reportMisuse("timestamps were asked of an event that is not signalled, which blocks");
     }
     return waitUntil(
         [&] {
@@ -116,7 +131,12 @@ ze_result_t queryTimestamps(ze_event_handle_t handle, ze_kernel_timestamp_result
             }
             return event.signal->isSet;
         },
-        0);
+        kTimestampWait);
+}
+
+ze_result_t queryStatus(ze_event_handle_t event) {
+    callQueryHook();
+    return waitForEvent(event, 0);
 }
 
 } // namespace
@@ -135,6 +155,10 @@ ze_result_t createCounterBasedEvent(ze_context_handle_t /*context*/, ze_device_h
                 new Event{(static_cast<const ze_event_pool_desc_t*>(description)->flags & kTimestamps) != 0, true});
 }
 
+void setQueryHook(void (*hook)()) {
+    queryHook = hook;
+}
+
 ze_result_t waitUntil(const std::function<bool()>& isDone, std::uint64_t timeout) {
     const std::uint64_t start = timeout > 0 ? hostNow() : 0;
     for (int attempt = 0;; ++attempt) {
@@ -142,7 +166,7 @@ ze_result_t waitUntil(const std::function<bool()>& isDone, std::uint64_t timeout
             const std::scoped_lock lock(device().mutex);
             device().advance();
             if (isDone()) {
-                if (timeout > 0) {
+                if (timeout > 0 && timeout != kTimestampWait) {
                     device().print();
                 }
                 return ZE_RESULT_SUCCESS;
@@ -198,7 +222,7 @@ ze_result_t zeGetEventProcAddrTable(ze_api_version_t version, ze_event_dditable_
     pDdiTable->pfnHostSignal = [](auto event) { return setFromHost(event, true); };
     pDdiTable->pfnHostReset = [](auto event) { return setFromHost(event, false); };
     pDdiTable->pfnHostSynchronize = waitForEvent;
-    pDdiTable->pfnQueryStatus = [](auto event) { return waitForEvent(event, 0); };
+    pDdiTable->pfnQueryStatus = queryStatus;
     pDdiTable->pfnQueryKernelTimestamp = queryTimestamps;
     fillLater(pDdiTable, version, 15, 11, createCounterBasedEvent);
     return ZE_RESULT_SUCCESS;

@@ -29,6 +29,9 @@ Command launchOf(const Kernel& kernel, const ze_group_count_t* groups);
 ze_result_t createCounterBasedEvent(ze_context_handle_t context, ze_device_handle_t owner, const void* description,
                                     ze_event_handle_t* event);
 
+/// The hook runs at the start of each query of an event, so that a scene can make the driver slow to answer.
+void setQueryHook(void (*hook)());
+
 /// Lets the device run until `isDone`. A wait that is more than a query has it print.
 ze_result_t waitUntil(const std::function<bool()>& isDone, std::uint64_t timeout);
 

@@ -15,6 +15,7 @@ struct Opaque {
 };
 Opaque theDriver;
 Opaque theDevice;
+Opaque theContext;
 
 [[gnu::constructor]] void announce() {
     if (std::getenv("TEST_DRIVER_ANNOUNCE")) {
@@ -95,9 +96,17 @@ ze_result_t globalTimestamps(ze_device_handle_t /*device*/, std::uint64_t* host,
 }
 
 ze_result_t extensionFunction(ze_driver_handle_t /*driver*/, const char* name, void** function) {
-    const bool isKnown = std::strcmp(name, "zexCounterBasedEventCreate2") == 0;
-    *function = isKnown ? reinterpret_cast<void*>(createCounterBasedEvent) : nullptr;
-    return isKnown ? ZE_RESULT_SUCCESS : ZE_RESULT_ERROR_INVALID_ARGUMENT;
+    *function = nullptr;
+    if (std::strcmp(name, "zexCounterBasedEventCreate2") == 0) {
+        *function = reinterpret_cast<void*>(createCounterBasedEvent);
+    } else if (std::strcmp(name, "setQueryHook") == 0) {
+        *function = reinterpret_cast<void*>(setQueryHook);
+    }
+    return *function ? ZE_RESULT_SUCCESS : ZE_RESULT_ERROR_INVALID_ARGUMENT;
+}
+
+ze_context_handle_t defaultContext(ze_driver_handle_t /*driver*/) {
+    return reinterpret_cast<ze_context_handle_t>(&theContext);
 }
 
 } // namespace
@@ -111,11 +120,11 @@ ze_result_t zeGetGlobalProcAddrTable(ze_api_version_t version, ze_global_dditabl
     return ZE_RESULT_SUCCESS;
 }
 
-ze_result_t zeGetDriverProcAddrTable(ze_api_version_t /*version*/, ze_driver_dditable_t* pDdiTable) {
+ze_result_t zeGetDriverProcAddrTable(ze_api_version_t version, ze_driver_dditable_t* pDdiTable) {
     pDdiTable->pfnGet = [](auto* count, auto* drivers) { return giveOne(count, drivers, theDriver); };
-    pDdiTable->pfnGetApiVersion = [](auto, auto* version) {
+    pDdiTable->pfnGetApiVersion = [](auto, auto* result) {
         const int claimed = ZE_MAKE_VERSION(1, 13);
-        std::memcpy(version, &claimed, sizeof claimed);
+        std::memcpy(result, &claimed, sizeof claimed);
         return ZE_RESULT_SUCCESS;
     };
     pDdiTable->pfnGetProperties = [](auto, auto* properties) {
@@ -124,6 +133,7 @@ ze_result_t zeGetDriverProcAddrTable(ze_api_version_t /*version*/, ze_driver_ddi
     };
     pDdiTable->pfnGetExtensionProperties = giveNone;
     pDdiTable->pfnGetExtensionFunctionAddress = extensionFunction;
+    fillLater(pDdiTable, version, 14, 8, defaultContext);
     return ZE_RESULT_SUCCESS;
 }
 

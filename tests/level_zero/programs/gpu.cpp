@@ -41,23 +41,32 @@ void require(ze_result_t result, const char* call) {
     }
 }
 
-Gpu::Gpu(const std::string& modulePath) {
+Gpu::Gpu(const std::string& modulePath, bool inDefaultContext)
+    : m_modulePath(modulePath), m_isInDefaultContext(inDefaultContext) {
     std::uint32_t one = 1;
     ZE(zeInit, ZE_INIT_FLAG_GPU_ONLY);
     ZE(zeDriverGet, &one, &driver);
     ZE(zeDeviceGet, driver, &one, &device);
-    const ze_context_desc_t contextDescription{ZE_STRUCTURE_TYPE_CONTEXT_DESC};
-    ZE(zeContextCreate, driver, &contextDescription, &context);
+    if (inDefaultContext) {
+        using Get = ze_context_handle_t (*)(ze_driver_handle_t);
+        context = reinterpret_cast<Get>(loaderSymbol("zeDriverGetDefaultContext"))(driver);
+    } else {
+        const ze_context_desc_t description{ZE_STRUCTURE_TYPE_CONTEXT_DESC};
+        ZE(zeContextCreate, driver, &description, &context);
+    }
+    build("-g");
+}
 
-    std::ifstream file(modulePath, std::ios::binary);
+void Gpu::build(const char* flags) {
+    std::ifstream file(m_modulePath, std::ios::binary);
     const std::vector<std::uint8_t> bytes(std::istreambuf_iterator<char>(file), {});
     const ze_module_desc_t description{.stype = ZE_STRUCTURE_TYPE_MODULE_DESC,
-                                       .format = modulePath.ends_with(".spv") ? ZE_MODULE_FORMAT_IL_SPIRV
-                                                                              : ZE_MODULE_FORMAT_NATIVE,
+                                       .format = m_modulePath.ends_with(".spv") ? ZE_MODULE_FORMAT_IL_SPIRV
+                                                                                : ZE_MODULE_FORMAT_NATIVE,
                                        .inputSize = bytes.size(),
                                        .pInputModule = bytes.data(),
-                                       .pBuildFlags = "-g"};
-    ZE(zeModuleCreate, context, device, &description, &m_module, nullptr);
+                                       .pBuildFlags = flags};
+    ZE(zeModuleCreate, context, device, &description, &m_modules.emplace_back(), nullptr);
 }
 
 Gpu::~Gpu() {
@@ -73,8 +82,12 @@ Gpu::~Gpu() {
     for (void* memory : m_memory) {
         ZE(zeMemFree, context, memory);
     }
-    ZE(zeModuleDestroy, m_module);
-    ZE(zeContextDestroy, context);
+    for (ze_module_handle_t module : m_modules) {
+        ZE(zeModuleDestroy, module);
+    }
+    if (!m_isInDefaultContext) {
+        ZE(zeContextDestroy, context);
+    }
 }
 
 ze_event_handle_t Gpu::event(const std::string& kind) {
@@ -121,7 +134,7 @@ template <typename... Values>
 ze_kernel_handle_t Gpu::kernel(const char* name, std::uint32_t groupSize, Values... values) {
     const ze_kernel_desc_t description{.stype = ZE_STRUCTURE_TYPE_KERNEL_DESC, .pKernelName = name};
     ze_kernel_handle_t& made = m_kernels.emplace_back();
-    ZE(zeKernelCreate, m_module, &description, &made);
+    ZE(zeKernelCreate, m_modules.back(), &description, &made);
     ZE(zeKernelSetGroupSize, made, groupSize, 1, 1);
     std::uint32_t index = 0;
     (ZE(zeKernelSetArgumentValue, made, index++, sizeof(Values), static_cast<const void*>(&values)), ...);

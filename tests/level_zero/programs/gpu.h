@@ -31,10 +31,13 @@ constexpr ze_event_handle_t* kNoWaits = nullptr;
 /// The first GPU, with the kernels of a module loaded.
 class Gpu {
 public:
-    explicit Gpu(const std::string& modulePath);
+    explicit Gpu(const std::string& modulePath, bool inDefaultContext = false);
     Gpu(const Gpu&) = delete;
     Gpu& operator=(const Gpu&) = delete;
     ~Gpu();
+
+    /// Builds the module again. Kernels come from the latest build.
+    void build(const char* flags);
 
     /// `kind` is plain, timed, mapped, shared, counter, counter_timed, standalone, extension or none.
     ze_event_handle_t event(const std::string& kind);
@@ -56,7 +59,9 @@ private:
     template <typename... Values>
     ze_kernel_handle_t kernel(const char* name, std::uint32_t groupSize, Values... values);
 
-    ze_module_handle_t m_module = nullptr;
+    std::string m_modulePath;
+    bool m_isInDefaultContext;
+    std::vector<ze_module_handle_t> m_modules;
     std::vector<ze_kernel_handle_t> m_kernels;
     std::vector<ze_event_handle_t> m_events;
     std::vector<void*> m_memory;

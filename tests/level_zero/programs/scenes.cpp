@@ -3,12 +3,14 @@
 #include "tests/level_zero/programs/gpu.h"
 
 #include <array>
+#include <atomic>
 #include <cinttypes>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <map>
 #include <numeric>
+#include <semaphore>
 #include <thread>
 
 #include <sys/wait.h>
@@ -255,6 +257,74 @@ void leave(const Scene& scene) {
     std::exit(0);
 }
 
+// The host waits for one launch while the next is held back, which only the host can change.
+void waitBeforeGate(const Scene& scene) {
+    ze_event_handle_t first = scene.gpu.event("plain");
+    ze_event_handle_t gate = scene.gpu.event("plain");
+    scene.stream.launch(scene.gpu.spin(kMillisecond), 1, first);
+    scene.stream.launch(scene.gpu.spin(kMillisecond), 1, scene.gpu.event(scene.eventKind), gate);
+    scene.stream.submit();
+    ZE(zeEventHostSynchronize, first, UINT64_MAX);
+    ZE(zeEventHostSignal, gate);
+    require(scene.stream.wait(), "the wait");
+}
+
+// The driver does not answer the collector's thread until the program has launched elsewhere. Then the program
+// resets the event that is being asked about, which must wait for the answer.
+void slowQuery(const Scene& scene) {
+    static const auto program = std::this_thread::get_id();
+    static std::binary_semaphore asked(0);
+    static std::binary_semaphore launched(0);
+    static std::atomic<bool> isFirst = true;
+    static std::atomic<bool> isAnswered = false;
+    void* setHook = nullptr;
+    ZE(zeDriverGetExtensionFunctionAddress, scene.gpu.driver, "setQueryHook", &setHook);
+    reinterpret_cast<void (*)(void (*)())>(setHook)([] {
+        if (std::this_thread::get_id() != program && isFirst.exchange(false)) {
+            asked.release();
+            std::printf("%s\n", launched.try_acquire_for(std::chrono::seconds(30)) ? "launched" : "blocked");
+            std::this_thread::sleep_for(std::chrono::milliseconds(50));
+            isAnswered = true;
+        }
+    });
+    const Stream other(scene.gpu, "in_order");
+    ze_event_handle_t event = scene.gpu.event("plain");
+    scene.stream.launch(scene.gpu.spin(kMillisecond), 1, event);
+    asked.acquire();
+    other.launch(scene.gpu.spin(kMillisecond), 1);
+    launched.release();
+    ZE(zeEventHostReset, event);
+    std::printf("%s\n", isAnswered ? "reset after the answer" : "reset during the query");
+    require(other.wait(), "the wait");
+}
+
+// One SPIR-V, built for two sizes of register file, and then for the first again.
+void rebuilt(const Scene& scene) {
+    for (const int registers : {128, 256, 128}) {
+        scene.gpu.build(("-cl-intel-" + std::to_string(registers) + "-GRF-per-thread").c_str());
+        ze_kernel_handle_t kernel = scene.gpu.spin(registers == 128 ? kMillisecond : kMillisecond / 4);
+        for (int run = 0; run < kRuns; ++run) {
+            scene.stream.launch(kernel, 1);
+        }
+    }
+    scene.run();
+}
+
+// Each thread waits for, and resets, an event of its own, while all of them read each other's.
+void threadsWithEvents(const Scene& scene) {
+    std::vector<std::jthread> threads;
+    for (std::uint32_t index = 1; index <= 4; ++index) {
+        threads.emplace_back([&scene, kernel = scene.gpu.spin(12UL * index), event = scene.gpu.event("plain")] {
+            const Stream stream(scene.gpu, "in_order");
+            for (int launch = 0; launch < 500; ++launch) {
+                stream.launch(kernel, 1, event);
+                ZE(zeEventHostSynchronize, event, UINT64_MAX);
+                ZE(zeEventHostReset, event);
+            }
+        });
+    }
+}
+
 void threadsAndFork(const Scene& scene) {
     std::vector<std::jthread> threads;
     for (std::uint32_t index = 1; index <= 4; ++index) {
@@ -292,13 +362,18 @@ int main(int argc, char** argv) {
                                                                   {"fault", fault},
                                                                   {"exit", leave<false>},
                                                                   {"kill", leave<true>},
+                                                                  {"wait_before_gate", waitBeforeGate},
+                                                                  {"slow_query", slowQuery},
+                                                                  {"rebuilt", rebuilt},
+                                                                  {"default_context", chain},
+                                                                  {"thread_events", threadsWithEvents},
                                                                   {"threads", threadsAndFork}};
     if (argc < 3 || !scenes.contains(argv[2])) {
         std::fputs("usage: level_zero_scenes MODULE SCENE [LIST [EVENT]]\n", stderr);
         return 2;
     }
     const std::string listKind = argc > 3 ? argv[3] : "in_order";
-    Gpu gpu(argv[1]);
+    Gpu gpu(argv[1], argv[2] == std::string("default_context"));
     Stream stream(gpu, listKind);
     scenes.at(argv[2])({gpu, stream, listKind, argc > 4 ? argv[4] : "none"});
 }
