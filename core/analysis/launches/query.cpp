@@ -1,14 +1,15 @@
 #include "core/analysis/launches/query.h"
 
+#include "core/analysis/launches/query_index.h"
 #include "core/base/error.h"
-#include "core/base/text.h"
 
 #include <fmt/ranges.h>
 #include <sqlite3.h>
 
 #include <algorithm>
+#include <deque>
 #include <exception>
-#include <span>
+#include <map>
 #include <utility>
 
 namespace kdbg::analysis {
@@ -20,6 +21,15 @@ constexpr int kLongestValue = 64 << 20;
 constexpr sqlite3_int64 kMostMemory = sqlite3_int64{4} << 30;
 constexpr int kStepsBetweenReports = 50'000;
 
+/// One way in which a statement looks rows up.
+struct Plan {
+    /// In the order of the values that SQLite gives for them.
+    std::vector<RowIndex::Condition> conditions;
+    /// Made at the second look-up, since one scan is cheaper than an index.
+    std::optional<RowIndex> index;
+    bool wasUsed = false;
+};
+
 /// What SQLite's callbacks share. They cannot throw, so they leave their exception here.
 struct Shared {
     const session::Session& session;
@@ -29,6 +39,8 @@ struct Shared {
     const Progress* progress = nullptr;
     /// Made when first read.
     std::map<std::string, exporter::Table> tables;
+    /// All that were offered to SQLite, by their numbers.
+    std::deque<Plan> plans;
     /// The values of each median in progress, by the address that SQLite gives it.
     std::map<const void*, std::vector<double>> medians;
 
@@ -52,18 +64,11 @@ struct VirtualTable : sqlite3_vtab {
 struct Cursor : sqlite3_vtab_cursor {
     const exporter::Table* table = nullptr;
     std::size_t row = 0;
-    /// An equality narrows the scan to `matches`.
-    bool isNarrowed = false;
-    std::span<const std::pair<std::size_t, std::uint32_t>> matches;
-    /// By column, each row's hash and number, sorted. Joins would be quadratic without it.
-    std::map<int, std::vector<std::pair<std::size_t, std::uint32_t>>> indexes;
-    int lookUps = 0;
+    /// Absent in a scan of every row.
+    std::optional<RowIndex::Search> search;
 
     VirtualTable& owner() const { return *static_cast<VirtualTable*>(pVtab); }
-    void takeMatch() {
-        row = matches.empty() ? table->rows : matches.front().second;
-        matches = matches.subspan(matches.empty() ? 0 : 1);
-    }
+    void takeMatch() { row = search->next().value_or(table->rows); }
 };
 
 Cursor& cursorOf(sqlite3_vtab_cursor* cursor) {
@@ -82,24 +87,6 @@ Cell cellOf(sqlite3_value* value) {
     }
 }
 
-/// The same for any two cells that SQL could call equal: it may convert between text and numbers to compare them.
-std::size_t hashOfCell(const Cell& cell) {
-    std::optional<double> number;
-    if (const auto* text = std::get_if<std::string>(&cell)) {
-        std::string_view digits = trim(*text);
-        digits.remove_prefix(digits.starts_with('+') ? 1 : 0);
-        number = parseNumber<double>(digits);
-        if (!number) {
-            return std::hash<std::string>()(*text);
-        }
-    } else if (const auto* integer = std::get_if<std::int64_t>(&cell)) {
-        number = static_cast<double>(*integer);
-    } else if (const auto* real = std::get_if<double>(&cell)) {
-        number = *real;
-    }
-    return std::hash<double>()(number.value_or(0));
-}
-
 int connect(sqlite3* database, void* context, int /*count*/, const char* const* arguments, sqlite3_vtab** result,
             char** /*error*/) {
     auto* shared = static_cast<Shared*>(context);
@@ -112,38 +99,45 @@ int connect(sqlite3* database, void* context, int /*count*/, const char* const* 
     });
 }
 
-/// Offers a look-up for the first equality. SQLite still tests each row that it gives.
-int bestIndex(sqlite3_vtab* /*table*/, sqlite3_index_info* plan) {
-    plan->idxNum = -1;
-    plan->estimatedCost = 1e6;
-    for (int number = 0; number < plan->nConstraint && plan->idxNum < 0; ++number) {
-        const auto& constraint = plan->aConstraint[number];
-        if (constraint.usable && constraint.op == SQLITE_INDEX_CONSTRAINT_EQ && constraint.iColumn >= 0 &&
-            sqlite3_stricmp(sqlite3_vtab_collation(plan, number), "BINARY") == 0) {
-            plan->idxNum = constraint.iColumn;
-            plan->aConstraintUsage[number].argvIndex = 1;
-            plan->estimatedCost = 1e3;
-        }
+std::optional<RowIndex::Test> testOf(sqlite3_index_info* request, int number) {
+    const auto& constraint = request->aConstraint[number];
+    if (!constraint.usable || constraint.iColumn < 0 ||
+        sqlite3_stricmp(sqlite3_vtab_collation(request, number), "BINARY") != 0) {
+        return std::nullopt;
     }
-    return SQLITE_OK;
+    switch (constraint.op) {
+    case SQLITE_INDEX_CONSTRAINT_EQ: return RowIndex::Test::Equal;
+    case SQLITE_INDEX_CONSTRAINT_GE:
+    case SQLITE_INDEX_CONSTRAINT_GT: return RowIndex::Test::AtLeast;
+    case SQLITE_INDEX_CONSTRAINT_LE:
+    case SQLITE_INDEX_CONSTRAINT_LT: return RowIndex::Test::AtMost;
+    default: return std::nullopt;
+    }
 }
 
-void narrow(Cursor& cursor, int column, const Cell& wanted) {
-    auto& index = cursor.indexes[column];
-    if (index.empty()) {
-        const auto& cellAt = cursor.table->columns[static_cast<std::size_t>(column)].cell;
-        index.reserve(cursor.table->rows);
-        for (std::uint32_t row = 0; row < cursor.table->rows; ++row) {
-            index.emplace_back(hashOfCell(cellAt(row)), row);
+/// Offers one look-up for all the comparisons with other tables. SQLite still tests each row that it gives.
+int bestIndex(sqlite3_vtab* table, sqlite3_index_info* request) {
+    Shared& shared = *static_cast<VirtualTable*>(table)->shared;
+    return shared.guarded([&] {
+        request->idxNum = static_cast<int>(shared.plans.size());
+        Plan& plan = shared.plans.emplace_back();
+        // Only the ratios matter: they make SQLite put innermost the table that is bounded from the most sides.
+        double rows = 1e6;
+        for (int number = 0; number < request->nConstraint; ++number) {
+            const std::optional<RowIndex::Test> test = testOf(request, number);
+            sqlite3_value* literal = nullptr;
+            if (test && sqlite3_vtab_rhs_value(request, number, &literal) != SQLITE_OK) {
+                plan.conditions.push_back({static_cast<std::size_t>(request->aConstraint[number].iColumn), *test});
+                request->aConstraintUsage[number].argvIndex = static_cast<int>(plan.conditions.size());
+                rows /= test == RowIndex::Test::Equal ? 300 : 30;
+            }
         }
-        std::ranges::sort(index);
-    }
-    cursor.matches =
-        std::ranges::equal_range(index, hashOfCell(wanted), {}, [](const auto& entry) { return entry.first; });
-    cursor.takeMatch();
+        request->estimatedRows = static_cast<sqlite3_int64>(rows) + 1;
+        request->estimatedCost = rows + 1;
+    });
 }
 
-int filter(sqlite3_vtab_cursor* opened, int column, const char* /*plan*/, int /*count*/, sqlite3_value** values) {
+int filter(sqlite3_vtab_cursor* opened, int planNumber, const char* /*name*/, int count, sqlite3_value** values) {
     Cursor& cursor = cursorOf(opened);
     Shared& shared = *cursor.owner().shared;
     return shared.guarded([&] {
@@ -153,11 +147,18 @@ int filter(sqlite3_vtab_cursor* opened, int column, const char* /*plan*/, int /*
         }
         cursor.table = &shared.tables.at(name);
         cursor.row = 0;
-        // One scan is cheaper than an index.
-        cursor.isNarrowed = column >= 0 && cursor.lookUps++ > 0;
-        if (cursor.isNarrowed) {
-            narrow(cursor, column, cellOf(values[0]));
+        cursor.search.reset();
+        Plan& plan = shared.plans.at(static_cast<std::size_t>(planNumber));
+        if (plan.conditions.empty() || !std::exchange(plan.wasUsed, true)) {
+            return;
         }
+        if (!plan.index) {
+            plan.index.emplace(*cursor.table, plan.conditions);
+        }
+        std::vector<Cell> bounds(static_cast<std::size_t>(count));
+        std::transform(values, values + count, bounds.begin(), cellOf);
+        cursor.search = plan.index->search(bounds);
+        cursor.takeMatch();
     });
 }
 
@@ -193,7 +194,7 @@ sqlite3_module makeModule() {
     };
     module.xFilter = filter;
     module.xNext = [](sqlite3_vtab_cursor* opened) {
-        if (Cursor& cursor = cursorOf(opened); cursor.isNarrowed) {
+        if (Cursor& cursor = cursorOf(opened); cursor.search) {
             cursor.takeMatch();
         } else {
             ++cursor.row;
