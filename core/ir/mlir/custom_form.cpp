@@ -246,10 +246,12 @@ bool Reader::opensRegion(const Lexeme& previous, const Lexeme& open) const {
     case Kind::Label:
     case Kind::End:
     case Kind::Separator: return true;
-    // IREE writes the sizes of a type as `{%rows, %columns}`.
-    case Kind::Value:
-        return !m_lexer.nameAfterResults(first).is(Kind::End) ||
-               (first.startsLine && !second.is(',') && !second.is('}'));
+    case Kind::Value: {
+        // IREE lists operands in braces: `{%rows, %columns}`, `{ %scope::%key[%at] : type }`, `{ %key[%at] -> ... }`.
+        const bool isOperand = second.is(',') || second.is('}') || second.is('[') || second.is(Kind::Arrow) ||
+                               (second.is(':') && !m_lexer.after(second).is(Kind::Number));
+        return !m_lexer.nameAfterResults(first).is(Kind::End) || (first.startsLine && !isOperand);
+    }
     case Kind::String: return second.is('(');
     case Kind::Word:
         if (second.is('}')) {

@@ -222,6 +222,23 @@ TEST_CASE("emitter chains read the same in both spellings, last hop first") {
     CHECK(stackOf(*listingOfText(R"(%0 = a.b : f32 " -> c.cc:3")"), 0) == "c.cc:3");
 }
 
+TEST_CASE("IREE's lists of parameters are operands, and no region") {
+    const auto [op, operands] = GENERATE(table<std::string, std::size_t>({
+        {"%r:2, %t = stream.cmd.parameter.load {\n %s::%k[%i] : !r{%n},\n %s::%k[%i] : !r{%n}\n } => !t", 8},
+        {"%r, %t = stream.cmd.parameter.load await(%s) => {\n %k[%i] : !r{%n}\n } => !t", 4},
+        {"%t = stream.cmd.parameter.scatter {\n %s[%i for %n] : !r{%n} -> %s::%k[%i]\n } => !t", 7},
+        {"%t = stream.parameter.gather {\n \"s\"::\"k\"[%i] -> %s[%i for %n] : !r{%n}\n } => !t", 5},
+        {"io_parameters.gather<%s : !hal.device> wait(%k) {\n %s::%k[%i] -> %s[%i for %n] : !hal.buffer\n }", 8},
+        {"%t = stream.cmd.parameter.read await(%s) => %s::%k[%i] -> %s[%i for %n] : !r{%n} => !t", 8},
+    }));
+    INFO(op);
+    const ListingPtr listing =
+        listingOfText("util.func @f(%s: !b, %k: !b, %i: i64, %n: index) {\n " + op + "\n util.return\n}\n");
+    CHECK(problemsOf(*listing) == kNoWords);
+    REQUIRE(listing->itemCount() == 3);
+    CHECK(listing->module()->operands(OpId{1}).size() == operands);
+}
+
 TEST_CASE("nesting past the limit is refused") {
     const auto repeat = [](std::string_view piece) {
         return replaced(std::string(kDeepestNesting + 1, '.'), ".", piece);
