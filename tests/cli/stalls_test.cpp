@@ -100,6 +100,37 @@ with open(sys.argv[2], "w", encoding="utf-8-sig", newline="") as out:
                ContainsSubstring("cut.hatchet: the Proton profile is damaged"));
 }
 
+TEST_CASE("an instruction counts once a launch, however many source files list it") {
+    const TemporaryDirectory folder;
+    const std::string text(readFile(dataPath("profiles/ncu_two_files.csv")).view());
+    const auto samplesIn = [&](const std::string& csv) {
+        writeFile(folder / "k.csv", csv);
+        const Run run = runKdbg({"stalls", "--json", folder / "k.csv"});
+        CHECK(run.err.empty());
+        return linesOf(run.json()["profiles"].at(0), "sass");
+    };
+    // The listing's first line is the function's name.
+    const json once = {{"2", 10}, {"3", 30}, {"4", 2}};
+    CHECK(samplesIn(text) == once);
+    CHECK(samplesIn(text + R"("","","0x7f0000001000","LDG.E R2, [R4]","10","10","0")") == once);
+    CHECK(samplesIn(text + text) == json{{"2", 20}, {"3", 60}, {"4", 4}});
+    std::string interleaved = text;
+    interleaved.insert(text.rfind("\"File Path\""), "Function Name,other\n,,0x9000,EXIT,1,1,0\n");
+    CHECK(samplesIn(interleaved) == once);
+}
+
+TEST_CASE("a row with no address is reported only if it has samples") {
+    const Run run = runKdbg({"stalls", "--json", dataPath("profiles/ncu_ellipsis.csv")});
+    CHECK(run.json()["profiles"].at(0)["samples"] == 6);
+    CHECK(run.err.empty());
+
+    const TemporaryDirectory folder;
+    writeFile(folder / "k.csv", "Address,Source,stall_wait\n0x10,NOP,1\n1.4E+14,EXIT,5\n");
+    CHECK_THAT(runKdbg({"stalls", folder / "k.csv"}).err, ContainsSubstring("'1.4E+14' is no address"));
+    writeFile(folder / "k.csv", "0x0,NOP,1\nAddress,Source,stall_wait\n0x10,EXIT,5\n");
+    CHECK_THAT(runKdbg({"stalls", folder / "k.csv"}).err, ContainsSubstring("come before the titles"));
+}
+
 TEST_CASE("samples are not given to one of several variants by guessing") {
     const Run run = runKdbg({"stalls", "--json", sample("proton.hatchet"), dataPath("hopper/compiled/matmul_s1"),
                              dataPath("hopper/compiled/matmul_s3")});
