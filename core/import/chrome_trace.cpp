@@ -3,6 +3,7 @@
 #include "core/base/error.h"
 #include "core/base/finding_kinds.h"
 #include "core/base/parallel.h"
+#include "core/base/properties.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/import/pasted_text.h"
@@ -146,7 +147,8 @@ private:
         if (end != kNowhere && end > 1 && (addOne(text.substr(0, end)) || addOne(mended(text.substr(0, end))))) {
             return at + end;
         }
-        if (end == kNowhere && !isLast && text.size() < kLargestEvent) {
+        // What looks like an event inside one that the file's end cut off is only one of its arguments.
+        if (end == kNowhere && text.size() < kLargestEvent && (!isLast || isCutShort(text))) {
             return kNowhere;
         }
         std::size_t next = firstLikelyEvent(text, 1);
@@ -282,6 +284,32 @@ std::optional<session::Session> readFrom(const Source& source, const std::string
 }
 
 } // namespace
+
+std::uint64_t fingerprintOf(const session::Session& trace) {
+    const auto hashOfNumbers = [](auto... values) {
+        const std::array numbers{static_cast<std::uint64_t>(values)...};
+        return hashOf({reinterpret_cast<const char*>(numbers.data()), sizeof numbers}).low;
+    };
+    std::vector<std::uint64_t> names(trace.kernels.size());
+    std::ranges::transform(trace.kernels, names.begin(), [](const auto& kernel) { return hashOf(kernel.name).low; });
+    // A sum, since a tool that rewrites a trace may sort it.
+    std::uint64_t sum = 0;
+    for (const session::Process& process : trace.processes) {
+        sum += hashOf(fmt::format("{} {} {}", process.host, process.pid, propertyOf(process.properties, "rank"))).low;
+    }
+    for (const session::Device& device : trace.devices) {
+        sum += hashOf(propertyOf(device.properties, "number")).low;
+    }
+    for (const timeline::Launch& launch : trace.launches.all()) {
+        const std::optional<KernelId> kernel = trace.launches.setupOf(launch).kernel;
+        sum += hashOfNumbers(launch.start, launch.duration, launch.correlation, trace.launches.trackOf(launch).stream,
+                             kernel ? names[indexOf(*kernel)] : 0);
+    }
+    for (const timeline::Range& range : trace.ranges.all()) {
+        sum += hashOfNumbers(range.start, range.duration);
+    }
+    return sum;
+}
 
 std::optional<session::Session> readTrace(const std::filesystem::path& path, const Progress& progress) {
     return readFrom(path, path.string(), progress);

@@ -16,4 +16,7 @@ std::optional<session::Session> readTrace(const std::filesystem::path& path, con
 std::optional<session::Session> readTrace(const Bytes& content, const std::filesystem::path& name,
                                           const Progress& progress = {});
 
+/// Equal for two traces of the same events in the same processes, however the files are compressed or ordered.
+std::uint64_t fingerprintOf(const session::Session& trace);
+
 } // namespace kdbg::importer

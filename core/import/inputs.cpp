@@ -161,9 +161,13 @@ private:
     }
 
     bool addTrace(std::optional<session::Session> trace, const fs::path& path) {
-        if (trace) {
+        if (trace && m_traces.insert(fingerprintOf(*trace)).second) {
             session::redactSecrets(*trace);
             addSession(std::move(*trace), path);
+        } else if (trace) {
+            // JAX writes each trace twice, for TensorBoard and for Perfetto. The copy is still one of the inputs.
+            m_used[path] = {};
+            ++m_sessions;
         }
         return trace.has_value();
     }
@@ -230,6 +234,7 @@ private:
     std::set<fs::path> m_seen;
     std::map<fs::path, std::optional<FileVersion>> m_versions;
     std::map<fs::path, Bytes> m_used;
+    std::set<std::uint64_t> m_traces;
     std::uint64_t m_packedBytes = 0;
     std::uint64_t m_unpackedBytes = 0;
 };

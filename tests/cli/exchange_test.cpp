@@ -167,6 +167,34 @@ TEST_CASE("SQL joins the tables, and agrees with the report") {
     CHECK_THAT(runKdbg({"query", torchTrace(), "select char(27) a"}).out, ContainsSubstring(R"(\x1b)"));
 }
 
+TEST_CASE("a torch.profiler trace's ranges join to the kernels that they launched") {
+    // torch.profiler's own link is the "External id" that a kernel shares with its innermost operator.
+    const json expected = run({python(), "-c", R"(
+import collections, gzip, json, sys
+events = [e for e in json.load(gzip.open(sys.argv[1]))["traceEvents"] if e["ph"] == "X"]
+ranges = [e for e in events if e.get("cat") in ("cpu_op", "user_annotation")]
+by_id = {e["args"]["External id"]: e for e in ranges}
+counts = collections.Counter()
+for kernel in (e for e in events if e.get("cat") == "kernel" and e["args"].get("External id") in by_id):
+    inner = by_id[kernel["args"]["External id"]]
+    for outer in ranges:
+        if outer["cat"] == "cpu_op" and outer["tid"] == inner["tid"]:
+            counts[outer["name"]] += outer["ts"] <= inner["ts"] and inner["ts"] + inner["dur"] <= outer["ts"] + outer["dur"]
+print(json.dumps(sorted((+counts).items()))))",
+                               torchTrace()})
+                              .json();
+    const auto launchesIn = [](const std::string& category) {
+        return rowsOf(torchTrace(), "SELECT r.name, count(*) FROM ranges r JOIN launches l ON l.correlation BETWEEN "
+                                    "r.first_correlation AND r.last_correlation WHERE r.category = '" +
+                                        category + "' GROUP BY 1 ORDER BY 1");
+    };
+    CHECK(expected.size() > 20);
+    CHECK(launchesIn("cpu_op") == expected);
+    // Another thread launches most of each step's kernels.
+    CHECK(launchesIn("user_annotation") == json::parse(R"([["step 0", 65], ["step 1", 65], ["step 2", 65]])"));
+    CHECK(launchesIn("gpu_user_annotation").empty());
+}
+
 TEST_CASE("a table's columns stay in line after characters that are twice as wide") {
     const Run run = runKdbg({"query", torchTrace(), "SELECT '注意力' AS a, 'x' AS b UNION ALL SELECT 'é', 'y'"});
     CHECK(run.out.ends_with("注意力  x\né       y\n"));

@@ -7,6 +7,7 @@
 #include "core/base/units.h"
 #include "core/import/trace/json_text.h"
 #include "core/import/trace/launch_facts.h"
+#include "core/import/trace/range_correlations.h"
 #include "core/session/clocks.h"
 #include "core/timeline/limits.h"
 #include "core/timeline/timeline_index.h"
@@ -37,6 +38,12 @@ std::string pairingOf(const Event& event) {
                           : fmt::format("{}|{}", event[Field::Pid], event[Field::Tid]);
 }
 
+/// Of a pid or a tid, which is the same however its number is written.
+std::string idIn(std::string_view token) {
+    const std::optional<std::int64_t> number = integerOf(token);
+    return number ? std::to_string(*number) : textOf(token);
+}
+
 template <typename Number>
 Number numberOr0(std::string_view token) {
     return token.empty() ? 0 : static_cast<Number>(integerOf(token).value_or(0));
@@ -48,7 +55,7 @@ std::uint32_t Builder::placeOf(const Event& event) {
     const auto [known, isNew] =
         m_placeIds.try_emplace(event.where + (isAsync(event) ? 1 : 0), static_cast<std::uint32_t>(m_places.size()));
     if (isNew) {
-        Place place{{textOf(event[Field::Pid]), textOf(event[Field::Tid])}, integerOf(event[Field::Device])};
+        Place place{{idIn(event[Field::Pid]), idIn(event[Field::Tid])}, integerOf(event[Field::Device])};
         place.stream = streamOf(event, threadName(place));
         place.isAsync = isAsync(event);
         m_places.push_back(std::move(place));
@@ -87,13 +94,22 @@ std::optional<Builder::Open> Builder::addRow(const Event& event, std::optional<s
     const std::uint32_t place = placeOf(event);
     const auto correlation = numberOr0<std::uint32_t>(event[Field::Correlation]);
     Subject& subject = subjectOf(event);
+    const bool isInstant = event.phase == 'i' || event.phase == 'I' || event.phase == 'R';
+    const bool isLaunch = subject.kind && !isInstant && (!subject.needsStream || m_places[place].stream);
+    if (event.phase == 'X' && !isTimed) {
+        // A launch is worth having without a time. A range would only pass for an instant.
+        if (!isLaunch) {
+            addUnreadable();
+            return std::nullopt;
+        }
+        ++m_withoutDuration;
+    }
     m_extent = timeline::joined(m_extent, time);
     if (subject.isLoss) {
         m_session.losses.push_back({ProcessId{place}, time, numberOr0<std::uint64_t>(event[Field::Records])});
         return std::nullopt;
     }
-    const bool isInstant = event.phase == 'i' || event.phase == 'I' || event.phase == 'R';
-    if (subject.kind && !isInstant && (!subject.needsStream || m_places[place].stream)) {
+    if (isLaunch) {
         subject.setup = subject.setup ? subject.setup : internSetup(event, *subject.kind);
         m_session.launches.add({time.begin, time.length(), *subject.setup, timeline::TrackId{place}, correlation,
                                 marksOf(event) | (isTimed ? 0U : timeline::Untimed),
@@ -137,9 +153,9 @@ void Builder::close(const Event& event) {
 void Builder::add(const Event& event) {
     if (event.phase == 'M') {
         if (event[Field::Name] == R"("thread_name")") {
-            m_threadNames[{textOf(event[Field::Pid]), textOf(event[Field::Tid])}] = textOf(event[Field::Value]);
+            m_threadNames[{idIn(event[Field::Pid]), idIn(event[Field::Tid])}] = textOf(event[Field::Value]);
         } else if (event[Field::Name] == R"("process_name")") {
-            m_processNames[textOf(event[Field::Pid])] = textOf(event[Field::Value]);
+            m_processNames[idIn(event[Field::Pid])] = textOf(event[Field::Value]);
         }
     } else if (!event.start) {
         addUnreadable();
@@ -288,6 +304,11 @@ session::Session Builder::finish(const Header& header, const std::string& name) 
                                    "the end of the trace.",
                                    name, formatCount(unfinished, "event")));
     }
+    if (m_withoutDuration > 0) {
+        m_session.warn(FindingKind::NoTimes,
+                       fmt::format("{}: the duration of {} is missing or impossible, so total times leave it out.",
+                                   name, formatCount(m_withoutDuration, "GPU event")));
+    }
     if (m_unreadable > 0) {
         m_session.warn(FindingKind::DamagedInput,
                        fmt::format("{}: {} could not be read.", name, formatCount(m_unreadable, "event")));
@@ -302,6 +323,10 @@ session::Session Builder::finish(const Header& header, const std::string& name) 
         fail("its times span more than a century");
     }
     placeRows(header, shift);
+    // kdbg's own traces give each range its correlations.
+    if (header.processes.empty()) {
+        inferRangeCorrelations(m_session);
+    }
     if (header.processes.empty() && extent.begin + shift >= kEarliestWallTime) {
         for (session::Process& process : m_session.processes) {
             process.properties[std::string(session::kClockOffset)] = "0";

@@ -67,6 +67,7 @@ private:
     std::unordered_map<std::string, std::vector<std::optional<Open>>> m_open;
     std::optional<timeline::TimeRange> m_extent;
     std::uint64_t m_unreadable = 0;
+    std::uint64_t m_withoutDuration = 0;
     std::size_t m_nextEstimate = 100'000;
 };
 

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
 namespace kdbg::importer::trace {
 namespace {
@@ -51,6 +52,18 @@ std::size_t endOfValue(std::string_view text, std::size_t at) {
         }
     }
     return kNowhere;
+}
+
+bool isCutShort(std::string_view json) {
+    try {
+        const auto keepNothing = [](auto&&...) { return false; };
+        std::ignore = nlohmann::json::parse(json, keepNothing);
+        return false;
+    } catch (const nlohmann::json::parse_error& error) {
+        return error.byte > json.size();
+    } catch (const nlohmann::json::out_of_range&) {
+        return false;
+    }
 }
 
 std::size_t firstLikelyEvent(std::string_view text, std::size_t from) {
@@ -97,7 +110,15 @@ std::string textOf(std::string_view token) {
 
 std::optional<std::int64_t> integerOf(std::string_view token) {
     token = unquoted(token);
-    return parseNumber<std::int64_t>(token.substr(0, token.size() - (token.ends_with(".0") ? 2 : 0)));
+    const std::size_t point = std::min(token.find('.'), token.size());
+    if (token.find_first_not_of('0', point + 1) == kNowhere) {
+        if (const auto whole = parseNumber<std::int64_t>(token.substr(0, point))) {
+            return whole;
+        }
+    }
+    const std::optional<double> value = parseNumber<double>(token);
+    const bool isWhole = value && std::abs(*value) < 0x1p63 && *value == std::floor(*value);
+    return isWhole ? std::optional(static_cast<std::int64_t>(*value)) : std::nullopt;
 }
 
 std::optional<std::int64_t> nanosecondsOf(std::string_view token) {

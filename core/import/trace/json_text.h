@@ -14,6 +14,9 @@ constexpr std::string_view kSpaces = " \n\r\t";
 /// Just past the value that begins at `at`, or kNowhere if the text ends first.
 std::size_t endOfValue(std::string_view text, std::size_t at);
 
+/// Whether the text is sound JSON as far as it goes, and lacks only its end.
+bool isCutShort(std::string_view json);
+
 /// Of the `{` in the first or the last `}, {"` after `from`. That is where an event begins, as a rule: only a parse of
 /// what comes before can prove it.
 std::size_t firstLikelyEvent(std::string_view text, std::size_t from);
@@ -26,7 +29,7 @@ std::string mended(std::string_view json);
 /// The text of a token: a string's without its quotes and escapes, anything else as it is.
 std::string textOf(std::string_view token);
 
-/// Of a whole number, quoted or not. A tool that has only floats writes 7.0.
+/// Of a whole number, quoted or not. A tool that has only floats writes 7.0, or 4.194304e+06.
 std::optional<std::int64_t> integerOf(std::string_view token);
 
 /// Microseconds, to the nanosecond. A double would lose that in any time counted from 1970.

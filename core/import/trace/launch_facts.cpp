@@ -6,33 +6,35 @@
 #include "core/timeline/marks.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace kdbg::importer::trace {
 namespace {
 
 using timeline::LaunchKind;
 
-constexpr std::string_view kDigits = "0123456789";
-
-/// Removes the first run of digits, and all before it.
+/// Absent unless the token is a whole number that fits.
 template <typename Number>
-std::optional<Number> takeNumber(std::string_view& text) {
-    text.remove_prefix(std::min(text.find_first_of(kDigits), text.size()));
-    const std::string_view digits = text.substr(0, text.find_first_not_of(kDigits));
-    text.remove_prefix(digits.size());
-    return parseNumber<Number>(digits);
+std::optional<Number> numberIn(std::string_view token) {
+    const std::optional<std::int64_t> number = integerOf(token);
+    return number && std::in_range<Number>(*number) ? std::optional(static_cast<Number>(*number)) : std::nullopt;
 }
 
-template <typename Number>
-std::optional<Number> numberIn(std::string_view text) {
-    return text.starts_with('-') ? std::nullopt : takeNumber<Number>(text);
-}
-
+/// Of `[4, 1, 1]`, `"4,1,1"`, `"4x2"`, `{"x": 4}` and the like. Absent if any size is not a count.
 std::optional<Dim3> dim3In(std::string_view text) {
-    const auto x = takeNumber<std::uint32_t>(text);
-    const auto y = takeNumber<std::uint32_t>(text);
-    const auto z = takeNumber<std::uint32_t>(text);
-    return x ? std::optional(Dim3{*x, y.value_or(1), z.value_or(1)}) : std::nullopt;
+    constexpr std::string_view kSeparators = "[](){}<>,;:=\"\\ \n\r\txyz";
+    Dim3 sizes{1, 1, 1};
+    std::size_t axis = 0;
+    for (std::size_t at = 0; (at = text.find_first_not_of(kSeparators, at)) != kNowhere; ++axis) {
+        const std::string_view token = text.substr(at, text.find_first_of(kSeparators, at) - at);
+        const auto size = numberIn<std::uint32_t>(token);
+        if (!size || axis == sizes.size()) {
+            return std::nullopt;
+        }
+        sizes[axis] = *size;
+        at += token.size();
+    }
+    return axis > 0 ? std::optional(sizes) : std::nullopt;
 }
 
 /// Of XLA's "regs:32 static_shared:0 grid:8,1,1".
@@ -110,7 +112,10 @@ std::optional<std::uint64_t> streamOf(const Event& event, std::string_view threa
     if (const auto own = numberIn<std::uint64_t>(event[Field::Stream]); own || word == kNowhere) {
         return own;
     }
-    return numberIn<std::uint64_t>(std::string_view(name).substr(word));
+    constexpr std::string_view kDigits = "0123456789";
+    const std::string_view rest =
+        std::string_view(name).substr(std::min(name.find_first_of(kDigits, word), name.size()));
+    return parseNumber<std::uint64_t>(rest.substr(0, rest.find_first_not_of(kDigits)));
 }
 
 std::uint32_t marksOf(const Event& event) {

@@ -182,6 +182,57 @@ TEST_CASE("whole numbers may be written as floats or as text") {
     CHECK(session.devices.front().name == "one");
 }
 
+TEST_CASE("a launch's sizes are read as numbers, and are unknown where they are no counts") {
+    const auto [spelling, grid] = GENERATE(table<std::string, std::optional<Dim3>>({
+        {"[4.0,1.0,1.0]", Dim3{4, 1, 1}},
+        {"[ 1.28e2, 2.00, 1E+0 ]", Dim3{128, 2, 1}},
+        {R"(["4", "2"])", Dim3{4, 2, 1}},
+        {R"("4x2x3")", Dim3{4, 2, 3}},
+        {R"({"x": 4.0, "y": 2, "z": 3})", Dim3{4, 2, 3}},
+        {"[4, null, 3]", std::nullopt},
+        {"[4.5, 1, 1]", std::nullopt},
+        {"[-1, -1, -1]", std::nullopt},
+        {"[4294967296, 1, 1]", std::nullopt},
+        {"[]", std::nullopt},
+    }));
+    INFO(spelling);
+    const std::string others = R"(, "registers per thread": 3.2e1, "shared memory": 1.5, "correlation": 1e+06})";
+    const Session session = sessionOf("[" + kernelEvent("k", 1, R"({"grid": )" + spelling + others) + "]");
+    const timeline::Setup& setup = session.launches.setupOf(LaunchId{0});
+    CHECK(setup.grid == grid);
+    CHECK(setup.registers == 32);
+    CHECK_FALSE(setup.sharedBytes);
+    CHECK(session.launches[LaunchId{0}].correlation == 1'000'000);
+}
+
+TEST_CASE("a duration that is not given is never zero") {
+    const std::string duration = GENERATE(R"(, "dur": null)", R"(, "dur": "")", R"(, "dur": -1)", "");
+    const Session session = sessionOf(fmt::format(
+        R"([{{"ph": "X", "cat": "kernel", "ts": 1{0}}}, {{"ph": "X", "cat": "cpu_op", "ts": 1{0}}}])", duration));
+    CHECK(session.launches[LaunchId{0}].has(timeline::Untimed));
+    CHECK(session.ranges.size() == 0);
+    CHECK(session.lost == 1);
+    CHECK(session.warnings().size() == 2);
+}
+
+TEST_CASE("files that hold the same events count once, unless they are of other ranks") {
+    const Session jax = open(test::dataPath("traces/jax_folder"));
+    CHECK(jax.launches.size() == 3);
+    CHECK(jax.devices.size() == 1);
+    CHECK(jax.warnings().empty());
+
+    const TemporaryDirectory folder;
+    const auto write = [&](const char* name, int rank, const std::string& events) {
+        writeFile(folder / name,
+                  fmt::format(R"({{"distributedInfo": {{"rank": {}}}, "traceEvents": [{}]}})", rank, events));
+        return open(folder.path()).launches.size();
+    };
+    CHECK(write("a.json", 0, kernelEvent("k", 1) + ',' + kernelEvent("l", 5)) == 2);
+    CHECK(write("sorted.json", 0, kernelEvent("l", 5) + ',' + kernelEvent("k", 1)) == 2);
+    CHECK(write("other_rank.json", 1, kernelEvent("k", 1) + ',' + kernelEvent("l", 5)) == 4);
+    CHECK(write("later.json", 0, kernelEvent("k", 1) + ',' + kernelEvent("l", 6)) == 6);
+}
+
 TEST_CASE("a folder whose only file is refused says why") {
     const TemporaryDirectory folder;
     writeFile(folder / "run.kdbgsession", "SQLite");
