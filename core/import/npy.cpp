@@ -58,14 +58,17 @@ struct Descr {
 Descr descrOf(std::string_view header) {
     const std::string_view value = valueOf(header, "descr");
     if (!value.starts_with('\'') && !value.starts_with('"')) {
-        fail("it holds records with fields, not numbers");
+        throw UnsupportedType("it holds records with fields, not numbers");
     }
     Descr descr;
     descr.text = value.substr(1, value.find(value[0], 1) - 1);
     descr.bigEndian = descr.text.starts_with('>');
     const std::string_view rest = descr.text.substr(std::min(descr.text.find_first_not_of("<>|="), descr.text.size()));
     if (rest.starts_with('O')) {
-        fail("it holds pickled Python objects, which kdbg never loads");
+        throw UnsupportedType("it holds pickled Python objects, which kdbg never loads");
+    }
+    if (rest.starts_with('U') || rest.starts_with('S')) {
+        throw UnsupportedType("it holds text, not numbers");
     }
     if (!rest.empty()) {
         descr.kind = rest[0];
@@ -91,7 +94,8 @@ ElementType typeOf(const Descr& descr) {
         type = named({&descr.kind, 1}, descr.bytes * 8);
     }
     if (!type) {
-        fail("kdbg has no element type for its '{}'", printable(descr.text.substr(0, 40)));
+        throw UnsupportedType(
+            fmt::format("kdbg has no element type for its '{}'", printable(descr.text.substr(0, 40))));
     }
     return *type;
 }
@@ -159,6 +163,15 @@ Tensor takeArray(Bytes& data) {
 
 bool isNpy(std::string_view data) {
     return data.starts_with(kMagic);
+}
+
+Bytes takeNpy(Bytes& data) {
+    if (!isNpy(data.view())) {
+        fail("{}", data.empty() ? "the file has no more arrays" : "it is not in the .npy format");
+    }
+    const Bytes whole = data;
+    takeArray(data);
+    return whole.slice(0, whole.size() - data.size());
 }
 
 std::vector<Tensor> readNpy(Bytes data, std::string_view name) {

@@ -50,7 +50,7 @@ bool isZip(std::string_view data) {
     return data.starts_with("PK\x03\x04") || data.starts_with("PK\x05\x06");
 }
 
-std::vector<tensor::Tensor> readNpz(const Bytes& data, const Progress& progress) {
+ArchiveTensors readNpz(const Bytes& data, const Progress& progress) {
     constexpr std::string_view kEnding = ".npy";
     const Archive archive = openArchive(data);
     std::vector<zip_stat_t> members;
@@ -73,17 +73,19 @@ std::vector<tensor::Tensor> readNpz(const Bytes& data, const Progress& progress)
             members.push_back(member);
         }
     }
-    std::vector<tensor::Tensor> arrays;
+    ArchiveTensors arrays;
     for (std::size_t done = 0; const zip_stat_t& member : members) {
         progress.report("Unpacking arrays", static_cast<double>(done++) / members.size());
         const std::string_view name = member.name;
+        const std::string_view stem = name.substr(0, name.size() - kEnding.size());
         try {
             const Bytes content = readMember(archive.get(), member);
             if (!isNpy(content.view())) {
                 fail("it is not an array");
             }
-            std::ranges::move(readNpy(content, name.substr(0, name.size() - kEnding.size())),
-                              std::back_inserter(arrays));
+            std::ranges::move(readNpy(content, stem), std::back_inserter(arrays.tensors));
+        } catch (const UnsupportedType& reason) {
+            arrays.skipped.emplace_back(stem, reason.what());
         } catch (const Error& error) {
             fail("{}: {}", printable(name), error.what());
         }

@@ -38,7 +38,7 @@ ElementType typeNamed(std::string_view name) {
     const auto* own = std::ranges::find(kOwnNames, name, [](const auto& entry) { return entry.first; });
     const auto type = own == kOwnNames.end() ? tensor::elementTypeNamed(name) : own->second;
     if (!type) {
-        fail("kdbg has no element type for its {}", printable(name));
+        throw UnsupportedType(fmt::format("kdbg has no element type for its {}", printable(name)));
     }
     return *type;
 }
@@ -82,7 +82,7 @@ bool isSafetensors(std::string_view data) {
            std::string_view("\"} \r\n").find(data[kLengthBytes + 1]) != std::string_view::npos;
 }
 
-std::vector<tensor::Tensor> readSafetensors(const Bytes& data) {
+ArchiveTensors readSafetensors(const Bytes& data) {
     const std::uint64_t length = tensor::loadCode(ElementType::U64, data.data(), 0);
     if (length > data.size() - kLengthBytes) {
         fail("it is cut short in its header");
@@ -93,6 +93,7 @@ std::vector<tensor::Tensor> readSafetensors(const Bytes& data) {
         throwIfOutOfMemory(error);
         fail("its safetensors header is not valid JSON");
     }
+    ArchiveTensors archive;
     std::vector<std::pair<std::uint64_t, tensor::Tensor>> entries;
     for (const auto [name, entry] : header) {
         if (name == "__metadata__") {
@@ -103,17 +104,18 @@ std::vector<tensor::Tensor> readSafetensors(const Bytes& data) {
             entries.back().second.name = name;
         } catch (const simdjson::simdjson_error&) {
             fail("tensor '{}': its entry lacks a dtype, a shape or data_offsets", printable(name));
+        } catch (const UnsupportedType& reason) {
+            archive.skipped.emplace_back(name, reason.what());
         } catch (const Error& error) {
             fail("tensor '{}': {}", printable(name), error.what());
         }
     }
     std::ranges::stable_sort(entries, {}, [](const auto& entry) { return entry.first; });
-    std::vector<tensor::Tensor> tensors;
-    tensors.reserve(entries.size());
+    archive.tensors.reserve(entries.size());
     for (auto& entry : entries) {
-        tensors.push_back(std::move(entry.second));
+        archive.tensors.push_back(std::move(entry.second));
     }
-    return tensors;
+    return archive;
 }
 
 } // namespace kdbg::importer

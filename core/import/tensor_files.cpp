@@ -40,6 +40,18 @@ std::vector<Tensor> readText(const InputFile& file, std::string_view name, const
     return readIreeText(cleanText(file.bytes).view(), name, import.session, launches);
 }
 
+/// An archive may hold labels and settings beside its arrays. It is refused only if it holds nothing else.
+std::vector<Tensor> usableTensors(ArchiveTensors archive, const InputFile& file, session::Session& session) {
+    for (const auto& [name, reason] : archive.skipped) {
+        if (archive.tensors.empty()) {
+            fail("'{}': {}", printable(name), reason);
+        }
+        session.warn(FindingKind::LeftOut,
+                     fmt::format("{}: '{}' was skipped: {}.", file.path.string(), printable(name), reason));
+    }
+    return std::move(archive.tensors);
+}
+
 std::vector<Tensor> readTensors(const InputFile& file, const Import& import) {
     const std::string_view data = file.bytes.view();
     const std::string name = std::filesystem::path(file.name).stem().string();
@@ -47,10 +59,10 @@ std::vector<Tensor> readTensors(const InputFile& file, const Import& import) {
         return readNpy(file.bytes, name);
     }
     if (isZip(data) && (file.named || file.name.ends_with(".npz"))) {
-        return readNpz(file.bytes, import.progress);
+        return usableTensors(readNpz(file.bytes, import.progress), file, import.session);
     }
     if (isSafetensors(data)) {
-        return readSafetensors(file.bytes);
+        return usableTensors(readSafetensors(file.bytes), file, import.session);
     }
     if (isPickle(file) && file.named && !file.claimed && !import.options.as) {
         fail("it is a pickle, which kdbg never loads; save the tensors as safetensors or .npy");
@@ -84,6 +96,15 @@ void importConstants(const InputFile& file, const Import& import) {
 }
 
 } // namespace
+
+Tensor rawTensor(std::string name, const Bytes& data) {
+    Tensor raw{.name = std::move(name),
+               .type = tensor::ElementType::U8,
+               .shape = {static_cast<std::int64_t>(data.size())},
+               .data = makeBlob(data)};
+    setFlag(raw, tensor::kTypeGuessed);
+    return raw;
+}
 
 void addComplexAxis(Tensor& tensor) {
     tensor.shape.push_back(2);

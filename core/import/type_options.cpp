@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/import/tensor_formats.h"
 #include "core/tensor/properties.h"
 #include "core/tensor/shape.h"
 
@@ -53,13 +54,8 @@ void importRawFiles(const Import& import) {
         if (!import.options.as || !file.named || file.claimed) {
             continue;
         }
-        Tensor raw;
-        raw.name = std::filesystem::path(file.name).stem().string();
-        raw.type = tensor::ElementType::U8;
-        raw.shape = {static_cast<std::int64_t>(file.bytes.size())};
-        raw.data = makeBlob(file.bytes);
+        Tensor raw = rawTensor(std::filesystem::path(file.name).stem(), file.bytes);
         raw.properties.emplace(tensor::kFile, file.path.string());
-        setFlag(raw, tensor::kTypeGuessed);
         import.session.add(std::move(raw));
         file.claimed = true;
     }

@@ -1,8 +1,11 @@
 // These run the real compiler and runtime from PyPI, on the CPU.
 
 #include "core/base/files.h"
+#include "core/ir/module.h"
+#include "core/session/session_file.h"
 #include "tests/support/numpy.h"
 #include "tests/support/paths.h"
+#include "tests/support/tensors.h"
 
 #include <catch2/matchers/catch_matchers_string.hpp>
 #include <fmt/format.h>
@@ -174,6 +177,69 @@ TEST_CASE("A capture leaves IREE's module alone, unless --snapshot chooses dispa
                "$kdbg capture -o compiled --snapshot '*dispatch_1' -- $python -c 'import helper'");
     shop.shell("kdbg capture -o chosen -- iree-run-module" + run);
     CHECK(shop.tracedIn("chosen") == std::vector<std::string>{"layers_dispatch_1"});
+}
+
+TEST_CASE("A call's values are kept however IREE's flags give them") {
+    const Workshop shop;
+    writeFile(shop.folder / "m.mlir", R"(
+func.func @main(%a: tensor<?x3xf32>, %b: tensor<?x3xf32>, %n: i32) -> (tensor<i32>, tensor<?x3xf32>, tensor<?x3xi1>) {
+  %product = arith.mulf %a, %b : tensor<?x3xf32>
+  %greater = arith.cmpf ogt, %a, %b : tensor<?x3xf32>
+  %same = tensor.from_elements %n : tensor<i32>
+  return %same, %product, %greater : tensor<i32>, tensor<?x3xf32>, tensor<?x3xi1>
+})");
+    test::runNumpy(R"(
+a, b = np.arange(6, dtype="f4").reshape(2, 3), np.full((2, 3), 2, "f4")
+np.stack([a, b]).tofile("ab.bin")
+with open("ab.npy", "wb") as file:
+    np.save(file, a)
+    np.save(file, b))",
+                   shop.folder.path());
+    writeFile(shop.folder / "flags",
+              "# The call\n--module=m.vmfb\n\n --input=\"2x3xf32=0 1 2 3 4 5\"\r\n--flagfile=more");
+    writeFile(shop.folder / "more", "--input=2x3xf32=2\n--input=7\n");
+    writeFile(shop.folder / "run.sh", R"(
+$COMPILE m.mlir -o m.vmfb
+run="iree-run-module --module=m.vmfb"
+echo earlier >appended.bin
+$run --input=2x3xf32=@ab.bin --input=2x3xf32=+ab.bin --input=7 --output=+appended.bin --output=+appended.bin --output=@r.bin
+$run '--input=*ab.npy' --input=7 --output=@r.npy --output=+r.npy --output=+r.npy
+$run --input=@ab.npy --input=+ab.npy --input=7
+iree-run-module --flagfile=flags
+)");
+    CHECK_THAT(shop.shell("kdbg capture -o s -- sh -e run.sh").err, !ContainsSubstring("could not"));
+    std::map<std::string, int> counts;
+    for (const tensor::Tensor& tensor : session::open(shop.folder / "s").tensors) {
+        if (!tensor.origin.launch) {
+            ++counts[fmt::format("{} {}: {}", tensor.name, typeText(tensor), test::textOf(tensor))];
+        }
+    }
+    CHECK(counts == decltype(counts){{"arg0 2x3xf32: 0 1 2 3 4 5", 4},
+                                     {"arg1 2x3xf32: 2 2 2 2 2 2", 4},
+                                     {"arg2 i32: 7", 4},
+                                     {"result0 i32: 7", 4},
+                                     {"result1 2x3xf32: 0 2 4 6 8 10", 4},
+                                     {"result2 2x3xi1: 0 0 0 1 1 1", 4}});
+    // The module that a flag file names is traced like any other.
+    CHECK(shop.ask("query s 'SELECT min(count), max(count) FROM kernels WHERE count > 0'")["rows"][0] == json{4, 4});
+
+    // A run that fails writes no result, so what an earlier run left is not taken for one.
+    shop.shell("kdbg capture -o failed -- iree-run-module --module=m.vmfb --input=@ab.npy --output=@r.npy", {});
+    CHECK(shop.ask("query failed 'SELECT name FROM tensors'")["rows"] == json::parse(R"([["arg0"]])"));
+    CHECK_THAT(
+        shop.shell("kdbg capture -o small --budget 200 -- iree-run-module --module=m.vmfb '--input=*ab.npy' --input=7")
+            .err,
+        ContainsSubstring("arg1 was over --budget"));
+}
+
+TEST_CASE("Every phase of a program with parameters is read without problems") {
+    const Workshop shop;
+    shop.shell("$COMPILE " + test::dataPath("iree/parameters.mlir").string() +
+               " -o m.vmfb --dump-compilation-phases-to=phases; grep -q io_parameters.load phases/*.hal.mlir");
+    for (const auto& phase : std::filesystem::directory_iterator(shop.folder / "phases")) {
+        INFO(phase.path());
+        CHECK(ir::Module(readFile(phase)).problems().empty());
+    }
 }
 
 TEST_CASE("On a CUDA device, the timed launch has its dispatch's tensors and IR") {

@@ -2,7 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
-#include "core/capture/iree/tool.h"
+#include "core/capture/iree/call_values.h"
 #include "core/capture/process.h"
 #include "core/import/iree/iree.h"
 
@@ -119,14 +119,14 @@ private:
 
 class ModuleRun {
 public:
-    explicit ModuleRun(IreeTool& tool) : m_tool(tool), m_words(tool.command()) {}
+    explicit ModuleRun(IreeTool& tool) : m_tool(tool), m_flags(tool.command()), m_words(tool.command()) {}
 
     int run() {
-        findModule();
+        const Bytes module = findModule();
         const bool isBenchmark = m_words[0].ends_with("iree-benchmark-module");
         const Words traced = withModule(kTracedModule);
-        keepValues("input", "arg");
-        keepValues("expected_output", "expected");
+        CallValues values(m_tool, m_flags, module.view());
+        values.keepInputs();
 
         TraceSplitter traces(m_tool, isBenchmark);
         const FileDescriptor results = create(m_tool.folder() / "1-results.log");
@@ -142,20 +142,19 @@ public:
                 traceOneIteration(traced, traces);
             }
             traces.finish();
-            keepValues("output", "result");
+            values.keepResults();
         });
         return status;
     }
 
 private:
     /// The last module is the one whose function is called.
-    void findModule() {
-        const auto places = placesOfFlag(m_words, "module");
+    Bytes findModule() {
+        const Words modules = m_flags.values("module");
         std::string path;
         Bytes module;
-        if (!places.empty()) {
-            m_place = places.back();
-            path = m_words[m_place->first].substr(m_place->second);
+        if (!modules.empty()) {
+            path = modules.back();
             std::error_code absent;
             if (path == "-") {
                 module = Bytes(readAll(STDIN_FILENO));
@@ -169,25 +168,24 @@ private:
         m_tool.makeFolder(m_build);
         if (path == "-") {
             writeFile(m_tool.folder() / kPlainModule, module.view());
-            m_words[m_place->first].replace(m_place->second, kNowhere, m_tool.folder() / kPlainModule);
+            m_words = m_flags.commandWithModule(m_tool.folder() / kPlainModule, m_tool.folder());
         }
         if (importer::isIreeModule(module.view()) && !importer::isTracedIreeModule(module.view()) &&
-            withModule(kTracedModule) == m_words && !(m_build && m_tool.hasPatterns())) {
+            !hasModule(kTracedModule) && !(m_build && m_tool.hasPatterns())) {
             m_tool.note("warning",
                         fmt::format("{} was built without tracing, so its dispatches' values are not recorded. "
                                     "Capture its compilation too, or rebuild it, with any other flags that it "
                                     "had: {}",
                                     path, importer::rebuildCommand(module.view(), path)));
         }
+        return module;
     }
+
+    bool hasModule(const char* name) const { return m_build && fs::exists(*m_build / name); }
 
     /// The command with that module of the compilation, if it has one.
     Words withModule(const char* name) const {
-        Words words = m_words;
-        if (m_build && fs::exists(*m_build / name)) {
-            words[m_place->first].replace(m_place->second, kNowhere, *m_build / name);
-        }
-        return words;
+        return hasModule(name) ? m_flags.commandWithModule(*m_build / name, m_tool.folder()) : m_words;
     }
 
     /// Traces would spoil the benchmark's times, so they come from a run of their own, which the driver does not see.
@@ -201,27 +199,9 @@ private:
         m_tool.run(words, {[](std::string_view) {}, [&](std::string_view piece) { traces.add(piece, false); }});
     }
 
-    /// Values in `.npy` files, and those spelled out in the flag.
-    void keepValues(std::string_view flag, std::string_view name) {
-        m_tool.attempt("keep IREE's values", [&] {
-            for (std::size_t number = 0; const std::string& value : valuesOfFlag(m_words, flag)) {
-                const std::string own = fmt::format("{}{}", name, number++);
-                std::error_code absent;
-                if (value.starts_with('@') && value.ends_with(".npy")) {
-                    const std::uintmax_t size = fs::file_size(value.substr(1), absent);
-                    if (!absent && m_tool.control().spend(size)) {
-                        fs::copy_file(value.substr(1), m_tool.folder() / (own + ".npy"));
-                    }
-                } else if (value.find('=') != kNowhere && value.find('@') == kNowhere) {
-                    writeFile(m_tool.folder() / (own + ".txt"), value);
-                }
-            }
-        });
-    }
-
     IreeTool& m_tool;
+    RunFlags m_flags;
     Words m_words;
-    std::optional<std::pair<std::size_t, std::size_t>> m_place;
     std::optional<fs::path> m_build;
 };
 

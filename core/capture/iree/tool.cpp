@@ -98,9 +98,10 @@ void IreeTool::note(std::string_view key, std::string_view value) {
     writeFile(m_folder / importer::kIreeManifest, m_manifest);
 }
 
-void IreeTool::attempt(std::string_view what, const std::function<void()>& work) {
+bool IreeTool::attempt(std::string_view what, const std::function<void()>& work) {
     try {
         work();
+        return true;
     } catch (const std::exception& error) {
         const std::string warning = fmt::format("kdbg could not {}: {}", what, error.what());
         try {
@@ -108,6 +109,7 @@ void IreeTool::attempt(std::string_view what, const std::function<void()>& work)
         } catch (const Error&) {
             writeAll(STDERR_FILENO, warning + '\n');
         }
+        return false;
     }
 }
 

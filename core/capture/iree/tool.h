@@ -32,8 +32,8 @@ public:
     const std::filesystem::path& makeFolder(const std::optional<std::filesystem::path>& parent = {});
     const std::filesystem::path& folder() const { return m_folder; }
     void note(std::string_view key, std::string_view value);
-    /// A failure of kdbg's own becomes a warning, and never the user's trouble.
-    void attempt(std::string_view what, const std::function<void()>& work);
+    /// A failure of kdbg's own becomes a warning, and never the user's trouble. Returns whether the work was done.
+    bool attempt(std::string_view what, const std::function<void()>& work);
 
     /// Returns the exit status. `started` gets the process's id.
     int run(const std::vector<std::string>& command, const Readers& readers = {},

@@ -8,6 +8,7 @@
 #include "core/import/tensor_formats.h"
 #include "core/tensor/compare.h"
 #include "core/tensor/properties.h"
+#include "core/tensor/reinterpret.h"
 #include "core/tensor/shape.h"
 
 #include <algorithm>
@@ -57,6 +58,20 @@ void completeFromTrace(Tensor& result, std::span<const Tensor> earlier) {
             return;
         }
     }
+}
+
+/// See kIreeRawEnding.
+Tensor readRawValue(const InputFile& file) {
+    const fs::path stem = fs::path(file.name).stem();
+    Tensor raw = rawTensor(stem.stem(), file.bytes);
+    if (!stem.has_extension()) {
+        raw.notes.push_back(fmt::format("IREE wrote it as raw bytes, and its module does not declare their type. {}",
+                                        tensor::kGiveTheType));
+        return raw;
+    }
+    tensor::Reinterpretation how = tensor::parseReinterpretation(stem.extension().string().substr(1));
+    how.shape = how.shape.value_or(tensor::Shape());
+    return reinterpret(raw, how);
 }
 
 class IreeImporter {
@@ -192,19 +207,31 @@ private:
         }
     }
 
+    std::vector<Tensor> readRunFile(const InputFile& file, const Run& run, IreeLaunches& launches) {
+        const std::string name = fs::path(file.name).stem();
+        if (run.pid && file.name.ends_with(kIreeRawEnding)) {
+            return {readRawValue(file)};
+        }
+        if (isNpy(file.bytes.view())) {
+            return readNpy(file.bytes, name);
+        }
+        std::vector<Tensor> tensors = readIreeText(cleanText(file.bytes).view(), name, m_session, launches);
+        if (run.pid && file.name.ends_with(".txt") && tensors.empty()) {
+            fail("kdbg cannot read '{}' as a tensor", shortened(printable(file.bytes.view().substr(0, 200)), 40));
+        }
+        return tensors;
+    }
+
     std::vector<Tensor> readRun(const Run& run, IreeLaunches& launches) {
         std::vector<Tensor> tensors;
         for (InputFile* file : run.files) {
-            const std::string name = fs::path(file->name).stem();
             try {
-                for (Tensor& tensor : isNpy(file->bytes.view())
-                                          ? readNpy(file->bytes, name)
-                                          : readIreeText(cleanText(file->bytes).view(), name, m_session, launches)) {
+                for (Tensor& tensor : readRunFile(*file, run, launches)) {
                     // A file has in full what the tool also printed.
                     if (const auto same = std::ranges::find(tensors, tensor.name, &Tensor::name);
                         tensor.origin.launch || same == tensors.end() || !run.pid) {
                         tensors.push_back(std::move(tensor));
-                    } else if (isNpy(file->bytes.view())) {
+                    } else if (file->name.ends_with(".npy") || file->name.ends_with(kIreeRawEnding)) {
                         tensor.properties = same->properties;
                         *same = std::move(tensor);
                     }

@@ -11,6 +11,8 @@ constexpr const char* kIreeFolder = "iree";
 constexpr const char* kIreeManifest = "kdbg-iree.txt";
 /// A copy of the file that `source` names.
 constexpr const char* kIreeSource = "source";
+/// A run's folder has a file for each value of the call. Raw bytes are `NAME.TYPE.bin`, or `NAME.bin` with no type.
+constexpr const char* kIreeRawEnding = ".bin";
 
 // Keys of Kernel::properties.
 /// The hash of the document that holds the dispatch before code generation.
@@ -31,6 +33,14 @@ void importIreeRecords(session::Session& session, const std::filesystem::path& f
 /// Whether it is a `.vmfb`.
 bool isIreeModule(std::string_view data);
 bool isTracedIreeModule(std::string_view data);
+
+/// The types of a function's arguments and results, as in `2x?xf32` or `i32`. One that is neither is empty.
+struct IreeSignature {
+    std::vector<std::string> arguments;
+    std::vector<std::string> results;
+};
+/// Empty if the module does not declare it. An empty name stands for the module's only function.
+IreeSignature signatureIn(std::string_view module, std::string_view function);
 
 /// The command that would build the module with tracing, as far as the module tells.
 std::string rebuildCommand(std::string_view module, const std::filesystem::path& path);

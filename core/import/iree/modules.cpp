@@ -24,7 +24,37 @@ std::optional<std::string> sourceOf(std::string_view module) {
     return std::nullopt;
 }
 
+/// Removes the first list such as `(%a: tensor<2xf32> {note}, %b: i32)` from the text.
+std::vector<std::string> takeDeclaredTypes(std::string_view& text) {
+    std::vector<std::string> types;
+    std::size_t at = std::min(text.find('('), text.size());
+    for (int depth = 0; at < text.size() && (text[at] != ')' || depth > 1); ++at) {
+        depth += std::string_view("({[").find(text[at]) != kNowhere ? 1 : 0;
+        depth -= std::string_view(")}]").find(text[at]) != kNowhere ? 1 : 0;
+        if (depth == 1 && text[at] == '%') {
+            std::string_view type = text.substr(std::min(text.find(": ", at), text.size() - 2) + 2);
+            type.remove_prefix(type.starts_with("tensor<") ? 7 : 0);
+            type = type.substr(0, type.find_first_of(">,) "));
+            types.emplace_back(type.find_first_of("!<") == kNowhere ? type : "");
+        }
+    }
+    text.remove_prefix(at);
+    return types;
+}
+
 } // namespace
+
+IreeSignature signatureIn(std::string_view module, std::string_view function) {
+    // Each function's `iree.abi.declaration` is such as "sync func @main(%input0: tensor<4xf32>) -> (%output0: i32)".
+    module = module.substr(0, kSearched);
+    const std::string start = "sync func @" + (function.empty() ? "" : std::string(function) + '(');
+    const std::size_t at = module.find(start);
+    if (at == kNowhere || module.find(start, at + 1) != kNowhere) {
+        return {};
+    }
+    std::string_view declaration = module.substr(at, module.find('\0', at) - at);
+    return {takeDeclaredTypes(declaration), takeDeclaredTypes(declaration)};
+}
 
 bool isIreeModule(std::string_view data) {
     // A FlatBuffer, alone or as the first file of a zip archive.

@@ -13,14 +13,22 @@ public:
 
     std::string record(const DispatchCall& call, std::string_view side, std::span<const DispatchValue> values) {
         m_code.clear();
-        m_traced.clear();
+        m_tensors.clear();
+        m_types.clear();
+        m_sizes.clear();
         std::string header = fmt::format("{}::{} {} as", call.executable, call.entry, side);
         for (const DispatchValue& value : values) {
             header += value.isTensor() ? " " + trace(value) : "";
         }
-        return m_traced.empty()
-                   ? std::string()
-                   : fmt::format("\n{}flow.tensor.trace \"{}\" = [{}]\n", m_code, header, fmt::join(m_traced, ", "));
+        if (m_tensors.empty()) {
+            return {};
+        }
+        // In the generic form, since IREE cannot parse the op's own form with two tensors of dynamic shape.
+        const std::string segments = fmt::format("array<i32: {}, {}>", m_tensors.size(), m_sizes.size());
+        m_tensors.insert(m_tensors.end(), m_sizes.begin(), m_sizes.end());
+        m_types.resize(m_tensors.size(), "index");
+        return fmt::format("\n{}\"flow.tensor.trace\"({}) {{key = \"{}\", operandSegmentSizes = {}}} : ({}) -> ()\n",
+                           m_code, fmt::join(m_tensors, ", "), header, segments, fmt::join(m_types, ", "));
     }
 
 private:
@@ -31,10 +39,10 @@ private:
         std::ranges::transform(value.sizes, std::back_inserter(names), [&](auto size) { return m_module.name(size); });
         const std::string sizes = names.empty() ? "" : fmt::format("{{{}}}", fmt::join(names, ", "));
         std::string name = m_module.name(value.value);
-        std::string spelled = type.text + sizes;
+        std::string spelled = type.text;
         const auto convert = [&](std::string_view op, std::string to) {
             const std::string from = std::exchange(name, fmt::format("%kdbg_{}", m_count++));
-            m_code += fmt::format("{} = flow.tensor.{} {} : {} -> {}\n", name, op, from, spelled, to);
+            m_code += fmt::format("{} = flow.tensor.{} {} : {}{} -> {}{}\n", name, op, from, spelled, sizes, to, sizes);
             spelled = std::move(to);
         };
 
@@ -47,17 +55,19 @@ private:
             return "-";
         }
         if (hasLayout) {
-            convert("encode", tensorTypeText(type.shape, type.element) + sizes);
+            convert("encode", tensorTypeText(type.shape, type.element));
         }
         std::string word = "=";
         if (isPacked(type)) {
             convert("bitcast", tensorTypeText(std::array{*type.byteSize()}, "i8"));
             word = fmt::format("{}x{}", fmt::join(type.shape, "x"), type.element);
         } else if (type.element.starts_with('f') || type.element == "bf16") {
-            convert("bitcast", tensorTypeText(type.shape, fmt::format("i{}", bits)) + sizes);
+            convert("bitcast", tensorTypeText(type.shape, fmt::format("i{}", bits)));
             word = type.element;
         }
-        m_traced.push_back(fmt::format("{} : {}", name, spelled));
+        m_tensors.push_back(name);
+        m_types.push_back(spelled);
+        m_sizes.insert(m_sizes.end(), names.begin(), names.end());
         return word;
     }
 
@@ -65,7 +75,9 @@ private:
     bool m_decode;
     std::uint64_t m_count = 0;
     std::string m_code;
-    std::vector<std::string> m_traced;
+    std::vector<std::string> m_tensors;
+    std::vector<std::string> m_types;
+    std::vector<std::string> m_sizes;
 };
 
 } // namespace

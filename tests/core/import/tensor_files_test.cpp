@@ -31,6 +31,27 @@ std::string dumpText(std::string_view text, const std::string& name = "t.txt") {
 
 } // namespace
 
+TEST_CASE("An archive's arrays of numbers open, and each other entry is said to be skipped") {
+    const TemporaryDirectory folder;
+    test::runNumpy(R"(
+import json, struct
+np.savez("mixed", kernel="add", out=np.arange(4, dtype="f4"), settings={"BLOCK": 4}, tag=b"x", none=None,
+         when=np.datetime64("2020"), rows=np.zeros(2, "i4,f4"))
+np.savez("labels", kernel="add")
+header = json.dumps({"new": dict(dtype="F3", shape=[8], data_offsets=[0, 3]),
+                     "old": dict(dtype="U8", shape=[1], data_offsets=[3, 4])}).encode()
+open("m.safetensors", "wb").write(struct.pack("<Q", len(header)) + header + bytes([0, 0, 0, 7]))
+)",
+                   folder.path());
+    CHECK(dump(folder / "mixed.npz") == "out 4xf32: 0 1 2 3\n");
+    const std::vector<std::string> warnings = open(folder / "mixed.npz").warnings();
+    REQUIRE(warnings.size() == 6);
+    CHECK_THAT(warnings[0], ContainsSubstring("mixed.npz: 'kernel' was skipped: it holds text"));
+    CHECK_THROWS_WITH(dump(folder / "labels.npz"), ContainsSubstring("labels.npz: 'kernel': it holds text"));
+    CHECK(dump(folder / "m.safetensors") == "old 1xui8: 7\n");
+    CHECK_THAT(open(folder / "m.safetensors").warnings().at(0), ContainsSubstring("'new' was skipped"));
+}
+
 TEST_CASE("Files that NumPy and safetensors write read back with their values") {
     const TemporaryDirectory folder;
     test::runNumpy(R"(
