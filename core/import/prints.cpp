@@ -6,6 +6,7 @@
 #include "core/ir/module.h"
 #include "core/tensor/prints/fold.h"
 #include "core/tensor/properties.h"
+#include "core/triton/print_sites.h"
 
 #include <algorithm>
 #include <functional>
@@ -57,12 +58,19 @@ private:
         return std::nullopt;
     }
 
+    std::string_view tritonVersionOf(std::optional<KernelId> kernel) const {
+        const Properties& properties = kernel ? m_session[*kernel].properties : m_session.properties;
+        const auto found = properties.find("triton_version");
+        return found != properties.end() ? std::string_view(found->second) : std::string_view();
+    }
+
     void addSites(const session::Document& document, std::vector<PrintSite>& sites) const {
         const Bytes text = document.content->readAll();
         if (text.view().find("tt.print") == std::string_view::npos) {
             return;
         }
-        for (PrintSite& site : tensor::findPrintSites(ir::Module(text), threadsOf(document.kernel))) {
+        for (PrintSite& site :
+             triton::findPrintSites(ir::Module(text), threadsOf(document.kernel), tritonVersionOf(document.kernel))) {
             site.kernel = document.kernel;
             sites.push_back(std::move(site));
         }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "core/triton/layout.h"
+
 #include <cstdint>
 #include <span>
 #include <string>
@@ -16,7 +18,7 @@ constexpr int kWidestAccessBytes = 16;
 using CellOrder = std::vector<int>;
 
 /// The order in which the cells that a warp stores at once lie side by side, and so fill whole cache lines.
-CellOrder coalescedOrder(std::span<const std::int64_t> shape, std::string_view encoding, int cellBytes);
+CellOrder coalescedOrder(const triton::Layout& layout, int cellBytes);
 
 /// Whether it gives each cell of that shape a place of its own.
 bool fitsShape(const CellOrder& order, std::span<const std::int64_t> shape);

@@ -1,7 +1,6 @@
 #include "core/instrument/tile_store.h"
 
 #include "core/instrument/structure.h"
-#include "core/ir/encodings.h"
 
 #include <fmt/ranges.h>
 
@@ -22,23 +21,25 @@ std::string tensorOf(const Shape& shape, std::string_view element, std::string_v
                          : fmt::format("tensor<{}x{}, {}>", fmt::join(shape, "x"), element, encoding);
 }
 
+/// The block's place in the text decides what the encoding's aliases mean.
+std::optional<triton::Layout> layoutIn(const ir::Module& module, ir::BlockId block, std::string_view encoding,
+                                       const Shape& shape) {
+    return triton::layoutOf(module, encoding, module[module[block].region].text.begin, shape);
+}
+
 /// The axes of a tile in shared memory, from the one along which its cells are neighbours.
-std::vector<std::size_t> axesOfSlot(const ir::Type& type) {
+std::vector<std::size_t> axesOfSlot(const ir::Module& module, const ir::Type& type, ir::BlockId block) {
+    if (const std::optional<triton::Layout> layout = layoutIn(module, block, type.resolvedEncoding, type.shape)) {
+        return layout->axesFastestFirst();
+    }
     std::vector<std::size_t> axes(type.shape.size());
     std::iota(axes.rbegin(), axes.rend(), 0);
-    const Shape given = ir::encodingList(type.resolvedEncoding, "order");
-    if (const std::vector<std::size_t> order(given.begin(), given.end()); std::ranges::is_permutation(order, axes)) {
-        return order;
-    }
-    if (axes.size() == 2 && ir::encodingField(type.resolvedEncoding, "transposed") == "true") {
-        std::ranges::reverse(axes);
-    }
     return axes;
 }
 
 /// A layout in which to read shared memory with the widest loads.
 std::string blockedLayout(const ir::Module& module, const ir::Type& type, ir::BlockId block) {
-    const std::vector<std::size_t> axes = axesOfSlot(type);
+    const std::vector<std::size_t> axes = axesOfSlot(module, type, block);
     if (axes.empty()) {
         return {};
     }
@@ -114,8 +115,9 @@ std::string storedElement(const ir::Type& type) {
 
 CellOrder storedOrder(const ir::Module& module, const ir::Type& type, ir::BlockId block) {
     const bool isSlot = type.kind == ir::Type::Kind::MemDesc;
-    return coalescedOrder(type.shape, isSlot ? blockedLayout(module, type, block) : type.resolvedEncoding,
-                          cellBytes(type));
+    const std::optional<triton::Layout> layout =
+        layoutIn(module, block, isSlot ? blockedLayout(module, type, block) : type.resolvedEncoding, type.shape);
+    return layout ? coalescedOrder(*layout, cellBytes(type)) : CellOrder();
 }
 
 void storeData(Code& code, Data data, const CellOrder& order, const std::string& pointer, ir::BlockId block) {

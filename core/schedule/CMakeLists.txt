@@ -1,1 +1,1 @@
-kdbg_add_core_library(schedule PUBLIC kdbg_ir)
+kdbg_add_core_library(schedule PUBLIC kdbg_ir kdbg_triton)

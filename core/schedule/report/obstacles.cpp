@@ -1,7 +1,7 @@
 // Says why a load has no lead, by the rules that Triton's pipeliner follows.
-#include "core/ir/encodings.h"
 #include "core/ir/types.h"
 #include "core/schedule/report/parts.h"
+#include "core/triton/layout.h"
 
 #include <fmt/format.h>
 
@@ -149,12 +149,8 @@ private:
         if (!bits || !m_subject.program.target.starts_with("cuda")) {
             return std::nullopt;
         }
-        const std::vector<std::int64_t> sizes = ir::encodingList(type->resolvedEncoding, "sizePerThread");
-        const std::vector<std::int64_t> order = ir::encodingList(type->resolvedEncoding, "order");
-        if (order.empty() || order[0] < 0 || order[0] >= std::ssize(sizes)) {
-            return std::nullopt;
-        }
-        return std::min<std::int64_t>(sizes[static_cast<std::size_t>(order[0])], 1024) * *bits;
+        const std::optional<triton::Layout> layout = triton::layoutOf(m_module, results[0]);
+        return layout ? std::optional(std::int64_t{layout->vectorWidth()} * *bits) : std::nullopt;
     }
 
     bool isBeforeLayouts(const Instruction& load) const {

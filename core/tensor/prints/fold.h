@@ -2,7 +2,7 @@
 
 #include "core/base/finding.h"
 #include "core/tensor/prints/print_log.h"
-#include "core/tensor/prints/print_sites.h"
+#include "core/tensor/prints/print_site.h"
 #include "core/tensor/reinterpret.h"
 
 #include <span>

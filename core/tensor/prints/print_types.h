@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/tensor/prints/print_log.h"
-#include "core/tensor/prints/print_sites.h"
+#include "core/tensor/prints/print_site.h"
 
 // What the printed numbers say about their type and shape.
 namespace kdbg::tensor {

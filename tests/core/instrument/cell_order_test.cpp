@@ -25,8 +25,13 @@ std::int64_t placeOf(const CellOrder& order, const Shape& shape, std::int64_t ro
 }
 
 std::string blocked(const Shape& perThread, const Shape& lanes, const Shape& order) {
-    return fmt::format("#ttg.blocked<{{sizePerThread = {}, threadsPerWarp = {}, order = {}}}>", perThread, lanes,
-                       order);
+    return fmt::format("#ttg.blocked<{{sizePerThread = {}, threadsPerWarp = {}, warpsPerCTA = {}, order = {}}}>",
+                       perThread, lanes, Shape(order.size(), 1), order);
+}
+
+CellOrder coalescedOrder(const Shape& shape, std::string_view encoding, int cellBytes) {
+    static const ir::Module kNoAliases{std::string()};
+    return instrument::coalescedOrder(triton::layoutOf(kNoAliases, encoding, 0, shape).value(), cellBytes);
 }
 
 } // namespace
@@ -44,7 +49,7 @@ TEST_CASE("Cells that a kernel has stored in any layout's order come back in row
         Shape axes(shape.size());
         std::iota(axes.begin(), axes.end(), 0);
         std::ranges::shuffle(axes, random);
-        const std::string encoding = round % 5 == 0 ? "#ttg.nvidia_mma<{versionMajor = 3}>"
+        const std::string encoding = round % 6 == 1 ? "#ttg.nvidia_mma<{versionMajor = 2, warpsPerCTA = [2, 2]}>"
                                                     : blocked(powersOfTwo(axes.size()), powersOfTwo(axes.size()), axes);
         CAPTURE(shape, encoding);
         const CellOrder order = coalescedOrder(shape, encoding, sizeof(std::int64_t));

@@ -3,6 +3,7 @@
 #include "core/ir/module.h"
 #include "core/tensor/prints/fold.h"
 #include "core/tensor/properties.h"
+#include "core/triton/print_sites.h"
 #include "tests/support/paths.h"
 #include "tests/support/tensors.h"
 
@@ -47,7 +48,7 @@ std::string withEachLine(std::string_view text, std::string_view before, std::st
 }
 
 std::vector<PrintSite> sitesIn(std::string text) {
-    return findPrintSites(ir::Module(std::move(text)));
+    return triton::findPrintSites(ir::Module(std::move(text)));
 }
 
 } // namespace
@@ -159,12 +160,24 @@ TEST_CASE("Repeats are ambiguous only where the text cannot tell") {
 }
 
 TEST_CASE("Repeat counts are those of Triton's own code for each layout") {
-    const auto sites = findPrintSites(ir::Module(readFile(test::dataPath("prints/layouts.ttgir"))));
+    const auto sites = triton::findPrintSites(ir::Module(readFile(test::dataPath("prints/layouts.ttgir"))));
     std::string repeats;
     for (const PrintSite& site : sites) {
         repeats += fmt::format("{}\t{}\n", site.name, site.repeat.value_or(0));
     }
     CHECK(repeats == readFile(test::dataPath("prints/repeats.tsv")).view());
+}
+
+// The counts are those of the calls to vprintf that each version compiles this to.
+TEST_CASE("From Triton 3.9 on, a thread prints a cell of a blocked layout only once") {
+    const ir::Module module(std::string(R"(
+#b = #ttg.blocked<{sizePerThread = [1, 4], threadsPerWarp = [32, 1], warpsPerCTA = [1, 1], order = [1, 0]}>
+tt.func @k(%a: tensor<32x1xi32, #b>) {
+  tt.print " a: " {hex = false, isSigned = array<i32: 1>} : %a : tensor<32x1xi32, #b>
+})"));
+    for (const auto& [version, repeat] : {std::pair("3.8.0", 4U), {"3.9.0", 1U}, {"3.10.0+git1", 1U}, {"", 4U}}) {
+        CHECK(triton::findPrintSites(module, {}, version).at(0).repeat == repeat);
+    }
 }
 
 TEST_CASE("The IR gives the type, the op and a partition's threads") {

@@ -5,11 +5,6 @@
 
 #include <optional>
 #include <string>
-#include <vector>
-
-namespace kdbg::ir {
-class Module;
-}
 
 namespace kdbg::tensor {
 
@@ -26,8 +21,5 @@ struct PrintSite {
     OpRef op;
     std::optional<KernelId> kernel;
 };
-
-/// `threads` is the size of a program, for IR that does not give it.
-std::vector<PrintSite> findPrintSites(const ir::Module& module, std::optional<std::uint32_t> threads = {});
 
 } // namespace kdbg::tensor
