@@ -14,6 +14,7 @@ namespace {
 struct InstrumentArguments {
     std::string ttgir;
     std::string frontend;
+    std::vector<std::filesystem::path> sourceRoots;
     std::string output;
     std::vector<std::string> programs;
     std::string buffer = "256M";
@@ -45,7 +46,9 @@ int runInstrument(const InstrumentArguments& arguments) {
 
     instrument::Instrumented edited;
     try {
-        edited = instrument::instrument({ttgir, frontend ? &*frontend : nullptr}, request);
+        const instrument::SourceFiles sources =
+            instrument::findSources(frontend ? *frontend : ttgir, ir::SourceFinder(arguments.sourceRoots));
+        edited = instrument::instrument({ttgir, frontend ? &*frontend : nullptr, &sources}, request);
     } catch (const Error& error) {
         fail("{}: {}", arguments.ttgir, error.what());
     }
@@ -77,6 +80,9 @@ Action defineInstrument(CLI::App& command) {
     command.add_option("TTGIR", arguments->ttgir, "The kernel's final TTGIR")->required();
     command.add_option("--source", arguments->frontend, "Triton's first IR of it, which block pointers need")
         ->type_name("FILE");
+    command.add_option("--source-root", arguments->sourceRoots, "Look for its Python files here; may be repeated")
+        ->type_name("FOLDER")
+        ->allow_extra_args(false);
     command.add_option("--watch", request.watches, "A variable, a source line or an SSA name")
         ->type_name("VALUE")
         ->allow_extra_args(false);

@@ -166,11 +166,12 @@ std::optional<int> Iterations::assignmentAhead(OpId op) const {
         const bool isCarried = std::ranges::any_of(m_module.results(step), [&](ValueId result) {
             return std::ranges::count(m_module.uses(result), yield, &ir::Use::op) > 0;
         });
+        // Triton names no variable before 3.5, and none of a tuple assignment.
+        const std::vector<std::string> names = m_module.locationNames(m_module[step].location);
         if (isCarried && std::ranges::any_of(dependants(m_module, step, loop), [&](OpId load) {
                 return (isCopy(m_module, load) || roleOf(m_module, load) == Role::Load) && ahead(load) == served &&
                        statementOf(load) < statementOf(step) &&
-                       m_module.locationNames(m_module[load].location) !=
-                           m_module.locationNames(m_module[step].location);
+                       (names.empty() || names != m_module.locationNames(m_module[load].location));
             })) {
             return *served - 1;
         }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/instrument/watchable.h"
+#include "core/instrument/kernel_source.h"
 
 #include <functional>
 
@@ -21,6 +21,8 @@ struct Choice {
     std::vector<Target> targets;
     /// Why there are none.
     std::string obstacle;
+    /// Of a statement that takes several lines.
+    std::uint32_t lastLine = 0;
 };
 
 /// Every assignment, in source order, whether or not it has survived.
@@ -33,7 +35,7 @@ Choice choose(const KernelIr& kernel, const std::vector<Choice>& choices, std::s
 std::vector<ir::ValueId> finalValues(const ir::Module& ttgir, const std::function<bool(ir::OpId)>& isChosen);
 
 /// The block pointers and descriptors that have a name.
-std::vector<Choice> windowChoices(const KernelIr& kernel);
+std::vector<Choice> windowChoices(const KernelIr& kernel, const KernelSource& source);
 
 /// Whether a watch can record a value of that type.
 bool holdsData(const ir::Module& module, ir::ValueId value);

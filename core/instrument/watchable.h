@@ -1,18 +1,32 @@
 #pragma once
 
+#include "core/base/blob.h"
 #include "core/ir/module.h"
+#include "core/ir/source_finder.h"
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 namespace kdbg::instrument {
 
-/// A kernel's IR. The modules must outlive whatever is given this.
+/// Python files, by the paths that locations give.
+using SourceFiles = std::map<std::string, BlobPtr, std::less<>>;
+
+/// Those that the module's locations name, and that can be found.
+SourceFiles findSources(const ir::Module& module, const ir::SourceFinder& finder);
+
+/// A kernel's IR and source, which must outlive whatever is given this.
 struct KernelIr {
+    /// Where variables are looked for. Only an edit needs TTGIR: this can also be the TTIR, or `frontend` itself.
     const ir::Module& ttgir;
     /// Triton's `.source`, the only IR that still has block pointers. May be null.
     const ir::Module* frontend = nullptr;
+    /// May be null. Without them, only the variables that the IR names are found.
+    const SourceFiles* sources = nullptr;
+
+    const ir::Module& earliest() const { return frontend ? *frontend : ttgir; }
 };
 
 /// One assignment of a Python variable.

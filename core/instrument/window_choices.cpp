@@ -19,6 +19,16 @@ constexpr std::size_t kDeepestCalls = 16;
 
 using Place = std::vector<ir::Frame>;
 
+struct PlacedAccess {
+    Place place;
+    /// The name of the Python function that makes it.
+    std::string_view callee;
+};
+
+std::string_view calleeOfAccess(const ir::Module& module, OpId op) {
+    return roleOf(module, op) == Role::Store || roleOf(module, op) == Role::TmaStore ? "store" : "load";
+}
+
 bool isAccess(const ir::Module& module, OpId op) {
     const Role role = roleOf(module, op);
     const std::string_view name = module.name(op);
@@ -27,7 +37,7 @@ bool isAccess(const ir::Module& module, OpId op) {
 }
 
 /// Adds where the accesses through `start` will be, once `callers` have been inlined.
-void findAccesses(const ir::Module& module, ValueId start, const Place& callers, std::vector<Place>& places) {
+void findAccesses(const ir::Module& module, ValueId start, const Place& callers, std::vector<PlacedAccess>& places) {
     std::vector<ValueId> pending{start};
     std::set<ValueId> seen{start};
     while (!pending.empty() && callers.size() < kDeepestCalls) {
@@ -39,7 +49,7 @@ void findAccesses(const ir::Module& module, ValueId start, const Place& callers,
             const OpId callee = module.name(use.op) == "tt.call" ? calleeOf(module, use.op) : OpId::None;
             std::vector<ValueId> next = outgoingValues(module, use);
             if (isAccess(module, use.op)) {
-                places.push_back(std::move(place));
+                places.push_back({std::move(place), calleeOfAccess(module, use.op)});
             } else if (module.name(use.op) == "tt.advance") {
                 next.assign(module.results(use.op).begin(), module.results(use.op).end());
             } else if (callee != OpId::None && use.operand < module.arguments(module.body(callee)).size()) {
@@ -91,14 +101,13 @@ bool goesThrough(const ir::Module& ttgir, OpId access, const ir::Frame& descript
     return !frames.empty() && frames.front() == descriptor;
 }
 
-std::vector<Target> targetsAt(const ir::Module& ttgir, const ir::Frame& made, const std::vector<Place>& places,
-                              OpId maker) {
+std::vector<OpId> accessesIn(const ir::Module& ttgir) {
     std::vector<OpId> accesses = ttgir.nestedOps(kernelFunction(ttgir));
-    std::erase_if(accesses, [&](OpId op) {
-        return !isAccess(ttgir, op) ||
-               (!goesThrough(ttgir, op, made) &&
-                std::ranges::none_of(places, [&](const Place& place) { return startsWith(ttgir.frames(op), place); }));
-    });
+    std::erase_if(accesses, [&](OpId op) { return !isAccess(ttgir, op); });
+    return accesses;
+}
+
+std::vector<Target> targetsOf(const ir::Module& ttgir, const std::vector<OpId>& accesses, OpId maker) {
     std::vector<Target> targets;
     for (const OpId access : accesses) {
         const bool isPrologue = std::ranges::any_of(accesses, [&](OpId other) {
@@ -113,37 +122,87 @@ std::vector<Target> targetsAt(const ir::Module& ttgir, const ir::Frame& made, co
     return targets;
 }
 
+Choice windowChoice(const ir::Module& ttgir, const ir::Frame& variable, const std::vector<OpId>& accesses, OpId maker) {
+    Choice choice{{.variable = variable.name, .file = variable.file, .sourceLine = variable.line},
+                  targetsOf(ttgir, accesses, maker),
+                  "nothing is loaded or stored through it"};
+    describeTargets(ttgir, choice);
+    return choice;
+}
+
+/// `made` is where an op makes the window, or else where it is declared as a parameter.
+ir::Frame variableOf(const KernelSource& source, ir::Frame made, bool isParameter,
+                     const std::vector<PlacedAccess>& accesses) {
+    if (const auto assignments = source.assignmentsAt(made); !isParameter && assignments.size() == 1) {
+        made.name = assignments.front()->name;
+        made.line = assignments.front()->statement.begin.line;
+    }
+    for (const PlacedAccess& access : accesses) {
+        if (const auto operand = source.operandOf(access.place, access.callee);
+            isParameter && made.name.empty() && operand && !operand->assignment) {
+            made.name = operand->name;
+        }
+    }
+    return made;
+}
+
+/// Triton 3.8 lowers block pointers before its first IR, so only the Python tells which accesses go through one.
+std::vector<Choice> loweredWindowChoices(const ir::Module& ttgir, const KernelSource& source) {
+    std::map<ir::Frame, std::vector<OpId>> accesses;
+    for (const OpId op : accessesIn(ttgir)) {
+        const auto operand = source.operandOf(ttgir.frames(op), calleeOfAccess(ttgir, op));
+        if (operand && operand->assignment && operand->assignment->call.callee == "make_block_ptr") {
+            const std::uint32_t line = operand->assignment->statement.begin.line;
+            accesses[{.file = operand->file, .line = line, .name = operand->name}].push_back(op);
+        }
+    }
+    std::vector<Choice> choices;
+    choices.reserve(accesses.size());
+    for (const auto& [variable, ops] : accesses) {
+        choices.push_back(windowChoice(ttgir, variable, ops, OpId::None));
+    }
+    return choices;
+}
+
 } // namespace
 
-std::vector<Choice> windowChoices(const KernelIr& kernel) {
-    const ir::Module& module = kernel.frontend ? *kernel.frontend : kernel.ttgir;
+std::vector<Choice> windowChoices(const KernelIr& kernel, const KernelSource& source) {
+    const ir::Module& module = kernel.earliest();
+    const ir::Module& ttgir = kernel.ttgir;
     const OpId function = kernelFunction(module);
-    std::vector<Choice> choices;
+    const bool isLowered = module.text().find("tt.make_tensor_ptr") == std::string_view::npos;
+    std::vector<Choice> choices = isLowered ? loweredWindowChoices(ttgir, source) : std::vector<Choice>();
     for (std::uint32_t index = 0; index < module.valueCount(); ++index) {
         const auto value = static_cast<ValueId>(index);
         const OpId op = module[value].op;
         const std::string_view name = module.name(op);
         const bool isMade = name == "tt.make_tensor_ptr" || name.ends_with("_tensor_descriptor");
-        if ((!isMade && op != function) || !isWindow(typeOrNothing(module, value))) {
+        if (!isMade && (op != function || !isWindow(typeOrNothing(module, value)))) {
             continue;
         }
         const Place frames = isMade ? module.frames(op) : module.frames(module.location(value));
-        if (frames.empty() || frames.front().name.empty()) {
+        if (frames.empty()) {
             continue;
         }
-        std::vector<Place> places;
+        std::vector<PlacedAccess> places;
         findAccesses(module, value, {}, places);
-        const ir::Frame& frame = frames.front();
+        const ir::Frame variable = variableOf(source, frames.front(), !isMade, places);
         // Each partition that uses a descriptor may make it again.
-        auto known = std::ranges::find_if(choices, [&](const Choice& choice) {
-            return choice.description.variable == frame.name && choice.description.sourceLine == frame.line;
-        });
-        if (known == choices.end()) {
-            choices.push_back({{.variable = frame.name, .file = frame.file, .sourceLine = frame.line},
-                               targetsAt(kernel.ttgir, frame, places, isMade && kernel.frontend ? op : OpId::None),
-                               "nothing is loaded or stored through it"});
-            describeTargets(kernel.ttgir, choices.back());
+        if (variable.name.empty() || std::ranges::any_of(choices, [&](const Choice& choice) {
+                return choice.description.variable == variable.name && choice.description.sourceLine == variable.line;
+            })) {
+            continue;
         }
+        // Parameters that have no names all have one location.
+        const bool isDistinct = isMade || !frames.front().name.empty();
+        std::vector<OpId> accesses = accessesIn(ttgir);
+        std::erase_if(accesses, [&](OpId access) {
+            const auto isThere = [&](const PlacedAccess& it) {
+                return startsWith(ttgir.frames(access), it.place) && it.callee == calleeOfAccess(ttgir, access);
+            };
+            return !(isDistinct && goesThrough(ttgir, access, frames.front())) && std::ranges::none_of(places, isThere);
+        });
+        choices.push_back(windowChoice(ttgir, variable, accesses, isMade && kernel.frontend ? op : OpId::None));
     }
     return choices;
 }

@@ -127,7 +127,7 @@ std::optional<Type> impliedType(const Module& module, const Value& value, const 
     if (name == "tt.load") {
         return pointee(module, first, offset);
     }
-    if (name == "tensor.extract" || name == "memref.load") {
+    if (name == "tensor.extract" || name == "tt.unsplat" || name == "memref.load") {
         return parseType(module, first.element, offset);
     }
     if (bare == "select" || bare == "make_tensor_ptr" || bare == "make_tensor_descriptor" || bare == "buffer_load") {
@@ -156,6 +156,9 @@ std::optional<Type> inferType(const Module& module, ValueId id, int steps) {
     const Signature types = signatureOf(module, value.op);
     if (types.outputs.empty()) {
         return impliedType(module, value, types.inputs);
+    }
+    if (module.name(value.op) == "tt.split") {
+        return parseType(module, types.outputs.front(), value.name.begin);
     }
     if (types.outputs.size() == module.results(value.op).size()) {
         return parseType(module, types.outputs[value.index], value.name.begin);

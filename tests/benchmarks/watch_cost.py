@@ -15,6 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import torch
+import triton
 from torch.nn.attention.flex_attention import create_block_mask, flex_attention
 from triton.compiler import CompiledKernel
 
@@ -43,6 +44,8 @@ SCENES = {
     "flex": flex,
     "short": watch_scenes.tma,
 }
+if tuple(map(int, triton.__version__.split(".")[:2])) >= (3, 9):
+    del SCENES["attention"]  # It uses block pointers.
 
 
 def launch_of(scene):

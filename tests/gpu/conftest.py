@@ -11,10 +11,14 @@ from pathlib import Path
 
 import numpy
 import pytest
+import triton
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAMS = Path(__file__).resolve().parent / "programs"
 KDBG = os.environ.get("KDBG", str(ROOT / "build/stage/bin/kdbg"))
+TRITON = tuple(map(int, triton.__version__.split(".")[:2]))
+needs_block_pointers = pytest.mark.skipif(TRITON >= (3, 9), reason="Triton 3.9 has removed block pointers")
+needs_descriptors = pytest.mark.skipif(TRITON < (3, 4), reason="tensor descriptors came with Triton 3.4")
 
 
 def kdbg(*arguments, status=0):

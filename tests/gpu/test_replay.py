@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy
 import pytest
-from conftest import PROGRAMS, ROOT, kdbg
+from conftest import PROGRAMS, ROOT, TRITON, kdbg, needs_block_pointers, needs_descriptors
 
 PROGRAM = [sys.executable, PROGRAMS / "replayed.py"]
 CORPUS = Path(os.environ.get("KDBG_CORPUS", ROOT.parent / "shared/corpus"))
@@ -28,7 +28,8 @@ def ask(command, *options, status=0):
 def session(tmp_path_factory):
     path = tmp_path_factory.mktemp("replay") / "run.kdbgsession"
     names = ["fp8_blockwise", "matmul*", "attention", "add_rows", "copy_tiles"]
-    scenes = ["fp8_blockwise", "matmul", "attention", "descriptors", "aliased"]
+    scenes = ["fp8_blockwise", "matmul", "aliased"]
+    scenes += ["attention"] * (TRITON < (3, 9)) + ["descriptors"] * (TRITON >= (3, 4))
     kdbg("capture", "-o", path, *(f"--snapshot={name}" for name in names), "--", *PROGRAM, *scenes)
     return path
 
@@ -45,12 +46,19 @@ def test_tune_speeds_up_the_fp8_kernel_and_its_line_of_python_works(session, tmp
     assert float(printed.split()[1]) >= 1.1
 
 
-@pytest.mark.parametrize("kernel", ["matmul", "attention"])
+@pytest.mark.parametrize("kernel", ["matmul", pytest.param("attention", marks=needs_block_pointers)])
 def test_every_proposed_order_gives_the_same_bits(session, tmp_path, kernel):
     answer = ask("tune", session, "--kernel", kernel, "-o", tmp_path / "best.ttgir")
     assert all(variant["identical"] for variant in answer["variants"])
 
 
+@pytest.mark.skipif(TRITON < (3, 7), reason="round_f32_to_tf32 came with Triton 3.7")
+def test_a_descriptor_that_rounds_replays_as_recorded(capture):
+    session = capture("--snapshot=copy_tiles", "--", "replayed.py", "rounded")
+    assert ask("replay", session.path, "--runs", 2)["variants"][0]["identical"]
+
+
+@needs_descriptors
 @pytest.mark.parametrize("kernel", ["matmul_tma", "copy_tiles", "add_rows"])
 def test_descriptors_and_aliased_arguments_replay_as_recorded(session, kernel):
     answer = ask("replay", session, "--kernel", kernel, "--runs", 5)

@@ -7,7 +7,7 @@ import sys
 
 import numpy
 import pytest
-from conftest import PROGRAMS, kdbg
+from conftest import PROGRAMS, TRITON, kdbg, needs_block_pointers, needs_descriptors
 from numpy.testing import assert_allclose, assert_array_equal
 
 
@@ -46,6 +46,7 @@ def test_values_of_the_fp8_kernel(watch):
     assert len(session.kernels("fp8_blockwise")) == 1
 
 
+@needs_block_pointers
 def test_scores_and_block_pointers_of_attention(watch):
     values = "attention:score attention:new_top attention:pk attention:pv"
     session, expected = watch("attention", values, "--programs=1,2")
@@ -56,16 +57,17 @@ def test_scores_and_block_pointers_of_attention(watch):
     steps = windows(session, "pk")["steps"]
     assert [step["offsets"] for step in steps] == [[0, start] for start in range(0, 2048, 64)]
     assert {(step["argument"], step["origin"], *step["shape"], *step["strides"]) for step in steps} == {
-        ("k", 2 * 2048 * 64, 64, 2048, 1, 64)
+        ("k" if TRITON >= (3, 5) else "arg1", 2 * 2048 * 64, 64, 2048, 1, 64)
     }
 
 
-@pytest.mark.parametrize("scene", ["matmul", "guarded", "tma"])
+@pytest.mark.parametrize("scene", ["matmul", "guarded", pytest.param("tma", marks=needs_descriptors)])
 def test_an_accumulator_that_stays_in_flight(watch, scene):
     session, expected = watch(scene, "*:acc")
     assert_allclose(series(session, "acc"), expected["acc"], atol=0.02)
 
 
+@needs_descriptors
 def test_a_descriptor_made_in_the_kernel(watch):
     session, expected = watch("tma", "matmul_tma:da")
     assert_array_equal(series(session, "da"), expected["da"])
@@ -74,6 +76,7 @@ def test_a_descriptor_made_in_the_kernel(watch):
     ]
 
 
+@needs_descriptors
 def test_a_descriptor_made_on_the_host(watch):
     session, expected = watch("host_descriptor", "add_rows:source add_rows:total")
     assert_array_equal(series(session, "source"), expected["source"])
@@ -81,6 +84,7 @@ def test_a_descriptor_made_on_the_host(watch):
     assert [step["outside"] for step in windows(session, "source")["steps"]] == [256, 256, 640]
 
 
+@needs_descriptors
 def test_each_partition_of_a_specialised_kernel(watch):
     session, expected = watch("specialised", "matmul_tma:acc matmul_tma:da", "--probe=matmul_tma")
     assert_array_equal(numpy.concatenate([series(session, f"da.{copy}") for copy in range(2)], axis=1), expected["da"])
@@ -90,13 +94,35 @@ def test_each_partition_of_a_specialised_kernel(watch):
 
 def test_awkward_control_flow(watch):
     values = "ragged:got ragged:positive ragged:odd collatz:number gathered:picked gathered:left"
-    session, expected = watch("awkward", f"{values} edges:block edges:scaled")
-    for name in ("got", "positive", "number", "picked", "left", "block"):
+    session, expected = watch("awkward", values)
+    for name in ("got", "positive", "number", "picked", "left"):
         assert_array_equal(series(session, name), expected[name], name)
-    assert_allclose(series(session, "scaled"), expected["scaled"], atol=1e-5)
     assert [tensor["iteration"] for tensor in session.tensors("odd")] == [2, 4, 7, 9]
     assert_array_equal([session.values(tensor) for tensor in session.tensors("odd")], expected["odd"])
+
+
+@needs_block_pointers
+def test_a_block_pointer_at_the_edge_and_an_unrolled_statement(watch):
+    session, expected = watch("edges", "edges:block edges:scaled")
+    assert_array_equal(series(session, "block"), expected["block"])
+    assert_allclose(series(session, "scaled"), expected["scaled"], atol=1e-5)
     assert [step["outside"] for step in windows(session, "block")["steps"]] == [64, 64, 160]
+
+
+def test_tuple_assignments_and_a_pipelined_scalar(watch):
+    in_loops = ["scale", "whole", "half", "top", "where", "raised", "scaled", "both", "chain", "same", "stepped"]
+    once = ["first", "largest", "summed", "even", "odd", "picked"]
+    session, expected = watch("named", " ".join(f"named:{name}" for name in in_loops + once))
+    for name in in_loops:
+        assert_allclose(series(session, name), expected[name], rtol=1e-4, atol=1e-3, err_msg=name)
+    for name in once:
+        assert_allclose(session.values(*session.tensors(name)), expected[name], rtol=1e-4, atol=1e-3, err_msg=name)
+
+
+def test_an_accumulator_that_a_helper_returns_with_others(watch):
+    session, expected = watch("returned", "in_a_helper:product in_a_helper:largest")
+    for name in ("product", "largest"):
+        assert_allclose(session.values(*session.tensors(name)), expected[name], atol=0.02, err_msg=name)
 
 
 def test_a_pipelined_loop_that_is_nested_and_sometimes_skipped(watch):
@@ -116,12 +142,15 @@ def test_pipelined_values_are_numbered_by_their_own_iteration(watch):
     assert_array_equal(series(session, "pa") % 2**20, expected["pa"])
 
 
+@needs_block_pointers
 def test_a_snapshot_replayed_with_a_watch(capture, tmp_path):
     session = capture("--snapshot=attention", "--", "watch_scenes.py", "attention", tmp_path / "expected.npz")
     watched = tmp_path / "watched.kdbgsession"
     kdbg("replay", session.path, "--python", sys.executable, "--watch=pk", "--programs=1,2", "-o", watched)
     session.path = watched
     assert_array_equal(series(session, "pk"), numpy.load(tmp_path / "expected.npz")["pk"])
+    if TRITON < (3, 5):
+        return  # Its IR names no window.
     recorded, from_ir = session.ask("windows", "--name=pk", "--program=1,2")["windows"]
     for field in ("origin", "shape", "strides", "offsets"):
         assert [step[field] for step in recorded["steps"]] == [step[field] for step in from_ir["steps"]]

@@ -36,7 +36,7 @@ WatchChoices watchChoicesOf(const IrIndex& index, KernelId kernel) {
     }
     const ir::ModulePtr frontend = moduleOf(ir::Stage::Frontend);
     try {
-        return {ttgir, instrument::watchables({*ttgir, frontend.get()})};
+        return {ttgir, instrument::watchables({*ttgir, frontend.get(), &session.sources})};
     } catch (const Error& error) {
         fail("{}: {}", printable(session[kernel].name), error.what());
     }

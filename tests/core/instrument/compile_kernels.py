@@ -38,6 +38,8 @@ CASES = {
     "triangle": (watched_kernels.triangle, "fp16 fp16 fp32", {"B": 64}, 4),
     "widened": (watched_kernels.widened, "fp16 fp16", {}, 4),
     "guarded": (watched_kernels.guarded, "fp16 fp16 fp16", {"B": 128}, 4),
+    "named": (watched_kernels.named, "fp32 fp32 fp32", {"B": 512}, 4),
+    "helper": (watched_kernels.in_a_helper, "fp16 fp16 fp32", {"B": 64}, 4),
     "merged": (watched_kernels.merged, "fp16 fp16 fp32", {"B": 32}, 2),
 }
 

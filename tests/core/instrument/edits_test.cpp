@@ -2,6 +2,7 @@
 #include "core/base/files.h"
 #include "core/instrument/effects.h"
 #include "core/instrument/instrument.h"
+#include "core/instrument/iterations.h"
 #include "core/schedule/schedule.h"
 #include "tests/support/optional_inputs.h"
 #include "tests/support/paths.h"
@@ -13,6 +14,7 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <regex>
 
 namespace kdbg::instrument {
 namespace {
@@ -22,9 +24,11 @@ using Catch::Matchers::ContainsSubstring;
 /// A kernel of compile_kernels.py, as the pinned Triton compiles it.
 class Compiled {
 public:
-    explicit Compiled(const std::string& name) : m_ttgir(write(name)), m_frontend(readFile(file(name + ".source"))) {}
+    explicit Compiled(const std::string& name)
+        : m_ttgir(write(name)), m_frontend(readFile(file(name + ".source"))),
+          m_sources(findSources(m_frontend, ir::SourceFinder({}))) {}
 
-    KernelIr ir() const { return {m_ttgir, &m_frontend}; }
+    KernelIr ir() const { return {m_ttgir, &m_frontend, &m_sources}; }
 
     std::vector<std::string> specs() const {
         std::vector<std::string> specs;
@@ -60,6 +64,7 @@ private:
     TemporaryDirectory m_folder;
     ir::Module m_ttgir;
     ir::Module m_frontend;
+    SourceFiles m_sources;
 };
 
 ir::Module recorded(const std::string& path) {
@@ -74,9 +79,10 @@ std::string opOf(const ir::Module& ttgir, const std::string& spec) {
 } // namespace
 
 TEST_CASE("Triton compiles a watch of every variable, with probes, and the schedule stays safe") {
-    const std::string name = GENERATE("matmul:90:3", "fp8:90:3", "attention:90:3", "tma:90:3", "specialised:90:3",
-                                      "argmax:90:3", "ragged:90:1", "collatz:90:1", "gathered:90:3", "edges:90:1",
-                                      "triangle:90:3", "widened:90:1", "guarded:90:3", "matmul:80:3");
+    const std::string name =
+        GENERATE("matmul:90:3", "fp8:90:3", "attention:90:3", "tma:90:3", "specialised:90:3", "argmax:90:3",
+                 "ragged:90:1", "collatz:90:1", "gathered:90:3", "edges:90:1", "triangle:90:3", "widened:90:1",
+                 "guarded:90:3", "matmul:80:3", "named:90:3", "helper:90:3");
     CAPTURE(name);
     const Compiled kernel(name);
     const Instrumented edit =
@@ -141,6 +147,17 @@ TEST_CASE("A pipelined load is read from its slot after the wait") {
     const std::size_t loop = text.rfind("scf.for");
     CHECK(text.find("ttg.async_wait", loop) < text.find("ttg.local_load"));
     CHECK(text.find("ttg.local_load") < text.find("ttng.warp_group_dot ", loop));
+}
+
+TEST_CASE("A pointer's step belongs to the iteration before its load's, also where the IR names no variable") {
+    const ir::Module named = recorded("matmul_s3/matmul");
+    const ir::Module nameless(
+        std::regex_replace(std::string(named.text()), std::regex(R"(loc\("\w+"\((#loc\d*)\)\))"), "loc($1)"));
+    REQUIRE(nameless.opCount() == named.opCount());
+    const ir::OpId step = named.opOnLine(instrument({named}, {.watches = {"pa"}}).layout.sites.at(0).line);
+    REQUIRE(nameless.locationNames(nameless[step].location).empty());
+    CHECK(Iterations(nameless).ahead(step) == 2);
+    CHECK(Iterations(nameless).assignmentAhead(step) == 1);
 }
 
 TEST_CASE("What cannot be recorded is refused with the reason") {

@@ -6,7 +6,6 @@ from pathlib import Path
 import torch
 import triton
 import triton.language as tl
-from triton.tools.tensor_descriptor import TensorDescriptor
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "data/hopper"))
 import kernels
@@ -65,11 +64,22 @@ def attention():
 
 
 def descriptors():
+    from triton.tools.tensor_descriptor import TensorDescriptor
+
     triton.set_allocator(lambda size, alignment, stream: torch.empty(size, device="cuda", dtype=torch.int8))
     a, b, c = (random(512, 512) for _ in range(3))
     kernels.matmul_tma[4, 4](a, b, c, 512, 512, 512, 128, 128, 64, False, num_stages=3)
     source, target = (TensorDescriptor.from_tensor(random(200, 256, dtype=torch.bfloat16), [64, 64]) for _ in range(2))
     copy_tiles[4, 4](source, target, 64)
+
+
+def rounded():
+    from triton.tools.tensor_descriptor import TensorDescriptor
+
+    source = TensorDescriptor(random(64, 64, dtype=torch.float32), [64, 64], [64, 1], [64, 64], round_f32_to_tf32=True)
+    target = TensorDescriptor.from_tensor(random(64, 64, dtype=torch.float32), [64, 64])
+    copy_tiles[1, 1](source, target, 64)
+    assert not torch.equal(target.base, source.base * 2)
 
 
 def aliased():

@@ -97,7 +97,8 @@ def main():
     grouped[(9,)](transposed, ROWS, COLUMNS, *transposed.stride(), TILE)
     persistent[(4,)](blank(), ROWS, COLUMNS, TILE)
     causal[(3, 3)](blank(), ROWS, COLUMNS, TILE)
-    block_pointer[(3,)](blank(), ROWS, COLUMNS, TILE)
+    if tuple(map(int, triton.__version__.split(".")[:2])) < (3, 9):
+        block_pointer[(3,)](blank(), ROWS, COLUMNS, TILE)
     device_descriptor[(3, 3)](blank(), ROWS, COLUMNS, TILE)
     host_descriptor[(3, 3)](TensorDescriptor.from_tensor(blank(), [TILE, TILE]), TILE)
     scatter[(50,)](blank(), torch.randperm(ROWS)[:50].cuda(), COLUMNS, TILE)

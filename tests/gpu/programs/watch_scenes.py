@@ -8,7 +8,6 @@ import torch
 import triton
 import triton.language as tl
 import watched_kernels
-from triton.tools.tensor_descriptor import TensorDescriptor
 
 sys.path.append(str(Path(__file__).resolve().parents[2] / "data/hopper"))
 import kernels
@@ -80,6 +79,8 @@ def add_rows(source, sums, columns, B: tl.constexpr):
 
 
 def host_descriptor():
+    from triton.tools.tensor_descriptor import TensorDescriptor
+
     x, sums = random(24, 80, dtype=torch.float32), empty(32, 32, dtype=torch.float32)
     add_rows[(1,)](*(TensorDescriptor.from_tensor(tensor, [32, 32]) for tensor in (x, sums)), 80, 32)
     tiles = torch.nn.functional.pad(x, (0, 16, 0, 8)).view(32, 3, 32).transpose(0, 1)
@@ -97,10 +98,6 @@ def awkward():
     a, b = random(2, 320, 64)
     order = torch.randperm(320, device="cuda").int()
     watched_kernels.gathered[(1,)](a, b, order, empty(64, 64, dtype=torch.float32), 320, 64, num_stages=3)
-
-    image = random(14, 48, dtype=torch.float32)
-    watched_kernels.edges[(1,)](image, empty(3, 16, 16, dtype=torch.float32), 12, 40, 48, 16, num_warps=1)
-    blocks = torch.nn.functional.pad(image[1:13, :40], (0, 8, 0, 4)).view(16, 3, 16).transpose(0, 1)
     return {
         "got": got,
         "positive": got > 0,
@@ -108,9 +105,37 @@ def awkward():
         "number": torch.tensor([3, 10, 5, 16, 8, 4, 2, 1]),
         "picked": order.view(5, 64),
         "left": a[order.long()].view(5, 64, 64),
-        "block": blocks,
-        "scaled": torch.stack([blocks.sum(0) * factor for factor in (2, 3, 4)]),
     }
+
+
+def edges():
+    image = random(14, 48, dtype=torch.float32)
+    watched_kernels.edges[(1,)](image, empty(3, 16, 16, dtype=torch.float32), 12, 40, 48, 16, num_warps=1)
+    blocks = torch.nn.functional.pad(image[1:13, :40], (0, 8, 0, 4)).view(16, 3, 16).transpose(0, 1)
+    return {"block": blocks, "scaled": torch.stack([blocks.sum(0) * factor for factor in (2, 3, 4)])}
+
+
+def named():
+    x, scales = random(5, 512, dtype=torch.float32), random(5, dtype=torch.float32)
+    watched_kernels.named[(1,)](x, scales, empty(3, 512, dtype=torch.float32), 5, 512, enable_fp_fusion=False)
+    whole, half, raised, scaled = x.sum(1) + 1, x / 2, x + 1, x * scales[:, None]
+    top, where = x.max(1)
+    both = torch.where(torch.arange(512, device="cuda") > where[:, None], raised + scaled, half - top[:, None])
+    chain = both + x + scaled
+    total = (chain * whole[:, None]).sum(0)
+    largest, summed = x.amax(0), x.sum(0)
+    return {
+        **{"first": torch.tensor(5), "scale": scales, "whole": whole, "half": half, "top": top, "where": where},
+        **{"raised": raised, "scaled": scaled, "both": both, "chain": chain, "same": chain},
+        **{"largest": largest, "summed": summed, "even": total[::2], "odd": total[1::2], "picked": largest * 3},
+        "stepped": torch.stack([largest * 3 + largest * summed + step for step in (1, 2)]),
+    }
+
+
+def returned():
+    a, b = random(2, 5, 64, 64)
+    watched_kernels.in_a_helper[(1,)](a, b, empty(64, 64, dtype=torch.float32), 5, 64, num_stages=3)
+    return {"product": (a.float() @ b.float()).sum(0), "largest": a[:, 0].amax(0)}
 
 
 def nested():

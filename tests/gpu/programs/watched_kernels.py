@@ -106,3 +106,69 @@ def guarded(a, b, c, rows, N, B: tl.constexpr):
         inner = k + tl.arange(0, 64)
         acc = tl.dot(tl.load(a + down[:, None] * N + inner), tl.load(b + inner[:, None] * N + across), acc)
     tl.store(c + down[:, None] * N + across, acc.to(tl.float16))
+
+
+@triton.jit
+def parts(x):
+    low = x * 0.5
+    return tl.sum(x, 0) + 1, low
+
+
+@triton.jit
+def fold_rows(x, count, B: tl.constexpr):
+    running = tl.zeros((B,), tl.float32)
+    highest = tl.full((B,), float("-inf"), tl.float32)
+    for k in range(count):
+        row = tl.load(x + k * B + tl.arange(0, B))
+        running += row
+        highest = tl.maximum(highest, row)
+    return highest, running
+
+
+@triton.jit
+def named(x, scales, out, count, B: tl.constexpr):
+    """Ways to assign a variable that Triton's locations do not name, or do not tell apart."""
+    at = tl.arange(0, B)
+    first, second = tl.program_id(0) + 5, tl.program_id(1) * 3
+    total = tl.zeros((B,), tl.float32)
+    for k in tl.range(count, num_stages=3):
+        scale = tl.load(scales + k)
+        tile = tl.load(x + k * B + at)
+        whole, half = parts(tile)
+        top, where = tl.max(tile, 0, return_indices=True)
+        raised, scaled, nothing = tile + 1, tile * scale, 0
+        both = tl.where(
+            at > where,
+            raised + scaled,
+            half - top,
+        )
+        chain = both + tile + scaled
+        same = chain
+        total += same * whole + nothing
+    largest, summed = fold_rows(x, count, B)
+    even, odd = tl.split(tl.reshape(total, (B // 2, 2)))
+    picked = largest * 3 if count > 2 else summed * 5
+    unused = largest * summed + total  # noqa: F841
+    for power in tl.static_range(2):
+        stepped = picked + largest * summed + (power + 1)
+        tl.store(out + power * B + at, stepped)
+    tl.store(out + 2 * B + tl.arange(0, B // 2), even * first - odd * second)
+
+
+@triton.jit
+def multiply_tiles(a, b, count, B: tl.constexpr):
+    at = tl.arange(0, B)[:, None] * B + tl.arange(0, B)[None, :]
+    acc = tl.zeros((B, B), tl.float32)
+    top = tl.full((B,), float("-inf"), tl.float32)
+    for k in range(count):
+        left = tl.load(a + k * B * B + at)
+        top = tl.maximum(top, tl.load(a + k * B * B + tl.arange(0, B)))
+        acc += tl.dot(left, tl.load(b + k * B * B + at))
+    return top, acc
+
+
+@triton.jit
+def in_a_helper(a, b, out, count, B: tl.constexpr):
+    """As in flash attention, a helper's pipelined loop gives several results."""
+    largest, product = multiply_tiles(a, b, count, B)
+    tl.store(out + tl.arange(0, B)[:, None] * B + tl.arange(0, B)[None, :], product - largest[:, None])
