@@ -56,7 +56,7 @@ def attention(q, k, v, out, tokens, STRIDE: tl.constexpr, HEAD: tl.constexpr, M:
     rows = tl.program_id(0) * M + tl.arange(0, M)
     head = tl.program_id(1) * HEAD + tl.arange(0, HEAD)
     query = tl.load(q + rows[:, None] * STRIDE + head[None, :])
-    keys = tl.make_block_ptr(k + tl.program_id(1) * HEAD, (HEAD, tokens), (1, STRIDE), (0, 0), (HEAD, N), (0, 1))
+    keys = k + head[:, None] + tl.arange(0, N)[None, :] * STRIDE
     top = tl.full((M,), float("-inf"), tl.float32)
     total = tl.zeros((M,), tl.float32)
     mixed = tl.zeros((M, HEAD), tl.float32)
@@ -69,7 +69,7 @@ def attention(q, k, v, out, tokens, STRIDE: tl.constexpr, HEAD: tl.constexpr, M:
         total = total * shrink + tl.sum(weights, 1)
         mixed = tl.dot(weights.to(tl.float16), tl.load(v + at), mixed * shrink[:, None])
         top = new_top
-        keys = tl.advance(keys, (0, N))
+        keys += N * STRIDE
     tl.store(out + rows[:, None] * STRIDE + head[None, :], (mixed / total[:, None]).to(tl.float16))
 
 

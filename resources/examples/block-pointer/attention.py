@@ -43,6 +43,15 @@ def attention(q, k, v, out, tokens, HEAD: tl.constexpr, BLOCK: tl.constexpr):
     tl.store(results, (mixed / total[:, None]).to(tl.float16), boundary_check=(0, 1))
 
 
+def kernel_for(device: torch.device) -> triton.JITFunction:
+    if tuple(map(int, triton.__version__.split(".")[:2])) < (3, 9):
+        return attention
+    import with_descriptors
+
+    triton.set_allocator(lambda size, alignment, stream: torch.empty(size, dtype=torch.int8, device=device))
+    return with_descriptors.attention
+
+
 def main() -> None:
     torch.manual_seed(0)
     angles = torch.arange(TOKENS)[:, None] * torch.linspace(0.02, 0.3, HEAD // 2)
@@ -54,9 +63,11 @@ def main() -> None:
 
     device = triton.runtime.driver.active.get_active_torch_device()
     out = torch.empty_like(q, device=device)
-    compiled = attention[(TOKENS // BLOCK,)](q.to(device), k.to(device), v.to(device), out, TOKENS, HEAD, BLOCK)
+    launch = kernel_for(device)[(TOKENS // BLOCK,)]
+    compiled = launch(q.to(device), k.to(device), v.to(device), out, TOKENS, HEAD, BLOCK)
 
-    Path("attention.source").write_text(compiled.asm["source"].replace(f"{Path(__file__).resolve().parent}/", ""))
+    first_ir = compiled.asm.get("source", compiled.asm["ttir"])  # Triton 3.3 keeps nothing earlier.
+    Path("attention.source").write_text(first_ir.replace(f"{Path(__file__).resolve().parent}/", ""))
     numpy.savez("inputs.npz", q=q.numpy(), k=k.numpy(), v=v.numpy(), tokens=TOKENS)
     numpy.save("out.npy", out.cpu().numpy())
     numpy.save("reference.npy", reference.numpy())
