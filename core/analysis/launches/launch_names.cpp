@@ -24,6 +24,14 @@ using timeline::Setup;
 constexpr auto kChosenProperties = std::to_array<std::pair<std::string_view, std::string_view>>(
     {{"num_stages", "stage"}, {"num_warps", "warp"}, {"num_ctas", "CTA"}});
 
+/// The other options that a `triton.Config` can set, each with the value that is not worth showing.
+constexpr auto kRarerOptions =
+    std::to_array<std::pair<std::string_view, std::string_view>>({{"maxnreg", "null"},
+                                                                  {"grf_mode", "default"},
+                                                                  {"matrix_instr_nonkdim", "0"},
+                                                                  {"kpack", "1"},
+                                                                  {"waves_per_eu", "0"}});
+
 /// "BLOCK=64" and the like, as the compiler was given them.
 std::vector<std::string> optionsOf(const session::Session& session, KernelId id) {
     const session::Kernel& kernel = session[id];
@@ -38,6 +46,14 @@ std::vector<std::string> optionsOf(const session::Session& session, KernelId id)
             options.back().append(", ").append(rest.substr(0, end));
         }
         rest.remove_prefix(std::min(end + 2, rest.size()));
+    }
+    for (const auto& [key, usual] : kRarerOptions) {
+        const std::string_view value = propertyOf(kernel.properties, key);
+        const std::string option = fmt::format("{}={}", key, value);
+        // Where it is not set, some versions of Intel's Triton give grf_mode the list of its choices.
+        if (!value.empty() && value != usual && !value.starts_with('[') && std::ranges::count(options, option) == 0) {
+            options.push_back(option);
+        }
     }
     for (const auto& [key, unit] : kChosenProperties) {
         if (const auto found = kernel.properties.find(key); found != kernel.properties.end()) {

@@ -126,5 +126,17 @@ TEST_CASE("a kernel that was compiled from TTGIR was asked for no stages, whatev
     CHECK(configurationOf(session, KernelId{}) == "unknown constants, 8 warps");
 }
 
+TEST_CASE("configurations that differ only in an option of their backend's are told apart") {
+    session::Session session;
+    std::vector<KernelId> variants;
+    for (const char* mode : {"128", "256", "default"}) {
+        variants.push_back(session.add(session::Kernel{
+            .name = "k", .properties = {{"config", "B=64, num_warps=4"}, {"num_warps", "4"}, {"grf_mode", mode}}}));
+    }
+    CHECK(configurationOf(session, variants[1]) == "B=64, grf_mode=256, 4 warps");
+    CHECK(configurationOf(session, variants[2]) == "B=64, 4 warps");
+    CHECK(configurationLabels(session, variants).at(0) == "grf_mode=128");
+}
+
 } // namespace
 } // namespace kdbg::analysis
