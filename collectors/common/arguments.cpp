@@ -28,6 +28,7 @@ std::optional<Argument> describedArgument(const spool::Fields& fields, const Byt
     if (argument) {
         argument->name = fields.text("name");
         argument->padding = fields.text("padding");
+        argument->descriptor = fields.text("descriptor");
         argument->position = fields.find("position") ? std::optional(fields.number("position")) : std::nullopt;
     }
     return argument;
@@ -92,6 +93,9 @@ spool::FieldWriter& TensorBatch::add(const Argument& argument, std::string_view 
     }
     if (!argument.padding.empty()) {
         fields.add("padding", argument.padding);
+    }
+    if (!argument.descriptor.empty()) {
+        fields.add("descriptor", argument.descriptor);
     }
     if (argument.isRaw) {
         fields.add("raw", "true");

@@ -24,6 +24,8 @@ struct Argument {
     std::uint64_t bytes = 0;
     /// What a tensor descriptor reads outside its tensor, if not zeros.
     std::string padding;
+    /// A tensor descriptor's other fields that are set, as a JSON object.
+    std::string descriptor;
     /// Nobody said what the bytes are.
     bool isRaw = false;
 };

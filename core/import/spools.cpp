@@ -50,7 +50,7 @@ struct Spool {
 };
 
 void describeArgument(const spool::Fields& fields, tensor::Tensor& tensor) {
-    for (const char* key : {"position", "padding", "raw", "nans", "new_nans"}) {
+    for (const char* key : {"position", "padding", "descriptor", "raw", "nans", "new_nans"}) {
         if (fields.find(key)) {
             tensor.properties[key] = fields.text(key);
         }

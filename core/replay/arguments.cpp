@@ -13,6 +13,7 @@
 #include "core/tensor/reinterpret.h"
 
 #include <fmt/ranges.h>
+#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <cmath>
@@ -160,7 +161,29 @@ void forgetRecordedOutputs(Job& job) {
     }
 }
 
+/// The flags of a descriptor that is passed as a pointer. Triton 3.4 has none, 3.5 the first, and 3.7 both.
+tensor::Shape descriptorFlags(const tensor::Tensor& tensor, std::span<const Argument> following) {
+    const bool rounds =
+        nlohmann::json::parse(descriptorFieldsOf(tensor)).value("round_f32_to_tf32", nlohmann::json()) == true;
+    tensor::Shape flags{tensor::propertyOf(tensor, "padding") == "nan" ? 1 : 0, rounds ? 1 : 0};
+    const auto end = std::ranges::find_if_not(following, [](const Argument& argument) {
+        return argument.parameter.type && tensor::bytesOf(*argument.parameter.type) == 1;
+    });
+    flags.resize(std::min(flags.size(), static_cast<std::size_t>(end - following.begin())));
+    return flags;
+}
+
 } // namespace
+
+std::string descriptorFieldsOf(const tensor::Tensor& tensor) {
+    const std::string_view text = tensor::propertyOf(tensor, "descriptor");
+    const auto isFlat = [](int depth, auto, auto&) { return depth <= 2; };
+    const auto fields = nlohmann::json::parse(text.empty() ? "{}" : text, isFlat, false);
+    if (!fields.is_object()) {
+        fail("the fields of the descriptor {} cannot be read", printable(tensor.name));
+    }
+    return fields.dump();
+}
 
 void growArguments(Job& job, std::size_t count) {
     while (job.arguments.size() < count) {
@@ -197,12 +220,13 @@ void completeDescriptors(Job& job) {
         tensor::Shape sizes = base.before->shape;
         std::ranges::copy(tensor::stridesOf(*base.before), std::back_inserter(sizes));
         tensor::Shape values = sizes;
-        // Before Hopper, a descriptor is a pointer, and these come twice with the padding between them.
-        if (base.parameter.kind != Kind::Descriptor) {
-            values.push_back(tensor::propertyOf(*base.before, "padding") == "nan" ? 1 : 0);
+        const std::span following = std::span(job.arguments).subspan(position + 1);
+        // Before Hopper, a descriptor is a pointer, and these come twice with its flags between them.
+        if (base.parameter.kind != Kind::Descriptor && following.size() >= sizes.size()) {
+            std::ranges::copy(descriptorFlags(*base.before, following.subspan(sizes.size())),
+                              std::back_inserter(values));
             values.insert(values.end(), sizes.begin(), sizes.end());
         }
-        const std::span following = std::span(job.arguments).subspan(position + 1);
         const auto isOpen = [&](const Argument& argument) {
             return argument.parameter.kind == Kind::Scalar &&
                    (base.parameter.kind == Kind::Descriptor || !argument.hasValue());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/instrument/watchable.h"
 #include "core/ir/stage.h"
 #include "core/schedule/schedule.h"
 #include "core/tensor/tensor.h"
@@ -83,6 +84,8 @@ struct Job {
     Bytes ttir;
     /// Triton's first IR, which watches of block pointers need. May be empty.
     Bytes frontend;
+    /// Its Python, in which watches find the variables that the IR does not name.
+    instrument::SourceFiles sources;
     /// Where it lies in its session.
     std::optional<KernelId> recordedKernel;
     std::optional<LaunchId> recordedLaunch;

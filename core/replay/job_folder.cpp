@@ -96,7 +96,8 @@ Json argumentJson(const Argument& argument, const std::optional<Placement>& plac
     if (argument.parameter.kind == Parameter::Kind::Descriptor) {
         json["descriptor"] = {{"shape", argument.before->shape},
                               {"strides", tensor::stridesOf(*argument.before)},
-                              {"nan_padding", tensor::propertyOf(*argument.before, "padding") == "nan"}};
+                              {"nan_padding", tensor::propertyOf(*argument.before, "padding") == "nan"},
+                              {"fields", Json::parse(descriptorFieldsOf(*argument.before))}};
     }
     return json;
 }

@@ -40,6 +40,19 @@ void addMetadata(Properties& metadata, std::string_view json) {
     }
 }
 
+/// Before Triton 3.6, a cluster can lie along any axes.
+Dim3 clusterOf(const Properties& metadata) {
+    const std::uint32_t blocks = std::max(parseNumber<std::uint32_t>(valueOr(metadata, "num_ctas")).value_or(1), 1U);
+    const auto sides = nlohmann::json::parse(valueOr(metadata, "cluster_dims"), nullptr, false);
+    if (sides.is_array() && sides.size() == 3 && std::ranges::all_of(sides, &nlohmann::json::is_number_unsigned)) {
+        const auto cluster = sides.get<Dim3>();
+        if (std::uint64_t{cluster[0]} * cluster[1] * cluster[2] == blocks) {
+            return cluster;
+        }
+    }
+    return {blocks, 1, 1};
+}
+
 Bytes contentOf(const session::Session& session, KernelId kernel, ir::Stage stage) {
     const std::optional<DocumentId> document = session.documentOf(kernel, stage);
     return document ? session[*document].content->readAll() : Bytes();
@@ -201,6 +214,7 @@ Job planKernel(const session::Session& session, KernelId kernel) {
     }
     Job job{.ttir = contentOf(session, kernel, ir::Stage::Ttir),
             .frontend = contentOf(session, kernel, ir::Stage::Frontend),
+            .sources = session.sources,
             .recordedKernel = kernel};
     job.recordedTriton = valueOr(original.metadata, "triton_version");
     const Signature signature =
@@ -226,7 +240,7 @@ Job planLaunch(const session::Session& session, LaunchId launch) {
     job.recordedLaunch = launch;
     job.grid = setup.grid;
     if (job.grid) {
-        (*job.grid)[0] /= std::max(parseNumber<std::uint32_t>(valueOr(original.metadata, "num_ctas")).value_or(1), 1U);
+        std::ranges::transform(*job.grid, clusterOf(original.metadata), job.grid->begin(), std::divides());
     }
     if (!original.metadata.contains("num_warps")) {
         job.block = setup.block;
@@ -277,6 +291,9 @@ Job planFiles(std::span<const std::filesystem::path> files, std::string_view ent
     }
     job.recordedTriton = valueOr(job.variants[0].metadata, "triton_version");
     job.frontend = siblingOf(files[0], ".source");
+    if (isMlir(job.variants[0])) {
+        job.sources = instrument::findSources(ir::Module(job.variants[0].code), ir::SourceFinder({}));
+    }
     job.ttir = job.variants[0].stage == ir::Stage::Ttir ? job.variants[0].code : siblingOf(files[0], ".ttir");
     return job;
 }

@@ -160,6 +160,9 @@ private:
         } else if (kind == "fell_back") {
             warn(fmt::format("The recorded binary stands in for {}, which did not compile: {}", variant.name,
                              explained(number, event.at("error"))));
+        } else if (kind == "left_out") {
+            warn(fmt::format("{}: {}, which replay cannot give this Triton. Its code may differ from the recorded.",
+                             variant.name, printable(event.at("error").get<std::string>())));
         } else if (kind == "not_compiled") {
             variant.error = explained(number, event.at("error"));
         } else if (kind == "measured") {

@@ -19,7 +19,8 @@ Watched watchJob(Job job, instrument::Request request, const Options& options, c
     const ir::Module ttgir(variant.code);
     const std::optional<ir::Module> frontend =
         job.frontend.empty() ? std::nullopt : std::optional(ir::Module(job.frontend));
-    instrument::Instrumented edit = instrument::instrument({ttgir, frontend ? &*frontend : nullptr}, request);
+    instrument::Instrumented edit =
+        instrument::instrument({ttgir, frontend ? &*frontend : nullptr, &job.sources}, request);
     variant.name = request.watches.empty() ? "probed" : "watched";
     variant.code = Bytes(std::move(edit.text));
     variant.recordedBinary = {};

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import dataclasses
+import json
 import struct
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -12,6 +14,8 @@ from ._spool import Field
 from ._tensors import ELEMENT_TYPES, describe_memory
 
 _FLOAT_FORMATS = {"f16": "<e", "f32": "<f", "f64": "<d"}
+# A descriptor's other fields are in its tensor's description, or in the compiled kernel.
+_DESCRIBED_FIELDS = ("base", "shape", "strides", "padding", "block_shape", "layout")
 
 
 def _flatten(name: str, kind: Any, value: Any) -> Iterator[tuple[str, str, Any]]:
@@ -45,6 +49,26 @@ def _describe_pointer(kind: str, value: Any) -> list[Field]:
     element = kind.removeprefix("*").removeprefix("k")  # The k of a pointer to constants.
     strides = [value.stride(axis) for axis in range(len(value.shape))]
     return describe_memory(value.data_ptr(), element, value.shape, strides)
+
+
+def _describe_descriptor(kind: str, value: Any) -> list[Field]:
+    element = kind[kind.index("<") + 1 : kind.index("[")]
+    fields = describe_memory(value.base.data_ptr(), element, value.shape, value.strides)
+    if getattr(value, "padding", "zero") != "zero":
+        fields.append(("padding", value.padding))
+    others = {
+        field.name: getattr(value, field.name)
+        for field in dataclasses.fields(value)
+        if field.name not in _DESCRIBED_FIELDS and getattr(value, field.name) != field.default
+    }
+    return [*fields, ("descriptor", json.dumps(others, default=str))] if others else fields
+
+
+def _parameters_of(descriptor: Any, is_tensor_map: bool) -> int:
+    """Its shape and strides follow it. Without a tensor map they come twice, round the flags that this Triton has."""
+    sizes = 2 * len(descriptor.shape)
+    flags = sum(hasattr(descriptor, flag) for flag in ("padding", "round_f32_to_tf32"))
+    return 1 + sizes if is_tensor_map else 1 + sizes + flags + sizes
 
 
 class DescribingLauncher:
@@ -81,14 +105,12 @@ class DescribingLauncher:
         for (outer_name, outer_kind), outer_value in zip(self._signature, values):
             for name, kind, value in _flatten(outer_name, outer_kind, outer_value):
                 parameters = 1
+                if kind == "nvTmaDesc":  # A tensor map that the program has made itself, whose tensor is unknown.
+                    position += 1
+                    continue
                 if kind.startswith("tensordesc"):
-                    element = kind[kind.index("<") + 1 : kind.index("[")]
-                    fields = describe_memory(value.base.data_ptr(), element, value.shape, value.strides)
-                    if getattr(value, "padding", "zero") != "zero":
-                        fields.append(("padding", value.padding))
-                    # The shape and strides follow it; without a tensor map, twice and with a padding flag.
-                    rank = len(value.shape)
-                    parameters = 1 + 2 * rank if self._uses_tensor_maps else 2 + 4 * rank
+                    fields = _describe_descriptor(kind, value)
+                    parameters = _parameters_of(value, self._uses_tensor_maps)
                 elif kind.startswith("*"):
                     fields = _describe_pointer(kind, value)
                 else:

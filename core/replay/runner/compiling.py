@@ -16,18 +16,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import options
+
 Variant = dict[str, Any]
 
-# What is left of the metadata are results of compiling, or paths on the machine that recorded it.
-_OPTIONS = (
-    "num_warps num_ctas num_stages maxnreg ptx_version ptx_options enable_fp_fusion enable_reflect_ftz "
-    "launch_cooperative_grid launch_pdl debug sanitize_overflow"
-)
-# The metadata may come from anyone's session, and other options of ptxas read and write files.
-_PTXAS_OPTION = re.compile(
-    r"-O\d|-v|\d+|true|false|--?(opt-level|maxrregcount|fmad|dlcm|dscm|def-load-cache|def-store-cache|"
-    r"allow-expensive-optimizations|register-usage-level|warn-on-spills|Ofast-compile)(=\w+)?"
-)
 _PR_SET_PDEATHSIG = 1
 
 
@@ -54,7 +46,9 @@ def _descriptor_layouts(path: Path, target: Any) -> Any:
     from triton.compiler import IRSource, make_backend
 
     context = ir.context()
-    return IRSource(str(path), context, make_backend(target)).module.get_tensordesc_metadata()
+    module = IRSource(str(path), context, make_backend(target)).module
+    # Triton 3.3 has descriptors only inside a kernel.
+    return module.get_tensordesc_metadata() if hasattr(module, "get_tensordesc_metadata") else None
 
 
 def _compile_mlir(path: Path, metadata: Variant, arch: int) -> tuple[bytes, Variant]:
@@ -62,14 +56,12 @@ def _compile_mlir(path: Path, metadata: Variant, arch: int) -> tuple[bytes, Vari
         raise RuntimeError(f"{sys.executable} has no Triton; choose another with --python")
     import triton
     from triton.backends.compiler import GPUTarget
+    from triton.compiler import make_backend
 
     target = GPUTarget("cuda", arch, 32)
-    options = {key: metadata[key] for key in _OPTIONS.split() if metadata.get(key) is not None}
-    for word in str(options.get("ptx_options", "")).split():
-        if not _PTXAS_OPTION.fullmatch(word):
-            raise RuntimeError(f"its metadata gives ptxas the option {word}, which replay does not pass on")
-    kernel = triton.compile(str(path), target=target, options=options)
-    compiled = kernel.metadata._asdict()
+    chosen, left_out = options.restore(metadata, vars(make_backend(target).parse_options({})))
+    kernel = triton.compile(str(path), target=target, options=chosen)
+    compiled = {**kernel.metadata._asdict(), "left_out": left_out}
     if "tensordesc_meta" not in compiled and "!tt.tensordesc" in path.read_text():
         compiled["tensordesc_meta"] = _descriptor_layouts(path, target)
     return kernel.asm["cubin"], compiled
@@ -84,8 +76,11 @@ def _assemble(path: Path, variant: Variant, output: Path) -> bytes:
         ptxas = newest or shutil.which("ptxas", path=tools)
     if not ptxas or not variant["ptx_target"]:
         return path.read_bytes()
-    fusion = [] if variant["metadata"].get("enable_fp_fusion", True) else ["--fmad=false"]
-    subprocess.run([ptxas, "-lineinfo", *fusion, f"--gpu-name={variant['ptx_target']}", path, "-o", output], check=True)
+    metadata = variant["metadata"]
+    flags = options.ptxas_options(metadata)
+    flags += [] if metadata.get("enable_fp_fusion", True) else ["--fmad=false"]
+    flags += ["--opt-level=0"] if metadata.get("DISABLE_PTXAS_OPT") else []
+    subprocess.run([ptxas, "-lineinfo", *flags, f"--gpu-name={variant['ptx_target']}", path, "-o", output], check=True)
     return output.read_bytes()
 
 

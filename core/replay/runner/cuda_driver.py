@@ -16,6 +16,7 @@ COOPERATIVE, CLUSTER_SIZE, CLUSTER_POLICY = 2, 4, 5
 
 # Triton numbers the element types of a tensor map as the device does, which differs from the host in these.
 _HOST_ELEMENT_TYPES = {8: 10, 9: 8, 10: 9}
+_TF32 = 11
 _TENSOR_MAP_BYTES = 128
 
 
@@ -124,6 +125,10 @@ class Gpu:
 
     def tensor_map(self, address: int, descriptor: dict[str, Any], layout: dict[str, Any]) -> Parameter:
         """`layout` is the kernel's entry in Triton's `tensordesc_meta`."""
+        fields = dict(descriptor.get("fields", {}))
+        rounds = fields.pop("round_f32_to_tf32", False)
+        if fields or layout.get("is_im2col"):
+            raise DriverError(f"replay cannot make a tensor descriptor with {', '.join(fields) or 'im2col'}")
         shape = list(reversed(descriptor["shape"]))
         shape[0] *= 2 if layout["fp4_padded"] else 1
         strides = [stride * layout["elem_size"] for stride in reversed(descriptor["strides"][:-1])]
@@ -133,7 +138,7 @@ class Gpu:
         self.call(
             "cuTensorMapEncodeTiled",
             c_void_p(result.address),
-            _HOST_ELEMENT_TYPES.get(layout["elem_type"], layout["elem_type"]),
+            _TF32 if rounds else _HOST_ELEMENT_TYPES.get(layout["elem_type"], layout["elem_type"]),
             rank,
             c_void_p(address),
             (c_uint64 * rank)(*shape),

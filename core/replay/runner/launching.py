@@ -73,13 +73,16 @@ class Kernel:
     def _configure(self, grid: list[int], variant: dict[str, Any], metadata: Any) -> cuda.LaunchConfig:
         config = cuda.LaunchConfig()
         cluster = metadata.get("num_ctas") or 1
-        config.grid[:] = (grid[0] * cluster, grid[1], grid[2])
+        # Before Triton 3.6, a cluster can lie along any axes.
+        sides = metadata.get("cluster_dims") or [1, 1, 1]
+        sides = sides if math.prod(sides) == cluster else [cluster, 1, 1]
+        config.grid[:] = [size * side for size, side in zip(grid, sides)]
         threads = 32 * metadata.get("num_warps", 0) or self._gpu.function_attribute(self._function, cuda.MOST_THREADS)
         config.block[:] = variant["block"] or (threads, 1, 1)
         config.shared = metadata.get("shared") or 0
         attributes: dict[int, Any] = {cuda.COOPERATIVE: [1]} if metadata.get("launch_cooperative_grid") else {}
         if cluster > 1:
-            attributes.update({cuda.CLUSTER_SIZE: [cluster, 1, 1], cuda.CLUSTER_POLICY: [1]})
+            attributes.update({cuda.CLUSTER_SIZE: sides, cuda.CLUSTER_POLICY: [1]})
         if cluster > 8:
             self._gpu.call("cuFuncSetAttribute", self._function, cuda.LARGE_CLUSTERS, 1)
         config.set_attributes(attributes)

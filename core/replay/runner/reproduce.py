@@ -57,6 +57,8 @@ class Replay:
                 metadata = json.loads((self._work / f"{number}.json").read_text())
                 built[number] = (self._work / f"{number}.bin", metadata)
                 self._report("compiled", variant=number, shared=metadata.get("shared"))
+                if left_out := metadata.get("left_out"):
+                    self._report("left_out", variant=number, error=f"it was compiled without {', '.join(left_out)}")
             elif variant["recorded_binary"] and arch:
                 metadata = {**variant["metadata"], "name": variant["entry"]}
                 built[number] = (self._folder / variant["recorded_binary"], metadata)
