@@ -41,6 +41,17 @@ create_python_environment() {
         "$1/bin/python" -m pip install --quiet --requirement "$KDBG_ROOT/scripts/env/$2.txt"
 }
 
+# A Triton, to put before the tests' own on PYTHONPATH, and in pytorch/ the Python with which torch.compile launches
+# kernels. That is the same on every platform, so it comes from the wheel for macOS, which has no CUDA libraries.
+create_framework_environment() {
+    local install=("$KDBG_BUILD_ENV/bin/python" -m pip install --quiet --no-deps --no-compile --only-binary=:all:)
+    "${install[@]}" --target "$1" --requirement <(pins "$2" | grep -v ^torch=) &&
+        "${install[@]}" --target "$1/whole" --platform macosx_14_0_arm64 "$(pins "$2" | grep ^torch=)" &&
+        mv "$1/whole/torch/_inductor/runtime" "$1/pytorch" &&
+        rm -rf "$1/whole" "$1"/triton/{_C/libproton.so,backends/amd/lib,backends/nvidia/lib/cupti*} &&
+        "$KDBG_BUILD_ENV"/bin/*-linux-gnu-strip "$1/triton/_C/libtriton.so"
+}
+
 # Unpacks Debian packages from the user's own sources. It installs nothing, and needs no privileges.
 unpack_debian_packages() {
     local prefix=$1 work=$1/.apt names options package
@@ -103,6 +114,11 @@ use_python_environment() {
     ensure_environment python create_python_environment
     KDBG_TEST_PYTHON=$(environment_path python)/bin/python
     export KDBG_TEST_PYTHON
+}
+
+use_framework_environments() {
+    ensure_environment oldest create_framework_environment
+    ensure_environment newest create_framework_environment
 }
 
 use_lint_environment() {

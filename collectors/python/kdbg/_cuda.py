@@ -31,12 +31,6 @@ def current_context() -> int | None:
     return context.value
 
 
-def current_device() -> int:
-    device = ctypes.c_int()
-    _call("cuCtxGetDevice", byref(device))
-    return device.value
-
-
 @contextlib.contextmanager
 def memory(size: int) -> Iterator[int]:
     address = c_uint64()

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ._artefacts import located_files, python_source
+
 _TIME_LIMIT_SECONDS = 600
 _NOT_INHERITED = (
     "CUDA_INJECTION64_PATH",
@@ -68,18 +70,30 @@ def _compile(metadata: dict[str, Any], folder: Path) -> None:
         raise RefusalError(f"Triton could not compile the edit: {cause[:300]}")
 
 
+def _copy_sources(ir: str, root: Path) -> None:
+    """A notebook's cells are in no file, and a relative path means nothing in another folder."""
+    for path in located_files(ir):
+        if (text := python_source(path)) is not None:
+            copy = root / os.path.abspath(path).lstrip("/")
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.write_bytes(text)
+
+
 def make_edit(stages: dict[str, str], metadata: dict[str, Any], options: list[str], folder: Path) -> Edit:
     """`options` are those of `kdbg instrument`. All files, Triton's cache among them, go to `folder`."""
     if "ttgir" not in stages:
         raise RefusalError("Triton kept no TTGIR for it")
     if not (metadata.get("ir_override") or ".ttir").endswith((".ttir", ".ttgir")):
         raise RefusalError("its code is overridden after the TTGIR")
+    if "gsan" in (metadata.get("instrumentation_mode") or ""):
+        raise RefusalError("Triton's GSan adds parameters of its own to it")
     command = [os.environ["KDBG_EXECUTABLE"], "instrument", "kernel.ttgir", "--json", "-o", "edited.ttgir", *options]
     (folder / "kernel.ttgir").write_text(stages["ttgir"], encoding="utf-8")
     if "source" in stages:
         (folder / "kernel.source").write_text(stages["source"], encoding="utf-8")
         command.append("--source=kernel.source")
-    run = _run(command, folder, LD_LIBRARY_PATH="")
+    _copy_sources(stages.get("source", stages["ttgir"]), folder / "python")
+    run = _run([*command, "--source-root=python"], folder, LD_LIBRARY_PATH="")
     if run.returncode != 0:
         raise RefusalError(run.stderr.strip().rpartition("kernel.ttgir: ")[2])
     answer = json.loads(run.stdout)

@@ -20,7 +20,7 @@ _PATCHES = {
     "triton.runtime.interpreter": ("_triton", "follow_interpreter"),
     "torch._inductor.runtime.static_cuda_launcher": ("_triton", "follow_inductor"),
     "torch._inductor.runtime.static_triton_launcher": ("_triton", "follow_inductor"),
-    "torch._inductor.runtime.triton_heuristics": ("_autotune", "follow_inductor_autotuner"),
+    "torch._inductor.runtime.triton_heuristics": ("_triton", "follow_inductor_launchers"),
     "torch._inductor.runtime.benchmarking": ("_autotune", "follow_inductor_benchmarks"),
     "torch._inductor.select_algorithm": ("_autotune", "follow_inductor_choices"),
     "triton": ("_versions", "record"),

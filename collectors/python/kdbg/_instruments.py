@@ -13,6 +13,7 @@ import os
 import struct
 import tempfile
 import threading
+import weakref
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -218,22 +219,57 @@ def instrumented(kernel: Any, launcher: Any) -> Any:
     return _OnCuda(runner, options) if is_cuda else _ThroughTorch(runner, options, kernel.kernel)
 
 
+def _loaded_function(kernel: Any, device: int) -> int | None:
+    """One that torch.compile has compiled once for all ranks has a function for each device."""
+    function: int | None = kernel.functions.get(device) if _is_for_any_device(kernel) else kernel.function
+    return function
+
+
+def _is_for_any_device(kernel: Any) -> bool:
+    return getattr(kernel, "device_agnostic", False)
+
+
 def follow_static_launcher(owner: Any) -> None:
     """torch.compile pickles these objects into its cache, so nothing of ours may be stored in one."""
     load, run = owner.load_kernel, owner.run
-    by_function: dict[int, _Instrumented] = {}
+    # By kernel and then by function, since the driver reuses the handle of a function that has been unloaded.
+    chosen: weakref.WeakKeyDictionary[Any, dict[int | None, _Instrumented]] = weakref.WeakKeyDictionary()
 
     @functools.wraps(load)
-    def loading(self: Any, *args: Any, **kwargs: Any) -> None:
-        cubin, is_new = self.cubin_path, self.function is None
-        load(self, *args, **kwargs)
+    def loading(self: Any, device: int) -> None:
+        cubin, is_new = self.cubin_path, _loaded_function(self, device) is None
+        load(self, device)
         with _spool.harmless("follow a kernel of torch.compile's"):
-            if is_new and cubin and (options := _request_for(self.name)):
-                by_function[self.function] = _OnCuda(InductorRunner(self, Path(cubin), load, run), options)
+            if (
+                is_new
+                and cubin
+                and (options := _request_for(self.name))
+                and (function := _loaded_function(self, device))
+            ):
+                runner = InductorRunner(self, function, Path(cubin), functools.partial(load, device=device), run)
+                chosen.setdefault(self, {})[function] = _OnCuda(runner, options)
 
     @functools.wraps(run)
     def running(self: Any, *args: Any) -> Any:
-        chosen = by_function.get(self.function)
-        return chosen(*args) if chosen else run(self, *args)
+        if self not in chosen:
+            return run(self, *args)
+        function = self.function
+        if _is_for_any_device(self):
+            self.load_kernel(self._current_device())
+            function = self.functions[self._current_device()]
+        edited = chosen[self].get(function)
+        return edited(*args) if edited else run(self, *args)
 
     owner.load_kernel, owner.run = loading, running
+
+
+def keep_static_launcher(autotuner: Any) -> None:
+    """After a kernel's first launch, PyTorch would go on with a launcher in C++, which bypasses the edit."""
+    build = autotuner._build_fast_launcher
+
+    @functools.wraps(build)
+    def building(self: Any, launcher: Any) -> Any:
+        kernel = getattr(getattr(launcher, "__globals__", {}).get("runner"), "__self__", None)
+        return None if _request_for(getattr(kernel, "name", "")) else build(self, launcher)
+
+    autotuner._build_fast_launcher = building

@@ -21,6 +21,12 @@ from ._artefacts import compiler_options
 _LONGEST_COMPILE_SECONDS = 600
 
 
+def _outcome(kernel: Any) -> bytes:
+    """What the passes led to. Not the binary: Triton 3.3 gives LLVM other pointer sizes after its first compilation."""
+    outcome: bytes = kernel.asm["ttgir"].encode() if "ttgir" in kernel.asm else kernel.kernel
+    return outcome
+
+
 def _compile_with_dumps(kernel: Any, folder: str) -> None:
     # A lock that another thread held at the fork is never released.
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
@@ -43,8 +49,8 @@ def _compile_with_dumps(kernel: Any, folder: str) -> None:
     options = compiler_options(kernel.metadata._asdict())
     source = getattr(kernel.src, "path", kernel.src)
     again = compiler.compile(source, target=kernel.metadata.target, options=options)
-    with open(os.path.join(folder, "binary"), "wb") as file:
-        file.write(again.kernel)
+    with open(os.path.join(folder, "outcome"), "wb") as file:
+        file.write(_outcome(again))
 
 
 def log_of(kernel: Any) -> bytes:
@@ -60,13 +66,13 @@ def log_of(kernel: Any) -> bytes:
         with contextlib.suppress(ChildProcessError):
             os.waitpid(child, 0)
 
-        if not os.path.exists(os.path.join(folder, "binary")):
+        if not os.path.exists(os.path.join(folder, "outcome")):
             raise RuntimeError("compiling it again failed")
-        with open(os.path.join(folder, "binary"), "rb") as file:
-            if file.read() != kernel.kernel:
+        with open(os.path.join(folder, "outcome"), "rb") as file:
+            if file.read() != _outcome(kernel):
                 _spool.warn(
                     _spool.Kind.OPTION_UNMET,
-                    f"Compiling {kernel.name} again for its passes gave another binary than the one that ran, so the "
+                    f"Compiling {kernel.name} again for its passes gave other IR than the one that ran, so the "
                     "log may differ from it. Its source file may have moved or changed since Triton cached it.",
                 )
         with open(os.path.join(folder, "log"), "rb") as file:

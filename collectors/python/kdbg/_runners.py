@@ -7,14 +7,16 @@ import copy
 import inspect
 import json
 import os
+import weakref
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
-from . import _cuda
-from ._artefacts import LEADING_ARGUMENTS, stages_beside
+from ._artefacts import LEADING_ARGUMENTS, stages_beside, stages_of
 from ._edit import Edit
+
+_INDUCTOR_KINDS = {"O": "*", "M": "nvTmaDesc"}
 
 
 @dataclass
@@ -75,7 +77,7 @@ class TritonRunner:
         self.original = Loaded(launcher, kernel.function, kernel.n_regs, kernel.n_spills)
 
     def compiled(self) -> tuple[dict[str, str], dict[str, Any]]:
-        return dict(self._kernel.asm), self._kernel.metadata._asdict()
+        return stages_of(self._kernel, with_source=True), self._kernel.metadata._asdict()
 
     def load(self, edit: Edit) -> Loaded:
         from triton.compiler.compiler import make_backend
@@ -104,26 +106,26 @@ class InductorRunner:
 
     leading_arguments = 4
 
-    def __init__(self, kernel: Any, cubin: Path, load: Callable[..., Any], run: Callable[..., Any]) -> None:
-        self._kernel, self._cubin, self._load, self._run = kernel, cubin, load, run
+    def __init__(
+        self, kernel: Any, function: int, cubin: Path, load: Callable[..., Any], run: Callable[..., Any]
+    ) -> None:
+        # PyTorch unloads the binary once nothing refers to the kernel.
+        self._kernel, self._cubin, self._load, self._run = weakref.ref(kernel), cubin, load, run
         self.name: str = kernel.name
-        self.kinds: Sequence[Any] = ["*" if code == "O" else code for code in kernel.arg_tys]
-        self.original = self._loaded(kernel)
-
-    def _loaded(self, kernel: Any) -> Loaded:
-        return Loaded(lambda *args: self._run(kernel, *args), kernel.function, kernel.n_regs, kernel.n_spills)
+        self.kinds: Sequence[Any] = [_INDUCTOR_KINDS.get(code, code) for code in kernel.arg_tys]
+        self.original = Loaded(lambda *args: run(self._kernel(), *args), function, kernel.n_regs, kernel.n_spills)
 
     def compiled(self) -> tuple[dict[str, str], dict[str, Any]]:
         metadata = self._cubin.with_suffix(".json")
         return (stages_beside(self._cubin), json.loads(metadata.read_bytes())) if metadata.exists() else ({}, {})
 
     def load(self, edit: Edit) -> Loaded:
-        kernel = copy.copy(self._kernel)
-        kernel.function, kernel.cubin_path = None, str(edit.binary)
+        kernel: Any = copy.copy(self._kernel())
+        kernel.function, kernel.cubin_path, kernel.device_agnostic = None, str(edit.binary), False
         kernel.shared = edit.resources["shared"]
         kernel.arg_tys += "O"
-        self._load(kernel, _cuda.current_device())
-        return self._loaded(kernel)
+        self._load(kernel)
+        return Loaded(lambda *args: self._run(kernel, *args), kernel.function, kernel.n_regs, kernel.n_spills)
 
     def aside(self, leading: Sequence[Any], stream: int) -> Sequence[Any]:
         return (*leading[:3], stream)

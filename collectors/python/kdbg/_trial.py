@@ -57,6 +57,8 @@ def _map_pointers(kinds: Sequence[Any], values: Sequence[Any], change: Callable[
     for kind, value in zip(kinds, values):
         if isinstance(kind, (tuple, list)):
             yield tuple(_map_pointers(kind, value, change))
+        elif kind == "nvTmaDesc":
+            raise RefusalError("it is given a finished tensor map, which cannot be pointed at a copy")
         elif kind.startswith("tensordesc"):
             descriptor = copy.copy(value)
             descriptor.base = change(value.base)

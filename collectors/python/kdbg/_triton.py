@@ -5,20 +5,15 @@ from __future__ import annotations
 import functools
 import importlib.util
 import json
-import linecache
 import os
-import re
 import sys
 from pathlib import Path
 from typing import Any
 
 from . import _autotune, _spool
-from ._artefacts import STAGES, stages_beside
+from ._artefacts import located_files, python_source, stages_beside, stages_of
 from ._settings import chooses
 from ._spool import Field
-
-_LOCATED_FILE = re.compile(r'"([^"\n]+)":\d+:\d+')
-_LARGEST_SOURCE = 16 << 20
 
 _recorded_kernels: set[str] = set()
 _recorded_sources: set[str] = set()
@@ -28,20 +23,11 @@ def _has_instruments() -> bool:
     return bool(os.environ.get("KDBG_WATCH") or os.environ.get("KDBG_PROBE"))
 
 
-def _unescape(path: str) -> str:
-    """MLIR prints each byte outside ASCII as a backslash and two hex digits."""
-    escape = rb"\\([0-9A-F]{2}|\\)"
-    return os.fsdecode(re.sub(escape, lambda m: b"\\" if m[1] == b"\\" else bytes([int(m[1], 16)]), path.encode()))
-
-
-def _record_sources(text: str) -> None:
-    for path in {_unescape(path) for path in set(_LOCATED_FILE.findall(text))} - _recorded_sources:
+def _record_sources(ir: str) -> None:
+    for path in located_files(ir) - _recorded_sources:
         _recorded_sources.add(path)
-        if os.path.isfile(path) and os.path.getsize(path) <= _LARGEST_SOURCE:
-            with open(path, "rb") as file:
-                _spool.write(_spool.SOURCE, [("path", path), ("text", file.read())])
-        elif path in linecache.cache:  # A notebook's cell, or generated code.
-            _spool.write(_spool.SOURCE, [("path", path), ("text", "".join(linecache.getlines(path)))])
+        if (text := python_source(path)) is not None:
+            _spool.write(_spool.SOURCE, [("path", path), ("text", text)])
 
 
 def _identity(kernel: Any) -> list[Field]:
@@ -106,7 +92,7 @@ def _record_kernel(kernel: Any) -> None:
     if metadata["hash"] in _recorded_kernels:
         return
     _recorded_kernels.add(metadata["hash"])
-    stages = {stage: kernel.asm[stage] for stage in STAGES if stage in kernel.asm}
+    stages = stages_of(kernel, with_source=chooses("KDBG_SNAPSHOT", kernel.name))
     _record([*_identity(kernel), ("property.config", _config(_constants(kernel.src), metadata))], stages, metadata)
 
     if chooses("KDBG_PASSES", kernel.name):
@@ -171,6 +157,14 @@ def follow_inductor(module: Any) -> None:
         return load(self, *args, **kwargs)
 
     owner.load_kernel = loading
+
+
+def follow_inductor_launchers(module: Any) -> None:
+    _autotune.follow_inductor_autotuner(module)
+    if _has_instruments() and hasattr(module.CachingAutotuner, "_build_fast_launcher"):
+        from ._instruments import keep_static_launcher
+
+        keep_static_launcher(module.CachingAutotuner)
 
 
 def follow_interpreter(module: Any) -> None:

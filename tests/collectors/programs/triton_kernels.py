@@ -23,6 +23,11 @@ def combine(x, BLOCK: tl.constexpr, other, out, factor, count):
     tl.store(out + at, tl.load(x + at) * factor + tl.load(other + at), at < count)
 
 
+def loaded(function, spills):
+    """What a driver's load_binary returns. Triton 3.3 asks for no limit on the threads."""
+    return (1, function, 40, spills, 1024)[: 4 if triton.__version__.startswith("3.3.") else 5]
+
+
 class Driver:
     """Triton's view of the stand-in. `work` is what the next launch does."""
 
@@ -32,7 +37,8 @@ class Driver:
     def __init__(self):
         self.utils = types.SimpleNamespace(
             get_device_properties=lambda _: {"max_shared_mem": 232448},
-            load_binary=lambda name, cubin, *_: (1, gpu.Kernel(name, cubin, lambda: Driver.work()), 40, 6, 1024),
+            load_binary=lambda name, cubin, *_: loaded(gpu.Kernel(name, cubin, lambda: Driver.work()), spills=6),
+            unload_module=lambda _: None,
         )
 
     def launcher_cls(self, source, metadata):

@@ -11,7 +11,7 @@ import gpu
 import numpy
 import triton
 import triton.language as tl
-from triton_kernels import Driver
+from triton_kernels import Driver, loaded
 
 
 @triton.jit
@@ -43,7 +43,7 @@ class WatchedDriver(Driver):
     def load_binary(self, name, cubin, *_):
         kernel = gpu.Kernel(name, cubin, lambda: Driver.work())
         self.kernels[kernel.handle.value] = kernel
-        return 1, kernel.handle.value, 40, 2 * len(self.kernels), 1024
+        return loaded(kernel.handle.value, spills=2 * len(self.kernels))
 
     def launcher_cls(self, source, metadata):
         def launch(x, y, z, stream, function, packed, described, enter, leave, *arguments):
@@ -54,8 +54,9 @@ class WatchedDriver(Driver):
         return launch
 
 
-triton.runtime.driver.set_active(WatchedDriver())
-x = gpu.Tensor.of(numpy.ones(4, "float32" if sys.argv[1:] == ["rounding"] else "int32"))
-for blocks in (1, 2, 3):
-    count_up[(blocks,)](x, 3)
-print(x.array[0])
+if __name__ == "__main__":
+    triton.runtime.driver.set_active(WatchedDriver())
+    x = gpu.Tensor.of(numpy.ones(4, "float32" if sys.argv[1:] == ["rounding"] else "int32"))
+    for blocks in (1, 2, 3):
+        count_up[(blocks,)](x, 3)
+    print(x.array[0])
