@@ -51,7 +51,7 @@ TEST_CASE("Triton compiles every proposal, with no GPU") {
     const nlohmann::json variants = compiled.json()["variants"];
     REQUIRE(variants.size() == proposed["variants"].size());
     for (const nlohmann::json& variant : variants) {
-        CHECK(variant["verdict"] == (file.starts_with("row_argmax") ? nlohmann::json() : nlohmann::json("safe")));
+        CHECK(variant["verdict"] == "safe");
         CHECK(variant["registers"] > 0);
     }
 }
