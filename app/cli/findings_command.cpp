@@ -13,27 +13,44 @@ struct FindingsOptions {
     bool check = false;
 };
 
+void printCoverage(const analysis::FindingsReport& report) {
+    fmt::print("{}\n", report.findings.empty() ? "Nothing was found by these checks:"
+                                               : "\nNo error was found by these checks:");
+    for (const analysis::Coverage& coverage : report.coverage) {
+        fmt::print("    {}\n", coverage.summary);
+    }
+}
+
+Json coverageJson(const analysis::FindingsReport& report) {
+    Json json = Json::object();
+    for (const analysis::Coverage& coverage : report.coverage) {
+        json[std::string(coverage.check)] = {{"checked", coverage.checked}, {"unchecked", coverage.unchecked}};
+    }
+    return json;
+}
+
 int runFindings(const FindingsOptions& options) {
     const session::Session session = options.inputs.openQuietly();
-    const auto findings = analysis::gatherFindings(session, options.inputs.selector, terminalProgress());
+    const analysis::FindingsReport report =
+        analysis::gatherFindings(session, options.inputs.selector, terminalProgress());
     if (options.inputs.json) {
-        printJson({{"findings", findingsJson(session, findings)}});
-    } else if (findings.empty()) {
-        fmt::print("No hazards, NaNs, spills or lost records were found in what this input holds.\n");
+        printJson({{"findings", findingsJson(session, report.findings)}, {"coverage", coverageJson(report)}});
     } else {
-        printFindings(session, findings);
+        printFindings(session, report.findings);
+        if (!report.failsCheck()) {
+            printCoverage(report);
+        }
     }
-    const bool hasError = !findings.empty() && findings.front().severity == Severity::Error;
-    return options.check && hasError ? kExitFinding : kExitFine;
+    return options.check && report.failsCheck() ? kExitFinding : kExitFine;
 }
 
 } // namespace
 
 Action defineFindings(CLI::App& command) {
     auto options = std::make_shared<FindingsOptions>();
-    command.description("List hazards, the first NaN, spills, lost records and advice, the gravest first");
+    command.description("List faults, hazards, NaNs, spills, lost records and advice, the gravest first");
     options->inputs.addTo(command);
-    command.add_flag("--check", options->check, "Exit with status 1 if any finding is an error");
+    command.add_flag("--check", options->check, "Exit with status 1 on an error, or if --check-nan checked nothing");
     return [options] { return runFindings(*options); };
 }
 

@@ -9,19 +9,15 @@ namespace kdbg::cli {
 namespace {
 
 void printSourceLine(const session::Session& session, const SourcePlace& place) {
-    constexpr std::size_t kLongestLine = 160;
-    const auto file = session.sources.find(place.file);
-    if (file == session.sources.end()) {
-        return;
+    if (const std::string text = analysis::sourceTextAt(session, place); !text.empty()) {
+        fmt::print("{:>7} | {}\n", place.line, printable(text));
     }
-    const Bytes text = file->second->readAll();
-    std::string_view rest = text.view();
-    for (std::uint32_t line = 1; line < place.line && !rest.empty(); ++line) {
-        takeLine(rest);
-    }
-    if (!rest.empty()) {
-        fmt::print("{:>7} | {}\n", place.line, printable(shortened(trim(takeLine(rest)), kLongestLine)));
-    }
+}
+
+std::string headlineOf(const analysis::FindingPlaces& places, const Finding& finding) {
+    const std::string lead = places.lead(finding);
+    return fmt::format("{}{}: {}{}", lead.empty() ? "" : lead + ": ", nameOf(finding.severity), finding.message,
+                       finding.count > 1 ? fmt::format(" [{} like this]", formatCount(finding.count)) : "");
 }
 
 } // namespace
@@ -62,15 +58,12 @@ Json findingsJson(const session::Session& session, std::span<const Finding> find
 void printFindings(const session::Session& session, std::span<const Finding> findings) {
     const analysis::FindingPlaces places(session);
     for (const Finding& finding : findings) {
-        const std::string lead = places.lead(finding);
-        fmt::print("{}{}: {}{}\n", lead.empty() ? "" : printable(lead) + ": ", nameOf(finding.severity),
-                   printable(finding.message),
-                   finding.count > 1 ? fmt::format(" [{} times]", formatCount(finding.count)) : "");
+        fmt::print("{}\n", printable(headlineOf(places, finding)));
         if (finding.source) {
             printSourceLine(session, *finding.source);
         }
         if (const std::string details = places.details(finding); !details.empty()) {
-            fmt::print("    {} {}\n", finding.count > 1 ? "First in" : "In", printable(details));
+            fmt::print("    In {}\n", printable(details));
         }
         for (const SourcePlace& other : finding.related) {
             fmt::print("    See also {}:{}\n", printable(ir::baseName(other.file)), other.line);
@@ -82,6 +75,18 @@ void printFindings(const session::Session& session, std::span<const Finding> fin
         if (finding.gainNs) {
             fmt::print("    A fix would save about {}.\n", formatDuration(static_cast<double>(*finding.gainNs)));
         }
+    }
+}
+
+void printRecordedFindings(const session::Session& session) {
+    if (session.findings.empty()) {
+        return;
+    }
+    const analysis::FindingPlaces places(session);
+    for (const Finding& finding : analysis::arrangeFindings(session, session.findings)) {
+        const std::string details = places.details(finding);
+        printMessage(headlineOf(places, finding) + (finding.remedy.empty() ? "" : " " + finding.remedy) +
+                     (details.empty() ? "" : fmt::format(" (In {}.)", details)));
     }
 }
 

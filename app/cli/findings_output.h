@@ -16,4 +16,7 @@ Json findingsJson(const session::Session& session, std::span<const Finding> find
 /// As a compiler would: the place and the message, the source line, the rest of the place, and what to do.
 void printFindings(const session::Session& session, std::span<const Finding> findings);
 
+/// What capture and the importers noticed, a line each on stderr.
+void printRecordedFindings(const session::Session& session);
+
 } // namespace kdbg::cli

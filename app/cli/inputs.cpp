@@ -1,5 +1,6 @@
 #include "app/cli/inputs.h"
 
+#include "app/cli/findings_output.h"
 #include "app/cli/output.h"
 #include "app/cli/progress.h"
 #include "core/capture/spool_folder.h"
@@ -69,9 +70,7 @@ session::Session Inputs::openQuietly() const {
 
 session::Session Inputs::open() const {
     session::Session session = openQuietly();
-    for (const Finding& finding : session.findings) {
-        printMessage(fmt::format("{}: {}", nameOf(finding.severity), sentenceOf(finding)));
-    }
+    printRecordedFindings(session);
     return session;
 }
 

@@ -60,6 +60,7 @@ Json kernelsJson(const IrScope& scope) {
                            {"binary", kernel.binary ? Json(kernel.binary->hex()) : Json()},
                            {"registers", orNull(used.registersPerThread)},
                            {"spill_bytes", orNull(used.spillBytesPerThread)},
+                           {"local_bytes", orNull(used.localBytesPerThread)},
                            {"shared_bytes", orNull(used.sharedBytes)},
                            {"num_warps", orNull(used.warps)},
                            {"num_stages", orNull(used.stagesAsked)},

@@ -1,7 +1,9 @@
 #include "app/cli/commands.h"
+#include "app/cli/findings_output.h"
 #include "app/cli/inputs.h"
 #include "app/cli/output.h"
 #include "app/cli/report_parts.h"
+#include "core/analysis/finding_list.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/session/clocks.h"
@@ -123,7 +125,8 @@ void printReportJson(const Report& report, const ReportOptions& options) {
               {"devices", Json::array()},
               {"processes", session.processes.size()},
               {"properties", session.properties},
-              {"warnings", session.warnings()}};
+              {"warnings", session.warnings()},
+              {"findings", findingsJson(session, analysis::arrangeFindings(session, session.findings))}};
     for (const LaunchGroup& group : report.groups) {
         json[group.kind == LaunchKind::Kernel ? "kernels" : "transfers"].push_back(groupJson(session, group));
     }

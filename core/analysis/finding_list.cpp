@@ -44,7 +44,9 @@ private:
     /// Collectors and readers of logs know kernels and tensors only by name.
     void resolveNames(Finding& finding) const {
         const auto kernel = std::ranges::find(m_session.kernels, finding.subject, &session::Kernel::name);
-        if (!finding.subject.empty() && kernel != m_session.kernels.end()) {
+        // A name that several variants share does not say which of them is meant.
+        if (!finding.subject.empty() &&
+            (finding.kernel || std::ranges::count(m_session.kernels, finding.subject, &session::Kernel::name) == 1)) {
             finding.kernel = finding.kernel.value_or(static_cast<KernelId>(kernel - m_session.kernels.begin()));
         } else if (!finding.subject.empty()) {
             finding.message = finding.subject + ": " + finding.message;
@@ -137,6 +139,17 @@ std::vector<Finding> arrangeFindings(const session::Session& session, std::vecto
         return std::tie(a.severity, b.gainNs) < std::tie(b.severity, a.gainNs);
     });
     return groups;
+}
+
+std::string sourceTextAt(const session::Session& session, const SourcePlace& place) {
+    constexpr std::size_t kLongestLine = 160;
+    const auto file = session.sources.find(place.file);
+    const Bytes text = file == session.sources.end() ? Bytes() : file->second->readAll();
+    std::string_view rest = text.view();
+    for (std::uint32_t line = 1; line < place.line && !rest.empty(); ++line) {
+        takeLine(rest);
+    }
+    return shortened(trim(takeLine(rest)), kLongestLine);
 }
 
 FindingPlaces::FindingPlaces(const session::Session& session)

@@ -3,6 +3,7 @@
 #include "core/analysis/code/kernel_resources.h"
 #include "core/analysis/code/schedules.h"
 #include "core/analysis/finding_list.h"
+#include "core/analysis/values/recorded_nans.h"
 #include "core/base/error.h"
 #include "core/base/finding_kinds.h"
 #include "core/base/names.h"
@@ -11,39 +12,60 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 namespace kdbg::analysis {
 namespace {
 
+/// Variants that only an autotuner launched, and those that the program compiled but never launched.
+std::vector<bool> unusedVariantsOf(const session::Session& session) {
+    std::vector<bool> ran(session.kernels.size());
+    std::vector<bool> wasChosen(session.kernels.size());
+    for (const timeline::Launch& launch : session.launches.all()) {
+        if (const std::optional<KernelId> kernel = session.launches.setupOf(launch).kernel) {
+            ran[indexOf(*kernel)] = true;
+            wasChosen[indexOf(*kernel)] = wasChosen[indexOf(*kernel)] || !launch.has(timeline::AutotuneTrial);
+        }
+    }
+    std::set<std::string_view> launchedNames;
+    for (std::size_t id = 0; id < ran.size(); ++id) {
+        if (ran[id]) {
+            launchedNames.insert(session.kernels[id].name);
+        }
+    }
+    std::vector<bool> isUnused;
+    for (std::size_t id = 0; const session::Kernel& kernel : session.kernels) {
+        // Loose files have no launches either, but the user opened them on purpose. Only capture records a `config`.
+        const bool wasPassedOver = !launchedNames.empty() && kernel.binary &&
+                                   (kernel.properties.contains("config") || launchedNames.contains(kernel.name));
+        isUnused.push_back(!wasChosen[id] && (ran[id] || wasPassedOver));
+        ++id;
+    }
+    return isUnused;
+}
+
+/// Such as "Spills: checked 3 kernels, but not 1 whose binary or PTX is missing."
+std::string summarise(std::string_view title, const std::string& checked, std::uint64_t unchecked,
+                      std::string_view why) {
+    return fmt::format("{}: checked {}{}.", title, checked,
+                       unchecked == 0 ? "" : fmt::format(", but not {} {}", formatCount(unchecked), why));
+}
+
 class Gatherer {
 public:
     Gatherer(const session::Session& session, const session::Selector& selector)
-        : m_session(session), m_selector(selector), m_scope(session, selector), m_trialsOnly(session.kernels.size()) {
-        std::vector<bool> chosen(session.kernels.size());
-        for (const timeline::Launch& launch : session.launches.all()) {
-            if (const std::optional<KernelId> kernel = session.launches.setupOf(launch).kernel) {
-                const std::size_t index = indexOf(*kernel);
-                chosen[index] = chosen[index] || !launch.has(timeline::AutotuneTrial);
-                m_trialsOnly[index] = !chosen[index];
-            }
-        }
-    }
+        : m_session(session), m_selector(selector), m_scope(session, selector), m_isUnused(unusedVariantsOf(session)) {}
 
-    std::vector<Finding> gather(const Progress& progress) {
+    FindingsReport gather(const Progress& progress) {
         addLostRecords();
         addLostPrints();
         addStored();
-        const std::vector<DocumentId> documents = scheduleDocuments(m_session, m_selector);
-        for (std::size_t done = 0; const DocumentId document : documents) {
-            progress.report("Checking loops", static_cast<double>(done++) / static_cast<double>(documents.size()));
-            addSchedules(document);
-        }
-        for (std::uint32_t id = 0; id < m_session.kernels.size(); ++id) {
-            progress.report("Looking for spills", id / static_cast<double>(m_session.kernels.size()));
-            addSpills(KernelId{id});
-        }
+        addHazards(progress);
+        addNanCheck();
+        addRecordedNans(progress);
+        addSpills(progress);
         requireFunction();
-        return arrangeFindings(m_session, std::move(m_findings));
+        return {arrangeFindings(m_session, std::move(m_findings)), std::move(m_coverage)};
     }
 
 private:
@@ -70,7 +92,7 @@ private:
         }
     }
 
-    bool wasChosen(std::optional<KernelId> kernel) const { return !kernel || !m_trialsOnly[indexOf(*kernel)]; }
+    bool wasChosen(std::optional<KernelId> kernel) const { return !kernel || !m_isUnused[indexOf(*kernel)]; }
 
     void addLostRecords() {
         if (m_session.lost == 0) {
@@ -117,22 +139,98 @@ private:
                              [&](const Finding& finding) { return !finding.kernel || covers(finding.kernel); });
     }
 
-    void addSpills(KernelId kernel) {
-        // Nothing can be done about the stack frame of a library's kernel.
-        if (!covers(kernel) || !wasChosen(kernel) || m_session.documentsOf(kernel).empty()) {
-            return;
+    void addNanCheck() {
+        std::uint64_t checked = 0;
+        std::uint64_t unchecked = 0;
+        for (std::uint32_t id = 0; const timeline::Launch& launch : m_session.launches.all()) {
+            const std::optional<KernelId> kernel = m_session.launches.setupOf(launch).kernel;
+            if (kernel && m_scope.launch().value_or(LaunchId{id}) == LaunchId{id} && covers(kernel)) {
+                ++(launch.has(timeline::NanChecked) ? checked : unchecked);
+            }
+            ++id;
         }
-        const KernelResources resources = resourcesOf(m_session, kernel);
-        if (resources.spillBytesPerThread > 0) {
+        const bool wasAsked = m_session.properties.contains("nan_check");
+        m_coverage.push_back(
+            {"nan_launches", checked, unchecked,
+             wasAsked ? summarise("NaNs written by launches", formatCount(checked, "launch", "launches"), unchecked,
+                                  "that --check-nan could not check, or that came after the first NaN")
+                      : "NaNs written by launches: not checked. Record the program with kdbg capture --check-nan."});
+        if (wasAsked && checked == 0 && std::ranges::count(m_findings, FindingKind::FirstNan, &Finding::kind) == 0) {
+            add(FindingKind::NothingChecked,
+                fmt::format("--check-nan checked none of the {}, so it is not known whether any wrote NaNs.",
+                            formatCount(unchecked, "launch", "launches")),
+                "It checks Triton's and PyTorch's launches on CUDA, outside CUDA graphs.");
+        }
+    }
+
+    void addRecordedNans(const Progress& progress) {
+        std::vector<TensorId> tensors;
+        for (std::uint32_t id = 0; id < m_session.tensors.size(); ++id) {
+            if (const tensor::Origin& origin = m_session.tensors[id].origin;
+                m_scope.covers(origin) && covers(origin.kernel)) {
+                tensors.push_back(TensorId{id});
+            }
+        }
+        RecordedNans nans = findRecordedNans(m_session, tensors, progress);
+        std::ranges::move(nans.findings, std::back_inserter(m_findings));
+        m_coverage.push_back({"nan_values", nans.searched, nans.untyped,
+                              summarise("NaNs in recorded values", formatCount(nans.searched, "tensor"), nans.untyped,
+                                        "whose type or shape is unknown")});
+    }
+
+    void addSpills(const Progress& progress) {
+        std::uint64_t checked = 0;
+        std::uint64_t unchecked = 0;
+        std::map<std::string_view, std::vector<std::pair<KernelId, KernelResources>>> spillers;
+        for (std::uint32_t id = 0; id < m_session.kernels.size(); ++id) {
+            progress.report("Looking for spills", id / static_cast<double>(m_session.kernels.size()));
+            const KernelId kernel{id};
+            if (!covers(kernel) || !wasChosen(kernel)) {
+                continue;
+            }
+            // Nothing can be done about the stack frame of a library's kernel.
+            const KernelResources resources =
+                m_session.documentsOf(kernel).empty() ? KernelResources() : resourcesOf(m_session, kernel);
+            ++(resources.spillBytesPerThread ? checked : unchecked);
+            if (resources.spillBytesPerThread > 0) {
+                spillers[m_session[kernel].name].emplace_back(kernel, resources);
+            }
+        }
+        for (const auto& [name, variants] : spillers) {
+            const auto& [kernel, resources] = *std::ranges::max_element(
+                variants, {}, [](const auto& variant) { return variant.second.spillBytesPerThread; });
+            addSpill(kernel, resources).count = variants.size();
+        }
+        m_coverage.push_back(
+            {"spills", checked, unchecked,
+             summarise("Spills", formatCount(checked, "kernel"), unchecked, "whose binary or PTX is not here")});
+    }
+
+    Finding& addSpill(KernelId kernel, const KernelResources& resources) {
+        const std::uint64_t spills = *resources.spillBytesPerThread;
+        const std::uint64_t frame = std::max(spills, resources.localBytesPerThread.value_or(0));
+        Finding& finding =
             add(FindingKind::Spills,
-                fmt::format("Each thread keeps {} in local memory, where spilled registers go{}.",
-                            formatBytes(*resources.spillBytesPerThread),
+                fmt::format("Each thread spills {} of registers to {}local memory{}.", formatBytes(spills),
+                            frame > spills ? fmt::format("its {} of ", formatBytes(frame)) : "",
                             resources.registersPerThread
-                                ? fmt::format(", beside its {} registers", *resources.registersPerThread)
+                                ? fmt::format(", and keeps {} registers", *resources.registersPerThread)
                                 : ""),
-                "Use smaller blocks or more warps.")
-                .kernel = kernel;
+                "Use smaller blocks or more warps.");
+        finding.kernel = kernel;
+        finding.evidence = {{"spill_bytes", std::to_string(spills)}, {"local_bytes", std::to_string(frame)}};
+        return finding;
+    }
+
+    void addHazards(const Progress& progress) {
+        const std::vector<DocumentId> documents = scheduleDocuments(m_session, m_selector);
+        for (std::size_t done = 0; const DocumentId document : documents) {
+            progress.report("Checking loops", static_cast<double>(done++) / static_cast<double>(documents.size()));
+            addSchedules(document);
         }
+        m_coverage.push_back({"hazards", m_checkedLoops, m_unknownLoops,
+                              summarise("Hazards in pipelines", formatCount(m_checkedLoops, "schedule"), m_unknownLoops,
+                                        "that kdbg could not follow")});
     }
 
     void addSchedules(DocumentId document) {
@@ -149,6 +247,7 @@ private:
                 }
             }
         } catch (const Error& error) {
+            ++m_unknownLoops;
             add(FindingKind::UnknownSchedule, error.what()).document = document;
         }
     }
@@ -161,6 +260,7 @@ private:
             finding.line = line;
             finding.op = op == ir::OpId::None ? std::nullopt : std::optional(schedules.module->refOf(op));
         };
+        ++(loop.verdict == schedule::Verdict::Unknown ? m_unknownLoops : m_checkedLoops);
         for (const schedule::Hazard& hazard : loop.hazards) {
             if (!hazard.inherited) {
                 Finding& finding = add(FindingKind::Hazard, hazard.message, hazard.fix);
@@ -193,16 +293,25 @@ private:
     const session::Session& m_session;
     const session::Selector& m_selector;
     session::Scope m_scope;
-    std::vector<bool> m_trialsOnly;
+    std::vector<bool> m_isUnused;
     /// Those that `--function` could name.
     std::vector<std::string> m_functions;
     std::vector<Finding> m_findings;
+    std::vector<Coverage> m_coverage;
+    std::uint64_t m_checkedLoops = 0;
+    std::uint64_t m_unknownLoops = 0;
 };
 
 } // namespace
 
-std::vector<Finding> gatherFindings(const session::Session& session, const session::Selector& selector,
-                                    const Progress& progress) {
+bool FindingsReport::failsCheck() const {
+    return std::ranges::any_of(findings, [](const Finding& finding) {
+        return finding.severity == Severity::Error || finding.kind == FindingKind::NothingChecked;
+    });
+}
+
+FindingsReport gatherFindings(const session::Session& session, const session::Selector& selector,
+                              const Progress& progress) {
     return Gatherer(session, selector).gather(progress);
 }
 

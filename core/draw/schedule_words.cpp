@@ -142,11 +142,9 @@ std::string describeSlot(const Loop& loop, const schedule::SlotInterval& interva
 
 std::string describeStages(const Loop& loop) {
     std::string obtained = formatCount(static_cast<std::uint64_t>(loop.stages), "stage");
-    if (!loop.stagesAsked) {
-        return obtained;
-    }
-    return obtained +
-           (loop.stagesAsked == loop.stages ? ", as asked" : fmt::format(", {} asked for", *loop.stagesAsked));
+    return !loop.stagesAsked || loop.stagesAsked == loop.stages
+               ? obtained
+               : fmt::format("{} (num_stages={})", obtained, *loop.stagesAsked);
 }
 
 } // namespace

@@ -142,9 +142,8 @@ Tensor takeArray(Bytes& data) {
     } else if (descr.kind == 'V') {
         setFlag(array, tensor::kTypeGuessed);
         setFlag(array, tensor::kOnePerByte);
-        array.notes.push_back(
-            fmt::format("The file does not say what its {}-byte elements are; they are shown as {}. {}", descr.bytes,
-                        nameOf(array.type), tensor::kGiveTheType));
+        addTypeNote(array, fmt::format("The file does not say what its {}-byte elements are; they are shown as {}.",
+                                       descr.bytes, nameOf(array.type)));
     }
     const std::uint64_t size = tensor::cellCount(array.shape) * tensor::bytesOf(array.type);
     if (data.size() < size) {

@@ -8,6 +8,7 @@
 #include "core/import/spool_readings.h"
 #include "core/import/spool_verdicts.h"
 #include "core/session/clocks.h"
+#include "core/session/launch_resources.h"
 #include "core/tensor/properties.h"
 
 #include <algorithm>
@@ -150,6 +151,7 @@ public:
             }
         }
         session::alignClocks(m_session);
+        session::settleLaunchResources(m_session);
         m_catalogue.addStallProfiles();
         m_catalogue.shareIrAmongBuilds();
         explainSnapshots(m_session, flagged);

@@ -43,15 +43,17 @@ class CubinReader {
 public:
     explicit CubinReader(std::string_view data) : m_data(data), m_elf(take(Elf::create(m_data))) {}
 
-    Cubin read() {
+    Cubin read(CubinLines lines) {
         m_sections = take(m_elf.sections());
         for (const Section& section : m_sections) {
             m_byName.emplace(take(m_elf.getSectionName(section)), &section);
         }
         readFunctions();
         readResources();
-        readLines(".debug_line", &CubinFunction::sourceLines);
-        readLines(".nv_debug_line_sass", &CubinFunction::ptxLines);
+        if (lines == CubinLines::Read) {
+            readLines(".debug_line", &CubinFunction::sourceLines);
+            readLines(".nv_debug_line_sass", &CubinFunction::ptxLines);
+        }
         m_cubin.ptx = contents(".nv_debug_ptx_txt");
         std::ranges::replace(m_cubin.ptx, '\0', '\n');
         return std::move(m_cubin);
@@ -245,11 +247,11 @@ bool looksLikeZebin(std::string_view data) {
     return looksLikeCubin(data) && machineOf(data) == kIntelMachine;
 }
 
-Cubin readCubin(std::string_view data) {
+Cubin readCubin(std::string_view data, CubinLines lines) {
     if (!looksLikeCubin(data)) {
         fail("not an ELF binary for a GPU");
     }
-    return CubinReader(data).read();
+    return CubinReader(data).read(lines);
 }
 
 const LineRow* rowAt(const std::vector<LineRow>& rows, std::uint64_t address) {

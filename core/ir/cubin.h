@@ -48,8 +48,10 @@ struct Cubin {
 bool looksLikeCubin(std::string_view data);
 /// Intel's, which its driver compiles SPIR-V to.
 bool looksLikeZebin(std::string_view data);
+/// The line tables take most of the time.
+enum class CubinLines { Read, Skip };
 /// Throws Error, with no file name, if it is not sound ELF.
-Cubin readCubin(std::string_view data);
+Cubin readCubin(std::string_view data, CubinLines lines = CubinLines::Read);
 /// Null if the address comes before the first row, or its row names no line.
 const LineRow* rowAt(const std::vector<LineRow>& rows, std::uint64_t address);
 

@@ -259,7 +259,7 @@ std::string summaryOf(const Loop& loop) {
         return fmt::format("not pipelined, {}", nameOf(loop.verdict));
     }
     return fmt::format("{}{}{}{}, {}", formatCount(static_cast<std::uint64_t>(loop.stages), "stage"),
-                       loop.stagesAsked ? fmt::format(" ({} asked)", *loop.stagesAsked) : "",
+                       loop.stagesAsked ? fmt::format(" (num_stages={})", *loop.stagesAsked) : "",
                        loop.form == Form::WarpSpecialised ? ", warp-specialised" : "",
                        loop.form == Form::Planned ? ", as planned by loop.stage" : "", nameOf(loop.verdict));
 }

@@ -3,6 +3,8 @@
 #include "core/base/finding_kinds.h"
 #include "core/base/names.h"
 #include "core/base/properties.h"
+#include "core/session/launch_resources.h"
+#include "core/tensor/properties.h"
 
 #include <algorithm>
 
@@ -66,6 +68,17 @@ Finding findingFromFormat1(const Session& session, std::string sentence) {
         finding.kind = kernel->properties.contains("reduction") ? FindingKind::Reduction : finding.kind;
     }
     return finding;
+}
+
+void upgradeFromFormat1(Session& session) {
+    settleLaunchResources(session);
+    for (tensor::Tensor& tensor : session.tensors) {
+        for (const std::string& note : tensor.notes) {
+            if (note.ends_with("Give the type with --as.")) {
+                tensor.properties.emplace(tensor::kTypeNote, note);
+            }
+        }
+    }
 }
 
 } // namespace kdbg::session

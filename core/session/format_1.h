@@ -8,4 +8,7 @@ namespace kdbg::session {
 /// `session` must be complete but for its findings.
 Finding findingFromFormat1(const Session& session, std::string sentence);
 
+/// Does for a session of format 1, once it is read, what capture and the importers have done since.
+void upgradeFromFormat1(Session& session);
+
 } // namespace kdbg::session

@@ -107,12 +107,17 @@ public:
         readFindings();
         readProperties();
         readNotes();
+        if (isFormat1()) {
+            upgradeFromFormat1(m_session);
+        }
         // Format 1 stored them as they were typed.
         redactSecrets(m_session);
         return std::move(m_session);
     }
 
 private:
+    bool isFormat1() const { return !m_database.hasTable("finding"); }
+
     void require(bool holds, std::string_view otherwise) const {
         if (!holds) {
             m_database.failAsDamaged(otherwise);
@@ -348,8 +353,7 @@ private:
     }
 
     void readFindings() {
-        // Format 1 has notes in their place.
-        if (!m_database.hasTable("finding")) {
+        if (isFormat1()) {
             return;
         }
         forEachRow("finding",

@@ -47,8 +47,8 @@ constexpr std::string_view kDerived = "derived";
 constexpr std::string_view kAttentionRole = "attention_";
 constexpr std::string_view kAttentionScale = "attention_scale";
 
-/// Ends a note that stops being true once the user has given the type.
-constexpr std::string_view kGiveTheType = "Give the type with --as.";
+/// The one of its notes that stops being true once the user has given the type.
+constexpr std::string_view kTypeNote = "type_note";
 
 inline bool hasFlag(const Tensor& tensor, std::string_view flag) {
     return tensor.properties.contains(flag);
@@ -56,6 +56,10 @@ inline bool hasFlag(const Tensor& tensor, std::string_view flag) {
 
 inline void setFlag(Tensor& tensor, std::string_view flag) {
     tensor.properties.emplace(flag, "1");
+}
+
+inline void addTypeNote(Tensor& tensor, const std::string& doubt) {
+    tensor.properties.emplace(kTypeNote, tensor.notes.emplace_back(doubt + " Give the type with --as."));
 }
 
 /// Empty if the tensor does not have it.

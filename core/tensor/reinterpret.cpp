@@ -168,7 +168,8 @@ Tensor reinterpret(const Tensor& tensor, const Reinterpretation& how) {
     const bool convert = how.type && tensor.origin.source == Source::Print && hasFlag(tensor, kTypeGuessed);
     Tensor result = withBytesReread(convert ? converted(tensor, *how.type) : tensor, how);
     if (how.type && result.properties.erase(std::string(kTypeGuessed)) > 0) {
-        std::erase_if(result.notes, [](const std::string& note) { return note.ends_with(kGiveTheType); });
+        std::erase(result.notes, propertyOf(result, kTypeNote));
+        result.properties.erase(std::string(kTypeNote));
     }
     return result;
 }

@@ -42,7 +42,7 @@ TEST_CASE("findings has the hazard of an edit that gave wrong results on a GPU, 
 TEST_CASE("findings has spills, unpipelined loads and lost prints only where there are some") {
     CHECK(findingsOf(dataPath("hopper/compiled/matmul_spills"), "spills").size() == 1);
     CHECK(findingsOf(dataPath("hopper/compiled/matmul_s3"), "spills").empty());
-    CHECK(findingsOf(dataPath("hopper/compiled/matmul_s1"), "unpipelined_load").size() == 2);
+    CHECK(findingsOf(dataPath("hopper/compiled/matmul_s1"), "unpipelined_load").at(0)["count"] == 2);
     CHECK(findingsOf(dataPath("hopper/compiled/matmul_s3"), "unpipelined_load").empty());
     const json lost = findingsOf(dataPath("hopper/prints/overflow.log.gz"), "lost_prints");
     REQUIRE(lost.size() == 1);
@@ -58,6 +58,23 @@ TEST_CASE("a finding says which variant it is about, and --function narrows the 
     const auto other = dataPath("hopper/compiled/fp8_blockwise_s3");
     CHECK_THAT(runKdbg({"findings", one, other}).out, ContainsSubstring("matmul") && ContainsSubstring("fp8"));
     CHECK(runKdbg({"findings", one, other, "--function", "fp8*"}).out == runKdbg({"findings", other}).out);
+}
+
+TEST_CASE("a finding leads with the line of Python, and an all-clear says what was not checked") {
+    const auto input = dataPath("hopper/compiled/matmul_s1");
+    CHECK_THAT(runKdbg({"findings", input}).out, StartsWith("kernels.py:15: advice: ") &&
+                                                     ContainsSubstring("[2 like this]") &&
+                                                     ContainsSubstring("NaNs written by launches: not checked"));
+    const json load = findingsOf(input, "unpipelined_load").at(0);
+    CHECK(load["source"] == json{{"file", "/src/kernels.py"}, {"line", 15}});
+    CHECK(json{load["related"], load["program"], load["gain_ns"]} == json{json::array(), nullptr, nullptr});
+}
+
+TEST_CASE("SQL has the local memory of a kernel, although CUPTI reported none") {
+    const json answer = runKdbg({"query", "--json", dataPath("sessions/format-v1.kdbgsession"),
+                                 "SELECT DISTINCT local_bytes FROM launches WHERE name = 'show'"})
+                            .json();
+    CHECK(answer["rows"] == json::parse("[[24]]"));
 }
 
 TEST_CASE("a warning about a dispatch or a failed check has its place") {

@@ -50,6 +50,16 @@ TEST_CASE("a version 1 session keeps its launches, ranges, IR, samples, output a
     CHECK(note == json{{"place", "matmul, launch 3"}, {"note", "Watched, probed and snapshotted"}});
 }
 
+TEST_CASE("a version 2 session keeps its findings and its kernels' resources") {
+    const session::Session session = session::open(fixture(2));
+    REQUIRE(session.findings.size() == 1);
+    CHECK(session.findings[0].kind == FindingKind::Disturbed);
+    const auto launches = [](int version) {
+        return runKdbg({"report", "--json", "--list", fixture(version)}).json()["list"];
+    };
+    CHECK(launches(2) == launches(1));
+}
+
 TEST_CASE("the warnings of a version 1 session become findings, and keep their words") {
     const session::Session argmax = session::open(sourcePath("resources/examples/argmax/argmax.kdbgsession"));
     REQUIRE(argmax.findings.size() == 4);

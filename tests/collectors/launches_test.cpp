@@ -2,6 +2,7 @@
 
 #include "collectors/spool/packing.h"
 #include "core/base/command_line.h"
+#include "core/ir/cubin.h"
 #include "core/session/session_file.h"
 #include "tests/collectors/captured.h"
 #include "tests/support/paths.h"
@@ -33,9 +34,10 @@ TEST_CASE("kernels, copies and memsets are recorded with their streams, grids an
     CHECK(scale[0].duration == 5000);
     CHECK(setup.grid == Dim3{5, 1, 1});
     CHECK(setup.block == Dim3{128, 1, 1});
-    CHECK(setup.registers == 32U);
     CHECK(setup.sharedBytes == 1024U + 16);
-    CHECK(session.documentOf(*setup.kernel, ir::Stage::Cubin));
+    // The stand-in for CUPTI gives every kernel 32 registers, but the cubin knows better.
+    const Bytes cubin = session[session.documentOf(*setup.kernel, ir::Stage::Cubin).value()].content->readAll();
+    CHECK(setup.registers == ir::readCubin(cubin.view()).functions.at(0).registers.value());
 
     const auto twins = captured.launchesOf("twin");
     REQUIRE(captured.blocksOf("twin") == Blocks{2, 3, 3, 2, 3, 2});

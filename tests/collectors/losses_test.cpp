@@ -60,6 +60,10 @@ TEST_CASE("a fault on the GPU names its launch, although the program aborts at o
     CHECK(countTimed(captured.launchesOf("early")) == 3);
     CHECK(captured.launchesOf("late").empty());
     CHECK_THAT(captured.warnings(), ContainsSubstring("The GPU faulted") && ContainsSubstring("In flight: wild."));
+    const Run findings = runKdbg({"findings", "--check", "--json", captured.path});
+    CHECK(findings.status == 1);
+    CHECK(findings.json()["findings"][0]["kind"] == "gpu_fault");
+    CHECK(findings.json()["findings"][0]["kernel"] == "wild");
 }
 
 TEST_CASE("where a fault takes the times of earlier launches, it is put down to none of them alone") {

@@ -49,11 +49,12 @@ TEST_CASE("a hazard is counted in the status bar, and its finding leads to its o
     clickRow(list, 0);
     const Bytes text = f.session().documents.front().content->readAll();
     const auto line = std::ranges::count(text.view().substr(0, f.selected().op.value().offset), '\n') + 1;
-    CHECK(list.topLevelItem(0)->text(1).endsWith(QString(".ttgir:%1").arg(line)));
+    CHECK(line == 90);
+    CHECK(list.topLevelItem(0)->text(1) == "kernels.py:15");
     test::screenshot(f.window, "window-findings");
 
     f.press("Ctrl+C");
-    CHECK(QApplication::clipboard()->text().startsWith("Severity\tWhere\tWhat\nerror\t"));
+    CHECK(QApplication::clipboard()->text().startsWith("Severity\tWhere\tWhat\tCount\nerror\t"));
 }
 
 TEST_CASE("the palette goes to a kernel and runs a command, and the keys go back and forward") {

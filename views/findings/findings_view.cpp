@@ -3,16 +3,20 @@
 #include "core/analysis/finding_list.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
+#include "core/ir/origins.h"
 #include "views/common/style.h"
 #include "views/common/table_actions.h"
 
 #include <QBoxLayout>
 #include <QEvent>
+#include <QHeaderView>
 #include <QLabel>
 #include <QTreeWidget>
 
 namespace kdbg::views {
 namespace {
+
+enum FindingColumn { SeverityColumn, WhereColumn, WhatColumn, CountColumn };
 
 QString summaryOf(const std::vector<Finding>& findings) {
     QStringList parts;
@@ -25,6 +29,29 @@ QString summaryOf(const std::vector<Finding>& findings) {
     add(Severity::Warning, "warning");
     add(Severity::Advice, "hint");
     return parts.join(", ");
+}
+
+QString detailsOf(const session::Session& session, const analysis::FindingPlaces& places, const Finding& finding) {
+    const auto quote = [&](const SourcePlace& place) {
+        return fmt::format("{}:{}  {}", ir::baseName(place.file), place.line, analysis::sourceTextAt(session, place));
+    };
+    QStringList lines;
+    if (finding.source) {
+        lines << toQString(quote(*finding.source));
+    }
+    lines << toQString(finding.message) << toQString(finding.remedy);
+    if (const std::string details = places.details(finding); !details.empty()) {
+        lines << FindingsView::tr("In %1").arg(toQString(details));
+    }
+    for (const SourcePlace& other : finding.related) {
+        lines << FindingsView::tr("See also %1").arg(toQString(quote(other)));
+    }
+    if (finding.gainNs) {
+        lines << FindingsView::tr("A fix would save about %1.")
+                     .arg(toQString(formatDuration(static_cast<double>(*finding.gainNs))));
+    }
+    lines.removeAll(QString());
+    return lines.join('\n');
 }
 
 QColor colorOf(Severity severity) {
@@ -42,13 +69,14 @@ FindingsView::FindingsView(SelectionModel& selection, QWidget* parent)
       m_notice(makeEmptyNotice()) {
     m_list->setObjectName("findings");
     m_list->setAccessibleName(tr("Findings"));
-    m_list->setHeaderLabels({tr("Severity"), tr("Where"), tr("What")});
+    m_list->setHeaderLabels({tr("Severity"), tr("Where"), tr("What"), tr("Count")});
     m_list->setFrameShape(QFrame::NoFrame);
     m_list->setRootIsDecorated(false);
     m_list->setUniformRowHeights(true);
     m_list->setAllColumnsShowFocus(true);
     m_list->setSelectionMode(QAbstractItemView::ExtendedSelection);
-    m_list->setColumnWidth(0, 76);
+    m_list->setColumnWidth(SeverityColumn, 76);
+    m_list->header()->moveSection(CountColumn, WhatColumn);
 
     addCopyAndExport(*m_list, "findings.csv");
     m_detail->setWordWrap(true);
@@ -66,7 +94,9 @@ FindingsView::FindingsView(SelectionModel& selection, QWidget* parent)
 
     const auto choose = [this] {
         if (const QList<QTreeWidgetItem*> items = m_list->selectedItems(); items.size() == 1) {
-            jumpTo(m_findings[static_cast<std::size_t>(m_list->indexOfTopLevelItem(items.front()))]);
+            const int row = m_list->indexOfTopLevelItem(items.front());
+            m_detail->setText(m_rows.details[row]);
+            jumpTo(m_rows.findings[static_cast<std::size_t>(row)]);
         }
     };
     connect(m_list, &QTreeWidget::itemSelectionChanged, this, choose);
@@ -74,7 +104,9 @@ FindingsView::FindingsView(SelectionModel& selection, QWidget* parent)
     connect(m_list, &QTreeWidget::itemClicked, this, choose);
     connect(m_list, &QTreeWidget::itemActivated, this, choose);
     connect(&selection, &SelectionModel::sessionChanged, this, [this] {
-        if (!m_selection.keptDocuments() || m_selection.extendedFrom()->findings != m_selection.session()->findings) {
+        const session::Session& now = *m_selection.session();
+        if (!m_selection.keptDocuments() || m_selection.extendedFrom()->findings != now.findings ||
+            m_selection.extendedFrom()->tensors.size() != now.tensors.size()) {
             load();
         }
     });
@@ -87,46 +119,63 @@ FindingsView::FindingsView(SelectionModel& selection, QWidget* parent)
 
 void FindingsView::changeEvent(QEvent* event) {
     for (int row = 0; event->type() == QEvent::PaletteChange && row < m_list->topLevelItemCount(); ++row) {
-        m_list->topLevelItem(row)->setForeground(0, colorOf(m_findings[static_cast<std::size_t>(row)].severity));
+        m_list->topLevelItem(row)->setForeground(SeverityColumn,
+                                                 colorOf(m_rows.findings[static_cast<std::size_t>(row)].severity));
     }
 }
 
 void FindingsView::load() {
     m_list->clear();
-    m_findings.clear();
+    m_rows = {};
     showFindings(tr("Checking…"));
-    m_gathering.start([session = m_selection.session()](
-                          const Progress& progress) { return analysis::gatherFindings(*session, {}, progress); },
-                      [this](std::vector<Finding> findings) {
-                          m_findings = std::move(findings);
-                          showFindings(tr("No hazards, spills or lost records were found in what is open.\n"
-                                          "NaNs are looked for only by kdbg capture --check-nan."));
-                      });
+    m_gathering.start(
+        [session = m_selection.session()](const Progress& progress) { return rowsOf(*session, progress); },
+        [this](Rows rows) {
+            m_rows = std::move(rows);
+            showFindings(tr("Nothing was found by these checks:") + m_rows.coverage);
+        });
+}
+
+FindingsView::Rows FindingsView::rowsOf(const session::Session& session, const Progress& progress) {
+    analysis::FindingsReport report = analysis::gatherFindings(session, {}, progress);
+    const analysis::FindingPlaces places(session);
+    Rows rows{.findings = std::move(report.findings)};
+    for (const Finding& finding : rows.findings) {
+        rows.places << toQString(shortened(places.lead(finding), 200));
+        rows.details << detailsOf(session, places, finding);
+    }
+    for (const analysis::Coverage& coverage : report.coverage) {
+        rows.coverage += '\n' + toQString(coverage.summary);
+    }
+    return rows;
 }
 
 void FindingsView::showFindings(const QString& whyEmpty) {
-    const analysis::FindingPlaces places(*m_selection.session());
-    for (const Finding& finding : m_findings) {
+    for (qsizetype row = 0; const Finding& finding : m_rows.findings) {
         const QString text = toQString(finding.message + (finding.remedy.empty() ? "" : " — " + finding.remedy));
-        const QString place = toQString(shortened(places.lead(finding), 200));
-        auto* item = new QTreeWidgetItem(m_list, {toQString(nameOf(finding.severity)), place, text});
-        item->setForeground(0, colorOf(finding.severity));
-        item->setToolTip(1, plainToolTip(place));
-        item->setToolTip(2, plainToolTip(text));
+        const QString& place = m_rows.places[row++];
+        auto* item = new QTreeWidgetItem(
+            m_list, {toQString(nameOf(finding.severity)), place, text, toQString(formatCount(finding.count))});
+        item->setForeground(SeverityColumn, colorOf(finding.severity));
+        item->setTextAlignment(CountColumn, Qt::AlignCenter);
+        item->setToolTip(WhereColumn, plainToolTip(finding.source ? toQString(fmt::format("{}:{}", finding.source->file,
+                                                                                          finding.source->line))
+                                                                  : place));
+        item->setToolTip(WhatColumn, plainToolTip(text));
     }
     constexpr int kWidestPlace = 260;
-    m_list->resizeColumnToContents(1);
-    m_list->setColumnWidth(1, std::min(m_list->columnWidth(1) + 12, kWidestPlace));
-    m_list->setVisible(!m_findings.empty());
-    m_detail->setVisible(!m_findings.empty());
-    m_detail->setText(tr("Choose a finding to go to its place."));
-    m_notice->setVisible(m_findings.empty());
+    m_list->resizeColumnToContents(WhereColumn);
+    m_list->resizeColumnToContents(CountColumn);
+    m_list->setColumnWidth(WhereColumn, std::min(m_list->columnWidth(WhereColumn) + 12, kWidestPlace));
+    m_list->setVisible(!m_rows.findings.empty());
+    m_detail->setVisible(!m_rows.findings.empty());
+    m_detail->setText(tr("Choose a finding to go to its place.") + '\n' + m_rows.coverage);
+    m_notice->setVisible(m_rows.findings.empty());
     m_notice->setText(whyEmpty);
-    emit summaryChanged(summaryOf(m_findings));
+    emit summaryChanged(summaryOf(m_rows.findings));
 }
 
 void FindingsView::jumpTo(const Finding& finding) {
-    m_detail->setText(toQString(finding.message) + "\n\n" + toQString(finding.remedy));
     if (finding.tensor) {
         m_selection.selectTensor(*finding.tensor);
     } else if (finding.launch) {

@@ -11,7 +11,7 @@ class QTreeWidget;
 
 namespace kdbg::views {
 
-/// Hazards, the first NaN, spills, lost records and advice. Choosing one selects its place.
+/// Faults, hazards, NaNs, spills, lost records and advice. Choosing one selects its place.
 class FindingsView : public QWidget {
     Q_OBJECT
 
@@ -26,13 +26,23 @@ protected:
     void changeEvent(QEvent* event) override;
 
 private:
+    /// The findings, with the words for each, which take reading the session.
+    struct Rows {
+        std::vector<Finding> findings;
+        QStringList places;
+        QStringList details;
+        /// A line for each check, each after a line break.
+        QString coverage;
+    };
+
+    static Rows rowsOf(const session::Session& session, const Progress& progress);
     void load();
     void showFindings(const QString& whyEmpty);
     void jumpTo(const Finding& finding);
 
     SelectionModel& m_selection;
     BackgroundJob m_gathering;
-    std::vector<Finding> m_findings;
+    Rows m_rows;
     QTreeWidget* m_list;
     QLabel* m_detail;
     QLabel* m_notice;

@@ -6,6 +6,7 @@
 #include "core/base/units.h"
 #include "core/ir/cubin.h"
 #include "core/ir/listing.h"
+#include "core/ir/ptx_scratch.h"
 #include "core/ir/types.h"
 
 #include <algorithm>
@@ -24,7 +25,7 @@ void addLaunches(KernelResources& resources, const session::Session& session, Ke
     for (const timeline::Setup& setup : session.launches.setups()) {
         if (setup.kernel == kernel) {
             raise(resources.registersPerThread, setup.registers);
-            raise(resources.spillBytesPerThread, setup.localBytes);
+            raise(resources.localBytesPerThread, setup.localBytes);
             raise(resources.sharedBytes, setup.sharedBytes);
         }
     }
@@ -35,6 +36,8 @@ void addMetadata(KernelResources& resources, const Properties& metadata) {
     fill(resources.sharedBytes, number("shared"));
     fill(resources.registersPerThread, number("n_regs"));
     fill(resources.warps, number("num_warps"));
+    // Intel's compiler states its spills.
+    fill(resources.spillBytesPerThread, number("spill_bytes"));
 }
 
 void addModuleAttributes(KernelResources& resources, const session::Document& document) {
@@ -52,26 +55,39 @@ void addModuleAttributes(KernelResources& resources, const session::Document& do
     fill(resources.warps, number("num-warps"));
 }
 
-/// Returns whether the binary calls printf.
-bool addCubin(KernelResources& resources, const session::Document& binary, std::string_view name) {
-    const Bytes bytes = binary.content->readAll();
-    const ir::Cubin cubin = ir::readCubin(bytes.view());
-    const ir::CubinFunction* function = cubin.find(name);
-    if (function == nullptr || !function->registers) {
-        return false;
+/// Absent where no PTX shows it.
+Figure scratchBytesOf(const session::Session& session, KernelId kernel, const ir::Cubin& cubin,
+                      const ir::CubinFunction& function) {
+    if (const Figure bytes = ir::declaredLocalBytes(cubin.ptx, function.name)) {
+        return bytes;
     }
-    fill(resources.registersPerThread, function->registers);
-    // The driver's figure for a launch leaves out the stack on some versions.
-    resources.spillBytesPerThread = std::max(resources.spillBytesPerThread, Figure(function->stackBytes));
-    resources.sharedIsStatic = !resources.sharedBytes;
-    fill(resources.sharedBytes, function->sharedBytes);
-    return bytes.view().find("vprintf") != std::string_view::npos;
+    const std::optional<DocumentId> ptx = session.documentOf(kernel, ir::Stage::Ptx);
+    return ptx ? ir::declaredLocalBytes(session[*ptx].content->readAll().view(), function.name) : std::nullopt;
 }
 
-bool hasPrinted(const session::Session& session, KernelId kernel) {
-    return std::ranges::any_of(session.tensors, [&](const tensor::Tensor& tensor) {
-        return tensor.origin.source == tensor::Source::Print && tensor.origin.kernel == kernel;
-    });
+/// The binary's figures replace those of launches, some of which may have run with a watch.
+void addCubin(KernelResources& resources, const session::Session& session, KernelId kernel, DocumentId binary) {
+    const ir::Cubin cubin = ir::readCubin(session[binary].content->readAll().view(), ir::CubinLines::Skip);
+    const ir::CubinFunction* function = cubin.find(session[kernel].name);
+    if (function == nullptr || !function->registers) {
+        return;
+    }
+    const std::uint64_t frame = function->stackBytes.value_or(0);
+    resources.registersPerThread = function->registers;
+    resources.localBytesPerThread = frame;
+    if (const Figure scratch = frame == 0 ? 0 : scratchBytesOf(session, kernel, cubin, *function)) {
+        resources.spillBytesPerThread = frame - std::min(frame, *scratch);
+    }
+    resources.sharedIsStatic = !resources.sharedBytes;
+    fill(resources.sharedBytes, function->sharedBytes);
+}
+
+std::string describeSpills(std::uint64_t spills, std::uint64_t frame) {
+    const std::string amount =
+        spills == 0 ? "none"
+                    : fmt::format("{} per thread ({})", formatBytes(spills), formatCount(spills / 4, "32-bit word"));
+    return frame > spills ? fmt::format("{}; {} of local memory is scratch space", amount, formatBytes(frame - spills))
+                          : amount;
 }
 
 } // namespace
@@ -80,18 +96,15 @@ KernelResources resourcesOf(const session::Session& session, KernelId kernel) {
     KernelResources resources{.stagesAsked = stagesAskedOf(session, kernel)};
     addLaunches(resources, session, kernel);
     addMetadata(resources, session[kernel].properties);
-    bool callsPrintf = false;
     try {
         if (const auto ttgir = session.documentOf(kernel, ir::Stage::Ttgir);
             ttgir && !(resources.sharedBytes && resources.warps)) {
             addModuleAttributes(resources, session[*ttgir]);
         }
-        const auto binary = session.documentOf(kernel, ir::Stage::Cubin);
-        callsPrintf = binary && addCubin(resources, session[*binary], session[kernel].name);
+        if (const auto binary = session.documentOf(kernel, ir::Stage::Cubin)) {
+            addCubin(resources, session, kernel, *binary);
+        }
     } catch (const Error&) { // NOLINT(bugprone-empty-catch): the figures stay unknown, and the listing says why
-    }
-    if (resources.spillBytesPerThread > 0 && (callsPrintf || hasPrinted(session, kernel))) {
-        std::swap(resources.spillBytesPerThread, resources.stackBytesPerThread);
     }
     return resources;
 }
@@ -103,6 +116,12 @@ std::optional<std::uint64_t> stagesAskedOf(const session::Session& session, Kern
     return isFromTtgir ? std::nullopt : stages;
 }
 
+bool hasDefaultStages(const session::Session& session, KernelId kernel) {
+    const Properties& metadata = session[kernel].properties;
+    const std::string_view backend = propertyOf(metadata, "target.backend");
+    return propertyOf(metadata, "num_stages") == (backend == "hip" || backend == "xpu" ? "2" : "3");
+}
+
 std::vector<ResourceLine> describe(const KernelResources& resources) {
     std::vector<ResourceLine> lines{
         {"Registers", "unknown", false}, {"Spills", "unknown", false}, {"Shared memory", "unknown", false}};
@@ -110,13 +129,10 @@ std::vector<ResourceLine> describe(const KernelResources& resources) {
     if (const Figure count = resources.registersPerThread) {
         set(lines[0], formatCount(*count) + " per thread");
     }
-    if (const Figure bytes = resources.spillBytesPerThread) {
-        set(lines[1], *bytes == 0 ? "none"
-                                  : fmt::format("{} per thread ({})", formatBytes(*bytes),
-                                                formatCount(*bytes / 4, "32-bit word")));
-    }
-    if (const Figure bytes = resources.stackBytesPerThread) {
-        lines[1].value = fmt::format("unknown; printing shares a stack of {} per thread", formatBytes(*bytes));
+    if (const std::uint64_t frame = resources.localBytesPerThread.value_or(0); resources.spillBytesPerThread) {
+        set(lines[1], describeSpills(*resources.spillBytesPerThread, frame));
+    } else if (frame > 0) {
+        lines[1].value = fmt::format("unknown; each thread has {} of local memory", formatBytes(frame));
     }
     if (const Figure bytes = resources.sharedBytes) {
         set(lines[2],
@@ -126,7 +142,7 @@ std::vector<ResourceLine> describe(const KernelResources& resources) {
         lines.push_back({"Warps", formatCount(*resources.warps), true});
     }
     if (resources.stagesAsked) {
-        lines.push_back({"Stages asked for", formatCount(*resources.stagesAsked), true});
+        lines.push_back({"num_stages", formatCount(*resources.stagesAsked), true});
     }
     return lines;
 }

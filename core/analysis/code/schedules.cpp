@@ -74,6 +74,14 @@ void addMeasurements(const session::Session& session, DocumentSchedules& schedul
     }
 }
 
+/// A loop that falls short of Triton's default disappoints nobody, unless it sets a count of its own.
+void dropAdviceOnDefaultStages(const ir::Module& module, schedule::Loop& loop) {
+    if (loop.op != ir::OpId::None && !module.attribute(loop.op, "tt.num_stages")) {
+        std::erase_if(loop.advice,
+                      [](const schedule::Advice& advice) { return advice.kind == schedule::AdviceKind::FewerStages; });
+    }
+}
+
 /// Adds the launch's grid, and the integers of its snapshot if it has one.
 void addLaunchOptions(const session::Session& session, LaunchId launch, schedule::Options& options) {
     // Whether a program is a block or a whole cluster depends on the kernel.
@@ -102,6 +110,11 @@ DocumentSchedules analyseDocument(const session::Session& session, DocumentId do
          source.stage == ir::Stage::PassLog ? functionsOfLog(*result.module) : std::vector{ir::OpId::None}) {
         options.function = function;
         std::ranges::move(schedule::analyse(*result.module, options), std::back_inserter(result.loops));
+    }
+    if (source.kernel && hasDefaultStages(session, *source.kernel)) {
+        for (schedule::Loop& loop : result.loops) {
+            dropAdviceOnDefaultStages(*result.module, loop);
+        }
     }
     addMeasurements(session, result);
     return result;

@@ -222,7 +222,10 @@ std::string describeLaunch(const session::Session& session, LaunchId id) {
         facts.push_back(fmt::format("cluster {}", fmt::join(*setup.cluster, "×")));
     }
     if (setup.registers) {
-        facts.push_back(formatCount(*setup.registers, "register"));
+        const char* edit = launch.has(timeline::Watched)  ? " with the watch"
+                           : launch.has(timeline::Probed) ? " with probes"
+                                                          : "";
+        facts.push_back(formatCount(*setup.registers, "register") + edit);
     }
     if (setup.sharedBytes) {
         facts.push_back(formatBytes(*setup.sharedBytes) + " shared");

@@ -1,6 +1,8 @@
 #include "core/analysis/launches/launch_summary.h"
 
 #include "core/base/parallel.h"
+#include "core/base/properties.h"
+#include "core/base/text.h"
 #include "core/import/iree/iree.h"
 #include "core/timeline/tables.h"
 
@@ -70,6 +72,7 @@ private:
         std::uint64_t count = 0;
         std::uint64_t untimed = 0;
         std::uint64_t disturbed = 0;
+        bool isEdited = false;
         std::size_t group = 0;
     };
 
@@ -94,19 +97,30 @@ private:
             if (launch.marks != 0) {
                 tally.untimed += launch.has(timeline::Untimed) ? 1 : 0;
                 tally.disturbed += (launch.marks & timeline::kDisturbingMarks) != 0 ? 1 : 0;
+                tally.isEdited = tally.isEdited || launch.has(timeline::Watched) || launch.has(timeline::Probed);
             }
             return true;
         });
+    }
+
+    /// A watch or a probe runs another binary, but the kernel's row is about the user's own.
+    Setup withoutEdit(Setup setup) const {
+        if (setup.kernel) {
+            const Properties& own = m_session[*setup.kernel].properties;
+            setup.registers = parseNumber<std::uint32_t>(propertyOf(own, "registers"));
+            setup.localBytes = parseNumber<std::uint32_t>(propertyOf(own, "local_bytes"));
+        }
+        return setup;
     }
 
     void makeGroups() {
         std::map<std::tuple<LaunchKind, std::optional<KernelId>, std::string>, std::size_t> groupOfKey;
         for (std::size_t index = 0; index < m_tallies.size(); ++index) {
             Tally& tally = m_tallies[index];
-            const Setup& setup = m_table.setups()[index];
             if (tally.count == 0) {
                 continue;
             }
+            const Setup setup = tally.isEdited ? withoutEdit(m_table.setups()[index]) : m_table.setups()[index];
             tally.group =
                 groupOfKey.try_emplace({setup.kind, setup.kernel, setup.direction}, m_groups.size()).first->second;
             if (tally.group == m_groups.size()) {

@@ -65,8 +65,7 @@ Tensor readRawValue(const InputFile& file) {
     const fs::path stem = fs::path(file.name).stem();
     Tensor raw = rawTensor(stem.stem(), file.bytes);
     if (!stem.has_extension()) {
-        raw.notes.push_back(fmt::format("IREE wrote it as raw bytes, and its module does not declare their type. {}",
-                                        tensor::kGiveTheType));
+        addTypeNote(raw, "IREE wrote it as raw bytes, and its module does not declare their type.");
         return raw;
     }
     tensor::Reinterpretation how = tensor::parseReinterpretation(stem.extension().string().substr(1));

@@ -146,6 +146,9 @@ private:
         const auto shape = usersShape ? m_options.as.shape : agreed.site.shape;
         model.shape = shape ? *shape : guessShape(label);
         std::ranges::move(trapsOf(label, model.type, !type), std::back_inserter(model.notes));
+        if (const std::optional<std::string> doubt = type ? std::nullopt : doubtAboutGuess(label, model.type)) {
+            addTypeNote(model, *doubt);
+        }
         if (hasGaps(label)) {
             model.notes.emplace_back("NumPy left out the middle of this array. Call "
                                      "numpy.set_printoptions(threshold=sys.maxsize) to have it all.");

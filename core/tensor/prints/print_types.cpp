@@ -147,23 +147,28 @@ bool isGarbledHex(const PrintedLabel& label, const PrintSite* site) {
     return (label.digits == 4 && onlyHas(0)) || (label.digits == 8 && onlyHas(0xe0000000) && !onlyHas(0));
 }
 
+std::optional<std::string> doubtAboutGuess(const PrintedLabel& label, ElementType type) {
+    if (label.kind == Kind::Float || label.anyNegative || label.extent.empty() || fitsType(label, ElementType::I1)) {
+        return std::nullopt;
+    }
+    if (fitsType(label, ElementType::U8)) {
+        return "These may be fp8, which prints as raw bytes.";
+    }
+    if (label.form == PrintForm::Interpreter && fitsType(label, ElementType::U16)) {
+        return "These may be bf16, which the interpreter prints as raw bits.";
+    }
+    if (label.form == PrintForm::Mosaic && type != ElementType::I32) {
+        return "Mosaic GPU prints negative integers as unsigned.";
+    }
+    return std::nullopt;
+}
+
 std::vector<std::string> trapsOf(const PrintedLabel& label, ElementType type, bool typeIsGuessed) {
     std::vector<std::string> notes;
     const bool interpreted = label.form == PrintForm::Interpreter;
     if (label.kind == Kind::Float && label.digits > 0 && !interpreted) {
         notes.emplace_back("Floats print with six decimals, so anything under 5e-7 reads as zero. For exact values, "
                            "cast the bits to an integer and print that.");
-    }
-    if (typeIsGuessed && label.kind != Kind::Float && !label.anyNegative && !label.extent.empty() &&
-        !fitsType(label, ElementType::I1)) {
-        if (fitsType(label, ElementType::U8)) {
-            notes.push_back(fmt::format("These may be fp8, which prints as raw bytes. {}", kGiveTheType));
-        } else if (interpreted && fitsType(label, ElementType::U16)) {
-            notes.push_back(
-                fmt::format("These may be bf16, which the interpreter prints as raw bits. {}", kGiveTheType));
-        } else if (label.form == PrintForm::Mosaic && type != ElementType::I32) {
-            notes.push_back(fmt::format("Mosaic GPU prints negative integers as unsigned. {}", kGiveTheType));
-        }
     }
     if (!typeIsGuessed && isFloat(type) && label.kind != Kind::Float) {
         notes.push_back(fmt::format("The printed integers are read as the bits of {}.", nameOf(type)));

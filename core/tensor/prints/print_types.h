@@ -22,6 +22,9 @@ std::uint64_t codeOfPrinted(const PrintedLabel& label, ElementType type, std::ui
 /// Whether the label is a float that Triton printed with hex=True through an integer format, which loses the value.
 bool isGarbledHex(const PrintedLabel& label, const PrintSite* site);
 
+/// What else the integers that were guessed to be of `type` may be.
+std::optional<std::string> doubtAboutGuess(const PrintedLabel& label, ElementType type);
+
 /// The printer's traps that bear on this label, a sentence each.
 std::vector<std::string> trapsOf(const PrintedLabel& label, ElementType type, bool typeIsGuessed);
 

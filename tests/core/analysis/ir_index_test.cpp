@@ -112,7 +112,7 @@ TEST_CASE("resources have their units, and what is not known says so") {
     CHECK(describeKernel("hopper/compiled/matmul_spills") == ir::Words{"Registers: 255 per thread",
                                                                        "Spills: 664 B per thread (166 32-bit words)",
                                                                        "Shared memory: 96 KiB per block", "Warps: 8"});
-    CHECK(describeKernel("hopper/compiled/matmul_s3").back() == "Stages asked for: 3");
+    CHECK(describeKernel("hopper/compiled/matmul_s3").back() == "num_stages: 3");
     CHECK(describeKernel("hopper/compiled/matmul_spills/matmul.ttgir") ==
           ir::Words{"Registers: unknown", "Spills: unknown", "Shared memory: unknown", "Warps: 8"});
 }
