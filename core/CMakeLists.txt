@@ -1,5 +1,5 @@
 # In the order of the layers: each folder may include only those before it. tests/layers checks that.
-set(KDBG_CORE_LAYERS base ir tensor triton timeline schedule instrument session import export capture analysis replay draw)
+set(KDBG_CORE_LAYERS base ir tensor triton interpreter timeline schedule instrument session import export capture analysis replay draw)
 
 add_library(kdbg_core INTERFACE)
 foreach(layer ${KDBG_CORE_LAYERS})
