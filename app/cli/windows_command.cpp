@@ -202,9 +202,7 @@ void printAsText(const analysis::KernelWindows& windows, const WindowsOptions& o
         previous = &track;
     }
     if (windows.tracks.empty()) {
-        printMessage(
-            "nothing here goes through a block pointer or a descriptor. Triton for NVIDIA and AMD lowers block "
-            "pointers before its TTIR: open the kernel's .source file.");
+        printMessage("nothing here goes through a block pointer or a descriptor");
     }
     std::ranges::for_each(windows.notes, printMessage);
     std::string missing;

@@ -63,18 +63,12 @@ void addWindow(const Site& site, const Bytes& record, tensor::Tensor& tile) {
     if (isComplete && static_cast<std::int64_t>(address) != field("first")) {
         offsets = unknown;
     }
-    tile.properties.emplace(kWindowShape, joinNumbers(list("shape"), ","));
-    tile.properties.emplace(kWindowStrides, joinNumbers(strides, ","));
-    tile.properties.emplace(kWindowOffsets, joinNumbers(offsets, ","));
-    if (base) {
-        tile.properties.emplace(kWindowBase, fmt::to_string(*base));
-    }
+    Window window{.base = base, .shape = list("shape"), .strides = strides, .offsets = offsets};
     if (const Number argument = field("argument"); base && argument) {
-        const auto bytes =
-            static_cast<std::int64_t>(static_cast<std::uint64_t>(*base) - static_cast<std::uint64_t>(*argument));
-        tile.properties.emplace(kWindowOrigin, fmt::to_string(bytes / unit));
+        window.origin =
+            static_cast<std::int64_t>(static_cast<std::uint64_t>(*base) - static_cast<std::uint64_t>(*argument)) / unit;
     }
-    tile.notes.push_back(fmt::format("Through {}.", describe(*windowOf(tile))));
+    setWindow(tile, window);
 }
 
 class Decoder {

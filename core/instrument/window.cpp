@@ -46,6 +46,22 @@ std::optional<Window> windowOf(const tensor::Tensor& tile) {
                   .offsets = list(kWindowOffsets)};
 }
 
+void setWindow(tensor::Tensor& tile, const Window& window) {
+    if (!window.argument.empty()) {
+        tile.properties.emplace(kWindowArgument, window.argument);
+    }
+    if (window.base) {
+        tile.properties.emplace(kWindowBase, std::to_string(*window.base));
+    }
+    if (window.origin) {
+        tile.properties.emplace(kWindowOrigin, std::to_string(*window.origin));
+    }
+    tile.properties.emplace(kWindowShape, joinNumbers(window.shape, ","));
+    tile.properties.emplace(kWindowStrides, joinNumbers(window.strides, ","));
+    tile.properties.emplace(kWindowOffsets, joinNumbers(window.offsets, ","));
+    tile.notes.push_back(fmt::format("Through {}.", describe(*windowOf(tile))));
+}
+
 std::optional<std::int64_t> cellsOutside(const Window& window, std::span<const std::int64_t> block) {
     std::int64_t all = 1;
     std::int64_t inside = 1;

@@ -32,6 +32,7 @@ struct Window {
 
 /// Absent unless the tensor is the tile of a watched block pointer or descriptor.
 std::optional<Window> windowOf(const tensor::Tensor& tile);
+void setWindow(tensor::Tensor& tile, const Window& window);
 
 /// How many of a block's cells lie outside the window's shape. Absent if that is not known.
 std::optional<std::int64_t> cellsOutside(const Window& window, std::span<const std::int64_t> block);

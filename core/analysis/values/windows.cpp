@@ -1,5 +1,6 @@
 #include "core/analysis/values/windows.h"
 
+#include "core/analysis/stores/launch_inputs.h"
 #include "core/base/units.h"
 #include "core/instrument/structure.h"
 #include "core/tensor/cells.h"
@@ -36,8 +37,9 @@ std::optional<LaunchId> launchFor(const session::Session& session, const WindowQ
 /// A scalar gives its value, and a tensor the shape and strides that a descriptor of it has.
 instrument::WalkRequest withKnownValues(const session::Session& session, instrument::WalkRequest request,
                                         std::optional<LaunchId> launch) {
-    if (launch && !request.grid && session.launches.setupOf(*launch).cluster.value_or(Dim3{})[0] <= 1) {
-        request.grid = session.launches.setupOf(*launch).grid;
+    if (launch) {
+        request.grid = request.grid ? request.grid : gridOf(session, *launch);
+        request.snapshot = inputsOf(session, *launch);
     }
     for (const tensor::Tensor& tensor : session.tensors) {
         if (!isLoose(tensor) && (tensor.origin.source != Source::Before || tensor.origin.launch != launch)) {
@@ -121,15 +123,17 @@ std::vector<WindowTrack> recordedTracks(const IrIndex& index, const WindowQuery&
     return tracks;
 }
 
-/// That of the earliest stage that has windows, since Triton lowers them away.
+/// That of the earliest stage that has windows, or else of the earliest, where they may have been lowered to pointers.
 std::optional<DocumentId> documentToWalk(const session::Session& session, KernelId kernel) {
+    std::optional<DocumentId> earliest;
     for (const ir::Stage stage : {ir::Stage::Frontend, ir::Stage::Ttir, ir::Stage::Ttgir, ir::Stage::Mlir}) {
         const std::optional<DocumentId> document = session.documentOf(kernel, stage);
+        earliest = earliest || stage == ir::Stage::Mlir ? earliest : document;
         if (document && instrument::mentionsWindows(session[*document].content->readAll().view())) {
             return document;
         }
     }
-    return std::nullopt;
+    return earliest;
 }
 
 template <typename Item, typename Key>

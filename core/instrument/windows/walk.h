@@ -2,11 +2,11 @@
 
 #include "core/base/progress.h"
 #include "core/instrument/window.h"
-#include "core/ir/module.h"
+#include "core/interpreter/launch.h"
 
 #include <map>
 
-// Works out where block pointers and descriptors go from the IR alone, by running one program's index arithmetic.
+// Works out where block pointers and descriptors go from the IR alone, by interpreting one program's addresses.
 namespace kdbg::instrument {
 
 struct WalkRequest {
@@ -16,6 +16,8 @@ struct WalkRequest {
     std::int64_t subgroup = 0;
     /// By WalkInput::name.
     std::map<std::string, std::int64_t, std::less<>> values;
+    /// A snapshot, if there is one. It gives what `values` does not, and the indices that the kernel loads.
+    std::vector<interpreter::Input> snapshot;
 };
 
 /// Something outside the IR that a window depends on.
@@ -37,8 +39,7 @@ enum class Access : std::uint8_t {
     Glue,
 };
 
-/// What a load gives beyond the shape, along a checked axis.
-enum class Padding : std::uint8_t { Undefined, Zero, Nan };
+using triton::Padding;
 
 /// One run of an access.
 struct WindowStep {
@@ -73,11 +74,16 @@ struct Walk {
     std::vector<std::string> notes;
 };
 
-/// Whether walking the text could find anything. Far quicker than reading it.
+/// Whether the text has block pointers or descriptors that Triton has not lowered. Far quicker than reading it.
 bool mentionsWindows(std::string_view text);
 
 Walk walkWindows(const ir::Module& module, ir::OpId function, const WalkRequest& request,
                  const Progress& progress = {});
+
+/// The fields of an interpreter's window that are known, with its base as an offset into one of the kernel's
+/// parameters.
+Window windowFrom(const interpreter::Window& held, tensor::ElementType element, const ir::Module& module,
+                  ir::OpId function, const interpreter::Launch& launch);
 
 /// "load", "store", "prefetch", "extract" or "glue".
 std::string_view nameOf(Access access);
