@@ -1,4 +1,5 @@
 #include "app/cli/commands.h"
+#include "app/cli/cpu_replay_output.h"
 #include "app/cli/progress.h"
 #include "app/cli/replay_options.h"
 #include "core/base/command_line.h"
@@ -23,6 +24,8 @@ struct ReplayOptions {
     instrument::Request instruments;
     std::vector<std::string> programs;
     std::optional<std::string> output;
+    bool onCpu = false;
+    std::optional<std::string> stage;
 };
 
 replay::Job planJob(const ReplayOptions& options, session::Session& session) {
@@ -52,31 +55,27 @@ int writeReproducer(const ReplayOptions& options, const replay::Job& job) {
     return kExitFine;
 }
 
-/// With watches or probes, it also saves the session with what they recorded.
-replay::Result measure(const ReplayOptions& options, const replay::Job& job, session::Session& session) {
-    instrument::Request request = options.instruments;
-    if (request.watches.empty() && !request.probe) {
-        if (options.output || !options.programs.empty()) {
-            fail("-o and --programs go with --watch or --probe");
-        }
-        return replay::run(job, options.launch.run, terminalProgress());
-    }
-    if (!options.programs.empty()) {
-        request.programs.resize(options.programs.size());
-        std::ranges::transform(options.programs, request.programs.begin(), instrument::parseProgram);
-    }
-    if (options.launch.run.compileOnly) {
-        return replay::watchJob(job, request, options.launch.run, terminalProgress()).result;
-    }
-    if (!options.output) {
+std::vector<Dim3> programsOf(const ReplayOptions& options) {
+    std::vector<Dim3> programs;
+    std::ranges::transform(options.programs, std::back_inserter(programs), instrument::parseProgram);
+    return programs;
+}
+
+void prepareOutput(const ReplayOptions& options) {
+    if (options.output) {
+        prepareToWrite(*options.output, FileKind::Session);
+    } else if (!options.instruments.watches.empty() || options.instruments.probe) {
         fail("--watch and --probe need -o SESSION, to keep what they record");
     }
-    prepareToWrite(*options.output, FileKind::Session);
-    replay::Watched watched = replay::watchJob(job, request, options.launch.run, terminalProgress());
+}
+
+/// Saves the input with the new tensors.
+void saveWith(std::vector<tensor::Tensor> tensors, const ReplayOptions& options, const replay::Job& job,
+              session::Session& session) {
     if (!job.recordedKernel) {
         session = options.launch.inputs.open();
     }
-    for (tensor::Tensor& tensor : watched.tensors) {
+    for (tensor::Tensor& tensor : tensors) {
         if (!tensor.origin.kernel && tensor.origin.op) {
             const std::optional<DocumentId> document = session.documentWith(tensor.origin.op->document);
             tensor.origin.kernel = document ? session[*document].kernel : std::nullopt;
@@ -84,8 +83,50 @@ replay::Result measure(const ReplayOptions& options, const replay::Job& job, ses
         session.add(std::move(tensor));
     }
     session::save(session, *options.output, terminalProgress());
-    printMessage(fmt::format("wrote {}, with {}", *options.output, formatCount(watched.tensors.size(), "new tensor")));
+    printMessage(fmt::format("wrote {}, with {}", *options.output, formatCount(tensors.size(), "new tensor")));
+}
+
+replay::Result runOnGpu(const ReplayOptions& options, const replay::Job& job, session::Session& session) {
+    instrument::Request request = options.instruments;
+    if (request.watches.empty() && !request.probe) {
+        if (options.output || !options.programs.empty()) {
+            fail("-o and --programs go with --watch, --probe or --cpu");
+        }
+        return replay::run(job, options.launch.run, terminalProgress());
+    }
+    request.programs = options.programs.empty() ? request.programs : programsOf(options);
+    if (options.launch.run.compileOnly) {
+        return replay::watchJob(job, request, options.launch.run, terminalProgress()).result;
+    }
+    prepareOutput(options);
+    replay::Watched watched = replay::watchJob(job, request, options.launch.run, terminalProgress());
+    saveWith(std::move(watched.tensors), options, job, session);
     return std::move(watched.result);
+}
+
+replay::CpuReplay runOnCpu(const ReplayOptions& options, const replay::Job& job, session::Session& session) {
+    prepareOutput(options);
+    replay::CpuRequest request{options.instruments.watches, programsOf(options)};
+    request.keepsOutputs = options.output && request.watches.empty();
+    if (options.stage) {
+        request.stage = *options.stage == "source" ? ir::Stage::Frontend
+                                                   : (*options.stage == "ttir" ? ir::Stage::Ttir : ir::Stage::Ttgir);
+    }
+    replay::CpuReplay done = replay::runOnCpu(job, request, options.launch.run, &session, terminalProgress());
+    if (options.output) {
+        saveWith(std::move(done.tensors), options, job, session);
+    }
+    return done;
+}
+
+int statusOf(const replay::Result& result) {
+    for (const replay::VariantResult& variant : result.variants) {
+        if (!variant.error.empty()) {
+            printMessage(fmt::format("{}: {}", variant.name, variant.error));
+            return kExitError;
+        }
+    }
+    return kExitFine;
 }
 
 int runReplay(const ReplayOptions& options) {
@@ -94,18 +135,17 @@ int runReplay(const ReplayOptions& options) {
     if (options.reproducer) {
         return writeReproducer(options, job);
     }
-    const replay::Result result = measure(options, job, session);
+    if (options.onCpu) {
+        const replay::CpuReplay done = runOnCpu(options, job, session);
+        printCpuReplay(done, options.launch.inputs.json);
+        return statusOf(done.result);
+    }
+    const replay::Result result = runOnGpu(options, job, session);
     printResult(result, options.launch.inputs.json);
     if (options.launch.inputs.json) {
         printJson(resultJson(result));
     }
-    for (const replay::VariantResult& variant : result.variants) {
-        if (!variant.error.empty()) {
-            printMessage(fmt::format("{}: {}", variant.name, variant.error));
-            return kExitError;
-        }
-    }
-    return kExitFine;
+    return statusOf(result);
 }
 
 } // namespace
@@ -133,7 +173,9 @@ Action defineReplay(CLI::App& command) {
         ->transform(CLI::AsSizeValue(false).description(""));
     command.add_flag("--force", options->launch.run.force, "Also run code that is not known to be safe");
     CLI::Option* watch =
-        command.add_option("--watch", options->instruments.watches, "Record a variable, source line or SSA value")
+        command
+            .add_option("--watch", options->instruments.watches,
+                        "Record a variable, source line or SSA value; with --cpu, '*' is every variable")
             ->type_name("VALUE")
             ->allow_extra_args(false);
     CLI::Option* probe =
@@ -149,6 +191,13 @@ Action defineReplay(CLI::App& command) {
         .add_option("--reproducer", options->reproducer, "Run nothing, but write Python that runs this without kdbg")
         ->type_name("DIR")
         ->excludes(watch, probe);
+    CLI::Option* onCpu = command
+                             .add_flag("--cpu", options->onCpu,
+                                       "Interpret the launch with no GPU, and compare with the recorded outputs")
+                             ->excludes("--probe", "--reproducer", "--compile-only", "--num-stages", "--num-warps");
+    command.add_option("--stage", options->stage, "The IR to interpret (default: ttir, or source for a watch)")
+        ->check(CLI::IsMember({"source", "ttir", "ttgir"}))
+        ->needs(onCpu);
     return [options] { return runReplay(*options); };
 }
 

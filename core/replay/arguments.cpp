@@ -163,9 +163,7 @@ void forgetRecordedOutputs(Job& job) {
 
 /// The flags of a descriptor that is passed as a pointer. Triton 3.4 has none, 3.5 the first, and 3.7 both.
 tensor::Shape descriptorFlags(const tensor::Tensor& tensor, std::span<const Argument> following) {
-    const bool rounds =
-        nlohmann::json::parse(descriptorFieldsOf(tensor)).value("round_f32_to_tf32", nlohmann::json()) == true;
-    tensor::Shape flags{tensor::propertyOf(tensor, "padding") == "nan" ? 1 : 0, rounds ? 1 : 0};
+    tensor::Shape flags{tensor::propertyOf(tensor, "padding") == "nan" ? 1 : 0, roundsToTf32(tensor) ? 1 : 0};
     const auto end = std::ranges::find_if_not(following, [](const Argument& argument) {
         return argument.parameter.type && tensor::bytesOf(*argument.parameter.type) == 1;
     });
@@ -183,6 +181,10 @@ std::string descriptorFieldsOf(const tensor::Tensor& tensor) {
         fail("the fields of the descriptor {} cannot be read", printable(tensor.name));
     }
     return fields.dump();
+}
+
+bool roundsToTf32(const tensor::Tensor& descriptor) {
+    return nlohmann::json::parse(descriptorFieldsOf(descriptor)).value("round_f32_to_tf32", nlohmann::json()) == true;
 }
 
 void growArguments(Job& job, std::size_t count) {
