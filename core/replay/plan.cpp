@@ -256,6 +256,12 @@ Job planLaunch(const session::Session& session, LaunchId launch) {
         }
     }
     completeDescriptors(job);
+    // What has run is not refused. Triton 3.5 leaves a promise on the wrong parameter when it takes a descriptor apart.
+    for (Argument& argument : job.arguments) {
+        if (argument.bits.value_or(0) % static_cast<std::uint64_t>(argument.parameter.divisibility) != 0) {
+            argument.parameter.divisibility = 1;
+        }
+    }
     return job;
 }
 

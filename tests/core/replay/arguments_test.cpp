@@ -5,6 +5,7 @@
 #include "tests/support/optional_inputs.h"
 #include "tests/support/paths.h"
 #include "tests/support/process.h"
+#include "tests/support/replay_rig.h"
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
@@ -94,6 +95,19 @@ TEST_CASE("a host descriptor's shape and strides follow from its tensor") {
     CHECK(job.arguments[1].bits == 16);
     CHECK(job.arguments[3].bits == 32);
     CHECK(job.arguments[4].bits == 1);
+}
+
+TEST_CASE("a recorded value is replayed even where the IR promises a multiple that it is not") {
+    session::Session session;
+    const KernelId kernel = session.add(session::Kernel{.name = "k"});
+    const std::string ttir = "tt.func public @k(%n: i32 {tt.divisibility = 16 : i32}) {\n"
+                             "  %twice = arith.addi %n, %n : i32\n  tt.return\n}\n";
+    session.add(session::Document{"k.ttir", ir::Stage::Ttir, kernel, makeBlob(ttir), {}});
+    const LaunchId launch = test::addLaunch(session, kernel);
+    test::addArgument(session, launch, "n", 0, {3});
+    const Job job = planLaunch(session, launch);
+    CHECK(job.arguments.at(0).bits == 3);
+    CHECK_NOTHROW(requireArguments(job));
 }
 
 TEST_CASE("an edit must be code that takes the same parameters") {
