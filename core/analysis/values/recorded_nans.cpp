@@ -177,7 +177,7 @@ private:
             addWritten(id, count, nans);
         }
         for (const auto& [id, count] : nans.written.empty() ? std::span(nans.kept) : std::span(nans.kept).first(0)) {
-            addKept(id, count, counterpart(m_session[id], Source::Before, arguments));
+            addKept(id, count, arguments);
         }
     }
 
@@ -195,12 +195,18 @@ private:
         }
     }
 
-    void addKept(TensorId id, const NanCount& count, const Tensor* before) {
+    bool changedNothing(std::span<const TensorId> arguments) const {
+        return std::ranges::all_of(arguments, [&](TensorId id) {
+            const Tensor* before = counterpart(m_session[id], Source::Before, arguments);
+            return before && before->data->hash() == m_session[id].data->hash();
+        });
+    }
+
+    void addKept(TensorId id, const NanCount& count, std::span<const TensorId> arguments) {
         const Tensor& tensor = m_session[id];
         const std::string nans = describeNans(tensor, count, "in");
         // An allocator often hands a kernel the very buffer that its previous launch filled.
-        if (before && before != &tensor && before->data->hash() == tensor.data->hash() &&
-            useOf(m_session, tensor) == ArgumentUse::OnlyWritten) {
+        if (changedNothing(arguments) && useOf(m_session, tensor) == ArgumentUse::OnlyWritten) {
             m_cleanLaunches.erase(*tensor.origin.launch);
             add(id, count, "unchanged_output", Severity::Warning,
                 fmt::format("The launch left {}. No cell of this output changed, so the launch wrote the same values "

@@ -117,6 +117,12 @@ TEST_CASE("NaNs that a launch left alone are listed, but are no error") {
         poison(session.tensors[kScaleOutBefore], {7});
         poison(session.tensors[kScaleOutAfter], {7});
     }
+    SECTION("in an argument that it never reads, while it changes another") {
+        for (const std::size_t id : {kScaleInputBefore, kScaleInputAfter}) {
+            poison(session.tensors[id], {7});
+            session.tensors[id].properties = session.tensors[kScaleOutBefore].properties;
+        }
+    }
     SECTION("in an output that did not change at all") {
         session.tensors[kScaleOutAfter].data = session.tensors[kScaleOutBefore].data;
         expected = Severity::Warning;
