@@ -7,12 +7,14 @@
 #include "core/base/error.h"
 #include "core/base/finding_kinds.h"
 #include "core/base/names.h"
+#include "core/base/parallel.h"
 #include "core/base/units.h"
 #include "core/tensor/properties.h"
 
 #include <algorithm>
 #include <map>
 #include <set>
+#include <variant>
 
 namespace kdbg::analysis {
 namespace {
@@ -50,6 +52,24 @@ std::string summarise(std::string_view title, const std::string& checked, std::u
     return fmt::format("{}: checked {}{}.", title, checked,
                        unchecked == 0 ? "" : fmt::format(", but not {} {}", formatCount(unchecked), why));
 }
+
+/// Computes on all cores, a few items at a time so that few modules are in memory, and uses the results in order.
+template <typename Item, typename Compute, typename Use>
+void computeInBatches(const std::vector<Item>& items, std::string_view task, const Progress& progress, Compute compute,
+                      Use use) {
+    const std::size_t batchSize = 4 * workerCount();
+    for (std::size_t first = 0; first < items.size(); first += batchSize) {
+        progress.report(task, static_cast<double>(first) / static_cast<double>(items.size()));
+        std::vector<std::invoke_result_t<Compute, Item>> results(std::min(batchSize, items.size() - first));
+        parallelFor(results.size(), [&](std::size_t at) { results[at] = compute(items[first + at]); });
+        for (std::size_t at = 0; at < results.size(); ++at) {
+            use(items[first + at], results[at]);
+        }
+    }
+}
+
+/// The schedules, or why there are none.
+using SchedulesOrError = std::variant<DocumentSchedules, std::string>;
 
 class Gatherer {
 public:
@@ -182,20 +202,23 @@ private:
         std::uint64_t checked = 0;
         std::uint64_t unchecked = 0;
         std::map<std::string_view, std::vector<std::pair<KernelId, KernelResources>>> spillers;
+        std::vector<KernelId> kernels;
         for (std::uint32_t id = 0; id < m_session.kernels.size(); ++id) {
-            progress.report("Looking for spills", id / static_cast<double>(m_session.kernels.size()));
-            const KernelId kernel{id};
-            if (!covers(kernel) || !wasChosen(kernel)) {
-                continue;
+            if (covers(KernelId{id}) && wasChosen(KernelId{id})) {
+                kernels.push_back(KernelId{id});
             }
+        }
+        const auto read = [&](KernelId kernel) {
             // Nothing can be done about the stack frame of a library's kernel.
-            const KernelResources resources =
-                m_session.documentsOf(kernel).empty() ? KernelResources() : resourcesOf(m_session, kernel);
+            return m_session.documentsOf(kernel).empty() ? KernelResources() : resourcesOf(m_session, kernel);
+        };
+        const auto count = [&](KernelId kernel, const KernelResources& resources) {
             ++(resources.spillBytesPerThread ? checked : unchecked);
             if (resources.spillBytesPerThread > 0) {
                 spillers[m_session[kernel].name].emplace_back(kernel, resources);
             }
-        }
+        };
+        computeInBatches(kernels, "Looking for spills", progress, read, count);
         for (const auto& [name, variants] : spillers) {
             const auto& [kernel, resources] = *std::ranges::max_element(
                 variants, {}, [](const auto& variant) { return variant.second.spillBytesPerThread; });
@@ -223,32 +246,36 @@ private:
     }
 
     void addHazards(const Progress& progress) {
-        const std::vector<DocumentId> documents = scheduleDocuments(m_session, m_selector);
-        for (std::size_t done = 0; const DocumentId document : documents) {
-            progress.report("Checking loops", static_cast<double>(done++) / static_cast<double>(documents.size()));
-            addSchedules(document);
-        }
+        const auto analyse = [&](DocumentId document) -> SchedulesOrError {
+            try {
+                return analyseSchedules(m_session, document);
+            } catch (const Error& error) {
+                return std::string(error.what());
+            }
+        };
+        computeInBatches(scheduleDocuments(m_session, m_selector), "Checking loops", progress, analyse,
+                         [&](DocumentId document, const SchedulesOrError& result) { addSchedules(document, result); });
         m_coverage.push_back({"hazards", m_checkedLoops, m_unknownLoops,
                               summarise("Hazards in pipelines", formatCount(m_checkedLoops, "schedule"), m_unknownLoops,
                                         "that kdbg could not follow")});
     }
 
-    void addSchedules(DocumentId document) {
-        try {
-            const DocumentSchedules schedules = analyseSchedules(m_session, document);
-            for (const ir::OpId op : m_selector.function ? schedules.module->allOps() : std::vector<ir::OpId>()) {
-                if (schedules.module->isFunction(op)) {
-                    m_functions.emplace_back(schedules.module->symbol(op));
-                }
-            }
-            for (const schedule::Loop& loop : schedules.loops) {
-                if (!loop.sameAs && coversFunction(loop.function)) {
-                    addLoop(schedules, loop);
-                }
-            }
-        } catch (const Error& error) {
+    void addSchedules(DocumentId document, const SchedulesOrError& result) {
+        if (const auto* error = std::get_if<std::string>(&result)) {
             ++m_unknownLoops;
-            add(FindingKind::UnknownSchedule, error.what()).document = document;
+            add(FindingKind::UnknownSchedule, *error).document = document;
+            return;
+        }
+        const auto& schedules = std::get<DocumentSchedules>(result);
+        for (const ir::OpId op : m_selector.function ? schedules.module->allOps() : std::vector<ir::OpId>()) {
+            if (schedules.module->isFunction(op)) {
+                m_functions.emplace_back(schedules.module->symbol(op));
+            }
+        }
+        for (const schedule::Loop& loop : schedules.loops) {
+            if (!loop.sameAs && coversFunction(loop.function)) {
+                addLoop(schedules, loop);
+            }
         }
     }
 
