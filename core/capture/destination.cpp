@@ -1,18 +1,21 @@
 #include "core/capture/destination.h"
 
-#include "collectors/spool/format.h"
 #include "core/base/error.h"
 #include "core/base/output_lock.h"
-
-#include <algorithm>
-#include <cstdlib>
+#include "core/capture/job.h"
 
 namespace kdbg::capture {
 namespace fs = std::filesystem;
 namespace {
 
-bool isRank() {
-    return std::ranges::any_of(spool::kRankVariables, [](const char* name) { return std::getenv(name) != nullptr; });
+/// Absent if the file is anything but the session of the job's other ranks.
+std::optional<session::Session> openOtherRanks(const std::string& path, const JobRank& rank) {
+    try {
+        session::Session saved = session::open(path);
+        return lacksRank(saved, rank) ? std::optional(std::move(saved)) : std::nullopt;
+    } catch (const Error&) {
+        return std::nullopt;
+    }
 }
 
 } // namespace
@@ -51,20 +54,23 @@ void Destination::finish(const session::Session& session) {
     file.commit();
 }
 
-void Destination::save(const session::Session& session) {
-    if (!isRank()) {
+void Destination::save(session::Session& session) {
+    const std::optional<JobRank> rank = jobRankOf(currentEnvironment(), m_options.command);
+    if (!rank) {
         finish(session);
         return;
     }
     const OutputLock lock(m_options.output);
     const std::optional<FileVersion> version = versionOf(m_options.output);
-    if (!version || version == m_original) {
+    auto ranks = version && version != m_original ? openOtherRanks(m_options.output, *rank) : std::nullopt;
+    if (!ranks) {
+        addRank(session, *rank);
         finish(session);
         return;
     }
-    session::Session ranks = session::open(m_options.output);
-    session::merge(ranks, session);
-    session::save(ranks, m_options.output, {}, {.original = version});
+    session::merge(*ranks, session);
+    addRank(*ranks, *rank);
+    session::save(*ranks, m_options.output, {}, {.original = version});
 }
 
 } // namespace kdbg::capture

@@ -15,9 +15,9 @@ public:
 
     /// Writes ahead. If that fails, as on a full disk, save() starts afresh.
     void update(const session::Session& session);
-    /// Under `mpirun kdbg capture ...`, a rank adds its session to that of the ranks that finished first. Any other
-    /// file that has appeared is kept unless replacing it was asked for. Throws Error.
-    void save(const session::Session& session);
+    /// Under `mpirun kdbg capture ...`, a rank adds its session to that of its job's ranks that finished first. Any
+    /// other file that has appeared is kept unless replacing it was asked for. Throws Error.
+    void save(session::Session& session);
 
 private:
     void finish(const session::Session& session);

@@ -183,6 +183,34 @@ TEST_CASE("ranks land in one session, whether the launcher runs inside kdbg or k
     CHECK(std::distance(std::filesystem::directory_iterator(folder.path()), {}) == 3);
 }
 
+TEST_CASE("a capture joins only the other ranks of its own job") {
+    const auto [outer, inner, innerWord, joins] = GENERATE(table<std::string, std::string, std::string, bool>({
+        {"RANK=0", "RANK=0", "same", false},
+        {"RANK=0", "RANK=1", "other", false},
+        {"RANK=0", "RANK=1", "same", true},
+        {"RANK=0 MASTER_PORT=1", "RANK=1 MASTER_PORT=2", "same", false},
+        {"RANK=0 MASTER_PORT=1", "RANK=1 MASTER_PORT=1", "other", true},
+        {"SLURM_PROCID=0 SLURM_JOB_ID=7", "SLURM_PROCID=1 SLURM_JOB_ID=8", "same", false},
+        {"RANK=5 SLURM_PROCID=0 SLURM_JOB_ID=7", "RANK=5 SLURM_PROCID=1 SLURM_JOB_ID=7", "other", true},
+    }));
+    // The outer capture's program runs the inner capture, which so saves first.
+    const TemporaryDirectory folder;
+    RunOptions options;
+    options.environment = {{"KDBG", buildPath("bin/kdbg")},
+                           {"OUT", folder / "run"},
+                           {"WHO", "outer"},
+                           {"SCRIPT",
+                            R"(echo $WHO; [ $WHO = inner ] || env WHO=inner $INNER "$KDBG" capture -o "$OUT" )"
+                            R"(-- sh -c "$SCRIPT" $WORD >/dev/null)"},
+                           {"INNER", inner},
+                           {"WORD", innerWord}};
+    const Run result = run({"sh", "-c", R"(env $0 "$KDBG" capture -o "$OUT" -- sh -c "$SCRIPT" same)", outer}, options);
+    CHECK(result.status == (joins ? 0 : 2));
+    const session::Session session = session::open(folder / "run");
+    CHECK(textOf(session.outputs.at(0).text) == "inner\n");
+    CHECK(std::ranges::any_of(session.outputs, [](const auto& it) { return textOf(it.text) == "outer\n"; }) == joins);
+}
+
 TEST_CASE("without a GPU or CUPTI the program still runs, and the reason is given") {
     const auto [variable, value, reason] = GENERATE(table<std::string, std::string, std::string>({
         {"STAND_IN_NO_DEVICE", "1", "CUDA_ERROR_NO_DEVICE"},

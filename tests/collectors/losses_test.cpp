@@ -217,7 +217,7 @@ TEST_CASE("a file that was there, or that appears meanwhile, is replaced only wi
     if (!appears) {
         writeFile(path, "precious");
     }
-    const Run result = runKdbg({"capture", "-o", path, "--", "sh", "-c", R"(echo ran; printf precious >"$0")", path});
+    const Run result = runKdbg({"capture", "-o", path, "--", "sh", "-c", "echo ran; printf precious >" + path});
     CHECK(result.status == 2);
     CHECK(result.out == (appears ? "ran\n" : ""));
     CHECK_THAT(result.err, ContainsSubstring("--force"));
