@@ -104,6 +104,13 @@ def test_autotune_trials_are_not_checked_and_hide_no_nan(capture):
     assert "256 in out" in check["verdict"]
 
 
+def test_nans_in_inductors_trials_blame_nobody(capture, tmp_path, monkeypatch):
+    monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path / "cache"))
+    check = capture("--check-nan", "--", "scenes.py", "max_autotuned").summary["nan_check"]
+    assert (check["launch"], check["unchecked"]) == (None, [])
+    assert 1 <= check["checked"] <= 2
+
+
 def test_raw_snapshots_are_whole_under_expandable_segments(capture, monkeypatch):
     monkeypatch.setenv("PYTORCH_ALLOC_CONF", "expandable_segments:True")
     session = capture("--snapshot", "*neg*", "--", "scenes.py", "large_negation")

@@ -2,12 +2,24 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import sys
 import threading
 from collections.abc import Callable
 from typing import Any
 
 from . import _collector, _spool
+
+# In each of Inductor's modules, a class and those of its methods that run kernels on made-up inputs while compiling.
+_INDUCTOR_TRIALS = {
+    "torch._inductor.select_algorithm": (
+        "AlgorithmSelectorCache",
+        ("get_inputs", "benchmark_choice", "benchmark_collective_choice"),
+    ),
+    "torch._inductor.codegen.triton": ("TritonScheduling", ("benchmark_codegened_module", "benchmark_combo_kernel")),
+    "torch._inductor.codegen.wrapper": ("PythonWrapperCodegen", ("generate_and_run_autotune_block",)),
+}
 
 _thread = threading.local()
 
@@ -22,8 +34,10 @@ def _marking(benchmark: Callable[..., Any]) -> Callable[..., Any]:
     def benchmarking(*args: Any, **kwargs: Any) -> Any:
         was_autotuning = _collector.is_autotuning()
         _set_autotuning(True)
+        operations = sys.modules.get("kdbg._torch")
         try:
-            return benchmark(*args, **kwargs)
+            with operations.not_following() if operations else contextlib.nullcontext():
+                return benchmark(*args, **kwargs)
         finally:
             _set_autotuning(was_autotuning)
 
@@ -68,9 +82,11 @@ def follow_inductor_benchmarks(module: Any) -> None:
                 _mark_launches_of(owner, method)
 
 
-def follow_inductor_choices(module: Any) -> None:
-    """Each choice also runs outside the benchmarker, to be checked or profiled, and collectives are timed apart."""
-    cache = module.AlgorithmSelectorCache
-    for method in ("benchmark_choice", "benchmark_collective_choice"):
-        if isinstance(vars(cache).get(method), classmethod):
-            setattr(cache, method, classmethod(_marking(vars(cache)[method].__func__)))
+def follow_inductor_trials(module: Any) -> None:
+    name, methods = _INDUCTOR_TRIALS[module.__name__]
+    owner = getattr(module, name)
+    for method in methods:
+        if isinstance(original := vars(owner).get(method), classmethod):
+            setattr(owner, method, classmethod(_marking(original.__func__)))
+        elif original:
+            _mark_launches_of(owner, method)

@@ -52,8 +52,14 @@ def is_autotuning() -> bool:
     return getattr(_thread, "is_autotuning", False)
 
 
+def current_trial() -> object | None:
+    """Stays the same while an autotuner times one configuration."""
+    return getattr(_thread, "trial", None)
+
+
 def set_autotuning(autotuning: bool) -> None:
     _thread.is_autotuning = autotuning
+    _thread.trial = object() if autotuning else None
     for library in _collectors():
         library.kdbgSetAutotuning(int(autotuning))
 

@@ -76,6 +76,7 @@ class DescribingLauncher:
 
     def __init__(self, kernel: Any, launcher: Any) -> None:
         self._launcher = launcher
+        self._trial: object | None = None
         self._symbol = kernel.name
         self._uses_tensor_maps = bool(getattr(kernel.metadata, "tensordesc_meta", None))
         names = getattr(getattr(kernel.src, "fn", None), "arg_names", [])
@@ -88,6 +89,10 @@ class DescribingLauncher:
         return getattr(object.__getattribute__(self, "_launcher"), name)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        # Describing takes time, so in a trial only the first launch is described, which warms up and is not timed.
+        previous_trial, self._trial = self._trial, _collector.current_trial()
+        if self._trial is not None and self._trial is previous_trial:
+            return self._launcher(*args, **kwargs)
         described = False
         with _spool.harmless(f"describe the arguments of {self._symbol}"):
             _collector.begin_operation([("kernel", self._symbol), *self._describe(args[LEADING_ARGUMENTS:])])

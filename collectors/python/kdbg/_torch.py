@@ -6,6 +6,7 @@ import atexit
 import contextlib
 import importlib
 import math
+import sys
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -69,8 +70,6 @@ class _Operation:
 
 
 def _run(torch: Any, op: Any, args: Any, kwargs: dict[str, Any]) -> Any:
-    if _collector.is_autotuning():
-        return op(*args, **kwargs)
     # Whatever cannot be described still runs, and its launches are listed as unchecked.
     try:
         operation = _Operation(torch, op, args, kwargs)
@@ -88,6 +87,15 @@ def _run(torch: Any, op: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         return returned
     finally:
         _collector.end_operation(results)
+
+
+@contextlib.contextmanager
+def not_following() -> Iterator[None]:
+    """Passing through Python makes an op slower to launch, which would count against it in an autotuner's trial."""
+    dispatch = sys.modules["torch.utils._python_dispatch"]
+    is_on_top = type(dispatch._get_current_dispatch_mode()).__module__ == __name__
+    with dispatch._pop_mode_temporarily() if is_on_top else contextlib.nullcontext():
+        yield
 
 
 def follow_operations(torch: Any) -> None:

@@ -240,6 +240,16 @@ def autotuned_nan():
     torch.cuda.synchronize()
 
 
+def max_autotuned():
+    """While it compiles, Inductor takes the square roots of random numbers. The program's own are all positive."""
+    from torch._inductor import config
+
+    config.test_configs.max_mm_configs, config.compile_threads = 2, 1
+    x = torch.ones(256, 256).half().cuda()
+    torch.compile(lambda a: (a @ a).sqrt(), mode="max-autotune-no-cudagraphs")(x)
+    torch.cuda.synchronize()
+
+
 def large_negation():
     """Under expandable segments, its 48 MiB lie in several mappings."""
     torch.arange(12 << 20, dtype=torch.int32).cuda().neg()
