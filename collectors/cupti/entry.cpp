@@ -113,6 +113,7 @@ void flushAtExit() {
     withCollector([](Collector& collector) {
         const std::scoped_lock lock(buffers->flushTurn());
         isExiting = true;
+        guest.load()->records().processEnding();
         guest.load()->subscription().endGap();
         collector.finish();
     });

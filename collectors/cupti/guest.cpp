@@ -143,7 +143,7 @@ CUptiResult Guest::setAttribute(CUpti_ActivityAttribute attribute, std::size_t* 
 CUptiResult Guest::flush(std::uint32_t flags) {
     const std::scoped_lock turn(m_collector.activities().flushTurn());
     m_collector.activities().flush((flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED) != 0);
-    m_records.handBack();
+    m_records.flush();
     return CUPTI_SUCCESS;
 }
 

@@ -4,11 +4,18 @@
 #include <utility>
 
 namespace kdbg::cupti {
+namespace {
+
+constexpr std::size_t kMostKeptBytes = 1 << 20;
+
+} // namespace
 
 void GuestRecords::setCallbacks(CUpti_BuffersCallbackRequestFunc request, CUpti_BuffersCallbackCompleteFunc complete) {
     const std::scoped_lock lock(m_mutex);
     if (complete != m_complete) {
         handBack();
+        m_kept.clear();
+        m_keptSizes.clear();
     }
     m_request = request;
     m_complete = complete;
@@ -28,7 +35,7 @@ void GuestRecords::noteKind(CUpti_ActivityKind kind, bool isEnabled) {
     const std::scoped_lock lock(m_mutex);
     m_periods[kind].set(isEnabled, m_recorder.moment());
     // PyTorch flushes only if one of its buffers is out, although its records may all still be in ours.
-    if (!isEnabled && m_request && !m_buffer.bytes) {
+    if (!isEnabled && !m_buffer.bytes) {
         requestBuffer();
     }
 }
@@ -43,14 +50,17 @@ void GuestRecords::copyFrom(std::uint8_t* buffer, std::size_t used) {
         const CUptiResult result = m_recorder.cupti.cuptiActivityGetNextRecord(buffer, used, &record);
         return result == CUPTI_SUCCESS ? record : nullptr;
     };
-    for (CUpti_Activity* record = after(nullptr); record && m_request;) {
+    for (CUpti_Activity* record = after(nullptr); record;) {
         CUpti_Activity* next = after(record);
         if (const CUpti_ActivityKind kind = wantedKindOf(*record); kind != CUPTI_ACTIVITY_KIND_INVALID) {
-            append(
+            keep(
                 {reinterpret_cast<std::uint8_t*>(record), next ? reinterpret_cast<std::uint8_t*>(next) : buffer + used},
                 kind);
         }
         record = next;
+    }
+    if (m_kept.size() >= kMostKeptBytes && !m_isExiting) {
+        deliverKept();
     }
 }
 
@@ -72,7 +82,30 @@ CUpti_ActivityKind GuestRecords::wantedKindOf(const CUpti_Activity& record) {
     return CUPTI_ACTIVITY_KIND_INVALID;
 }
 
-void GuestRecords::append(std::span<const std::uint8_t> record, CUpti_ActivityKind kind) {
+void GuestRecords::keep(std::span<const std::uint8_t> record, CUpti_ActivityKind kind) {
+    m_kept.insert(m_kept.end(), record.begin(), record.end());
+    m_keptSizes.push_back(record.size());
+    const std::span copy = std::span(m_kept).last(record.size());
+    reinterpret_cast<CUpti_Activity*>(copy.data())->kind = kind;
+    m_clock.convert(copy);
+}
+
+void GuestRecords::deliverKept() {
+    const std::vector<std::uint8_t> kept = std::exchange(m_kept, {});
+    std::size_t at = 0;
+    for (const std::size_t size : std::exchange(m_keptSizes, {})) {
+        append(std::span(kept).subspan(at, size));
+        at += size;
+    }
+}
+
+void GuestRecords::flush() {
+    const std::scoped_lock lock(m_mutex);
+    deliverKept();
+    handBack();
+}
+
+void GuestRecords::append(std::span<const std::uint8_t> record) {
     const auto hasRoom = [&] {
         return m_buffer.bytes && m_buffer.size - m_buffer.used >= record.size() &&
                (m_buffer.mostRecords == 0 || m_buffer.records < m_buffer.mostRecords);
@@ -85,21 +118,19 @@ void GuestRecords::append(std::span<const std::uint8_t> record, CUpti_ActivityKi
         ++m_dropped;
         return;
     }
-    const std::span copy(m_buffer.bytes + m_buffer.used, record.size());
-    std::memcpy(copy.data(), record.data(), record.size());
-    reinterpret_cast<CUpti_Activity*>(copy.data())->kind = kind;
-    m_clock.convert(copy);
+    std::memcpy(m_buffer.bytes + m_buffer.used, record.data(), record.size());
     m_buffer.used += record.size();
     ++m_buffer.records;
 }
 
 void GuestRecords::requestBuffer() {
     m_buffer = {};
-    m_request(&m_buffer.bytes, &m_buffer.size, &m_buffer.mostRecords);
+    if (m_request) {
+        m_request(&m_buffer.bytes, &m_buffer.size, &m_buffer.mostRecords);
+    }
 }
 
 void GuestRecords::handBack() {
-    const std::scoped_lock lock(m_mutex);
     if (const Buffer full = std::exchange(m_buffer, {}); full.bytes) {
         m_complete(nullptr, 0, full.bytes, full.size, full.used);
     }

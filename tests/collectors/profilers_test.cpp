@@ -48,6 +48,19 @@ TEST_CASE("a profiler that starts before CUDA does is served too") {
     CHECK(captured.blocksOf("busy") == Blocks{2});
 }
 
+TEST_CASE("a profiler that is still on at exit is not called after it has gone") {
+    const Captured captured({}, program({"profilers.py", "never_stopped"}));
+    CHECK(captured.run.status == 0);
+    CHECK(captured.blocksOf("busy") == Blocks{1});
+}
+
+TEST_CASE("a profiler's session of many buffers keeps every launch for both") {
+    const Captured captured({}, program({"profilers.py", "long_session"}));
+    CHECK(std::ranges::count(captured.run.out, ',') == 10'000);
+    CHECK(captured.run.out.find("stray") == std::string::npos);
+    CHECK(captured.launchesOf("busy").size() == 10'000);
+}
+
 TEST_CASE("what kdbg records does not depend on the program's profiler, nor the other way round") {
     const auto [options, blocks] = GENERATE(table<Words, Blocks>({
         {{"--range", "chosen"}, {2, 4}},

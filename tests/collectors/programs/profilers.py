@@ -59,6 +59,25 @@ def in_ranges():
         kernel(blocks=4)
 
 
+def never_stopped():
+    import gpu
+
+    profiler, kernel = ctypes.CDLL(PROFILER), gpu.Kernel("busy")
+    profiler.profilerStart(1)
+    profiler.profilerDestroy()
+    kernel()
+
+
+def long_session():
+    import gpu
+
+    profiler, kernel = ctypes.CDLL(PROFILER), gpu.Kernel("busy")
+    profiler.profilerStart(0)
+    for _ in range(10_000):
+        gpu.cuda.cuLaunchKernel(kernel.handle, 1, 1, 1, 128, 1, 1, 0, None, None, None)
+    profiler.profilerStop(0)
+
+
 def exclusive():
     """A subscriber of the newer kind, such as torch.profiler's Cuspy."""
     import gpu

@@ -23,6 +23,7 @@ std::atomic<int> buffersOut = 0;
 CUpti_SubscriberHandle subscriber = nullptr;
 int calls = 0;
 std::uint64_t started = 0;
+bool isDestroyed = false;
 
 std::uint64_t ticks() {
     timespec time{};
@@ -31,6 +32,9 @@ std::uint64_t ticks() {
 }
 
 void lend(std::uint8_t** buffer, std::size_t* size, std::size_t* mostRecords) {
+    if (isDestroyed) {
+        std::abort();
+    }
     *buffer = static_cast<std::uint8_t*>(std::malloc(kBufferSize));
     *size = kBufferSize;
     *mostRecords = 0;
@@ -95,6 +99,11 @@ void profilerStop(int tearsDown) {
     filled.clear();
     std::printf("\n");
     std::fflush(stdout);
+}
+
+/// As when its static objects are destroyed while it is still on.
+void profilerDestroy() {
+    isDestroyed = true;
 }
 
 /// For CUDA_INJECTION64_PATH.
