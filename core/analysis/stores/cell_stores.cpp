@@ -120,11 +120,23 @@ private:
                            .line = module[access.op].line,
                            .source = frames.empty() ? std::nullopt : std::optional(frames[0]),
                            .indexInTile = tensor::cellIndex(access.extent.shape, cell),
+                           .rivalInTile = rivalOf(access, cell, addresses, mask),
                            .doubt = isUnknown(doubt) ? m_kernel.describe(doubt) : "",
                            .cells = cellsOf(access, addresses, mask)};
         if (m_stores.size() > StoreSearch::kMostListed) {
             m_stores.erase(std::prev(m_stores.end()));
         }
+    }
+
+    static std::optional<tensor::Shape> rivalOf(const interpreter::Access& access, std::size_t cell,
+                                                const Cells& addresses, const Cells& mask) {
+        for (std::size_t other = cell + 1;
+             other < access.extent.cells && access.kind == interpreter::Access::Kind::Store; ++other) {
+            if (addresses.values[other] == addresses.values[cell] && mask.values[other] != 0) {
+                return tensor::cellIndex(access.extent.shape, other);
+            }
+        }
+        return std::nullopt;
     }
 
     std::optional<std::uint64_t> cellOf(std::int64_t element) const {
@@ -246,6 +258,10 @@ std::string describe(const StoreSearch& search) {
         "{} by program {}{}: {} at {}", store.doubt.empty() ? "Stored" : "Perhaps stored", programText(store.program),
         store.iteration ? fmt::format(" in iteration {}", *store.iteration) : "", store.opName, placeOf(store));
     text += store.indexInTile.empty() ? "." : fmt::format(", as {} of its tile.", tensor::indexText(store.indexInTile));
+    if (store.rivalInTile) {
+        text +=
+            fmt::format(" {} of that tile goes there too, in no known order.", tensor::indexText(*store.rivalInTile));
+    }
     if (!store.doubt.empty()) {
         text += fmt::format(" That depends on {}.", store.doubt);
     }

@@ -18,6 +18,8 @@ struct CellStore {
     std::optional<ir::Frame> source;
     /// The cell's place in the tile that is stored.
     tensor::Shape indexInTile;
+    /// Another place in that tile with the same address, unless the op is an atomic.
+    std::optional<tensor::Shape> rivalInTile;
     /// Empty if it is sure to run and to have the cell unmasked; otherwise what that depends on.
     std::string doubt;
     /// All the tensor's cells that it writes.

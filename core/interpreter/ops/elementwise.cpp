@@ -1,5 +1,6 @@
 #include "core/base/error.h"
 #include "core/interpreter/ops/handlers.h"
+#include "core/interpreter/values/cellwise.h"
 #include "core/interpreter/values/conversions.h"
 #include "core/interpreter/values/functions.h"
 #include "core/interpreter/values/integers.h"
@@ -63,10 +64,26 @@ Action floatArithmetic(const Site& site) {
 Action functionCall(const Site& site, std::string_view name) {
     std::vector<ElementType> types;
     std::ranges::transform(site.operands(), std::back_inserter(types), [&](auto it) { return site.elementOf(it); });
-    return [function = functionNamed(name, types, site.elementOf(site.result())), operands = site.operands(),
-            result = site.result(), extent = site.extentOf(site.result())](Machine& machine) {
-        machine[result] = function(machine.tilesOf(operands), machine.extent(extent));
-    };
+    return [function = functionNamed(name, types, site.elementOf(site.result()), site.kind != Op::PreciseSqrt),
+            operands = site.operands(), result = site.result(), extent = site.extentOf(site.result())](
+               Machine& machine) { machine[result] = function(machine.tilesOf(operands), machine.extent(extent)); };
+}
+
+/// GPUs compute it as `x - trunc(x / y) * y`, which is far from C's `fmod` when the quotient is large.
+Action floatRemainder(const Site& site) {
+    const ElementType element = site.elementOf(site.result());
+    return onTwoTiles(site, [element, truncate = functionNamed("trunc", std::array{element}, element, false)](
+                                const Tile& first, const Tile& second, const Extent& extent, Machine&) {
+        const auto apply = [&](Op kind, const Tile& left, const Tile& right) {
+            return combineFloats(kind, left, right, element, extent, {.mayFuse = true});
+        };
+        const Tile times = apply(Op::NegF, truncate(std::array{apply(Op::PreciseDivF, first, second)}, extent), {});
+        Tile rest = fusedMultiplyAdd(times, second, first, element, extent);
+        rest.errors = apply(Op::AddF, apply(Op::MulF, times, second), first).errors;
+        const Tile isInfinite =
+            compareFloats({.equal = true}, apply(Op::AbsF, second, {}), floatTile(INFINITY, element), element, extent);
+        return select(isInfinite, first, rest, element, extent);
+    });
 }
 
 Action clamp(const Site& site) {
@@ -74,7 +91,12 @@ Action clamp(const Site& site) {
     return onTwoTiles(site, [keepsNan, lowest = site.operand(1), element = site.elementOf(site.result())](
                                 const Tile& tile, const Tile& highest, const Extent& extent, Machine& machine) {
         const Tile raised = combineFloats(keepsNan ? Op::Maximum : Op::MaxNum, tile, machine[lowest], element, extent);
-        return combineFloats(keepsNan ? Op::Minimum : Op::MinNum, raised, highest, element, extent);
+        Tile result = combineFloats(keepsNan ? Op::Minimum : Op::MinNum, raised, highest, element, extent);
+        // Depending on the instruction, a NaN becomes either limit.
+        const Tile isNan = keepsNan ? Tile() : compareFloats({.unordered = true}, tile, tile, element, extent);
+        const Plane doubts = sparsePlane<double>(
+            extent.cells, [in = CellReader<std::int64_t>(isNan, extent)](std::size_t cell) { return in.values[cell]; });
+        return doubts ? select({.errors = doubts}, highest, result, element, extent) : result;
     });
 }
 
@@ -160,7 +182,7 @@ Action elementwiseAction(const Site& site) {
                           });
     case Op::Select: return choice(site);
     case Op::Clamp: return clamp(site);
-    case Op::RemF: return functionCall(site, "fmod");
+    case Op::RemF: return floatRemainder(site);
     case Op::PreciseSqrt: return functionCall(site, "fsqrt_rn");
     case Op::Fma:
     case Op::Math: return functionCall(site, triton::mathFunctionOf(site.module, site.op));

@@ -38,6 +38,9 @@ public:
                 m_takesTiles = m_takesTiles && (triton::isElementwise(kind) || kind == Op::Constant);
             }
         }
+        for (const ir::ValueId argument : m_block->arguments) {
+            m_elements.push_back(site.elementOf(argument));
+        }
     }
 
     /// If all that it does is apply one op to its two arguments, that op's kind.
@@ -68,10 +71,38 @@ public:
     /// Of two sets of operands, the earlier cells first.
     Tiles combine(Machine& machine, Tiles earlier, const Tiles& later, const Extent& extent) const {
         earlier.insert(earlier.end(), later.begin(), later.end());
-        return (*this)(machine, std::move(earlier), extent, true);
+        const bool isSmooth = m_takesTiles && m_work.size() > 1 && earlier.size() == m_elements.size() &&
+                              std::ranges::all_of(m_elements, tensor::isFloat);
+        return isSmooth ? runWithShifts(machine, earlier, extent) : (*this)(machine, std::move(earlier), extent, true);
     }
 
 private:
+    /// Passes errors on by shifting one operand at a time. Op by op, they would double in each round of a combiner
+    /// such as Welford's `a + (b - a) * r`, in which the two errors of `a` cancel.
+    Tiles runWithShifts(Machine& machine, const Tiles& operands, const Extent& extent) const {
+        Tiles exact = operands;
+        std::ranges::for_each(exact, [](Tile& tile) { tile.errors = {}; });
+        Tiles results = run(machine, exact, extent, true);
+        for (std::size_t at = 0; at < operands.size(); ++at) {
+            if (!hasErrors(operands[at], extent.cells)) {
+                continue;
+            }
+            Tiles shifted = exact;
+            shifted[at] = combineFloats(Op::AddF, exact[at], denseTile(operands[at].errors), m_elements[at], extent);
+            shifted = run(machine, std::move(shifted), extent, false);
+            for (std::size_t result = 0; result < results.size(); ++result) {
+                withHeldType(m_elements[result], [&]<typename T>(T) {
+                    const CellReader<T> own(results[result], extent);
+                    const CellReader<T> other(shifted[result], extent);
+                    results[result].errors = sparsePlane<Real<T>>(extent.cells, [&](std::size_t cell) {
+                        return own.errors[cell] + distanceBetween(own.values[cell], other.values[cell]);
+                    });
+                });
+            }
+        }
+        return results;
+    }
+
     Tiles run(Machine& machine, Tiles tiles, const Extent& extent, bool mayReorder) const {
         machine.runOnCells(*m_block, tiles, extent, mayReorder);
         if (tiles.size() != m_results) {
@@ -83,6 +114,7 @@ private:
     ir::OpId m_op;
     const Block* m_block;
     std::size_t m_results;
+    std::vector<ElementType> m_elements;
     std::vector<ir::OpId> m_work;
     bool m_takesTiles = true;
 };

@@ -97,7 +97,7 @@ private:
     }
 
     Tile call(std::string_view name, std::span<const Tile> in, ElementType element) const {
-        return functionNamed(name, std::vector(in.size(), element), element)(in, m_extent);
+        return functionNamed(name, std::vector(in.size(), element), element, m_statement.has("ftz"))(in, m_extent);
     }
 
     Tile between(const Tile& tile, double lowest, double highest, ElementType element, bool keepsNan) const {

@@ -34,7 +34,9 @@ NarrowType describeNarrowType(ElementType type) {
     const float beyond = tensor::bitsOf(type) <= 8 ? largest : kInfiniteFloat;
     return {{format.mantissaBits, std::ldexp(1.0F, format.lowestExponent), largest, beyond, beyond},
             format.lowestExponent,
-            tensor::encodeFloat(type, NAN).value_or(0),
+            // The GPU's NaN has all bits set.
+            std::isnan(tensor::decode(type, tensor::codeMask(type) >> 1)) ? tensor::codeMask(type) >> 1
+                                                                          : tensor::encodeFloat(type, NAN).value_or(0),
             tensor::encodeFloat(type, INFINITY).value_or(0),
             tensor::encodeFloat(type, -0.0).value_or(0)};
 }
@@ -111,13 +113,20 @@ Tile truncateFloats(const Tile& tile, int bits, bool isSigned, const Extent& ext
 template <typename T>
 Tile codesOfFloats(const Tile& tile, ElementType from, const Extent& extent) {
     const int bits = tensor::bitsOf(from);
-    return mapCells<T, std::int64_t>(tile, extent, 0, [=](T value) {
+    Tile codes = mapCells<T, std::int64_t>(tile, extent, 0, [=](T value) {
         if constexpr (std::is_same_v<T, double>) {
             return std::bit_cast<std::int64_t>(value);
         } else {
             return triton::wrapped(codeOfFloat(from, value), bits);
         }
     });
+    // Each processor gives a NaN bits of its own.
+    const std::size_t cells = distinctCells(extent, tile);
+    const Lanes<T> values = tile.values.lanes<T>(cells);
+    codes.errors = sparsePlane<double>(cells, [&, errors = codes.errors.lanes<double>(cells)](std::size_t cell) {
+        return std::isnan(values[cell]) ? INFINITY : errors[cell];
+    });
+    return codes;
 }
 
 template <typename Code>

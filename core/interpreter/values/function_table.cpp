@@ -18,6 +18,8 @@ using std::numbers::sqrt2;
 // The CUDA programming guide gives most functions 1 to 4 steps, and some up to 9. The CPU's library adds its own.
 constexpr double kFewSteps = 5;
 constexpr double kManySteps = 12;
+constexpr std::array<double, 2> kNearZero{6e-7, 1e-15};
+constexpr std::array<double, 2> kOfBessel{3e-6, 5e-12};
 
 /// The x in [lowest, highest] at which a rising function reaches `target`.
 template <typename Function>
@@ -39,6 +41,9 @@ double inverseErf(double value) {
 }
 
 double inverseErfc(double value) {
+    if (value < 0) {
+        return NAN;
+    }
     return value > 0 && value < 0.5 ? solve([](double x) { return -std::erfc(x); }, -value, 0, 30)
                                     : inverseErf(1 - value);
 }
@@ -126,10 +131,10 @@ constexpr auto kRealFunctions = std::to_array<RealFunction>({
     {"log1p", 1, [](Reals x) { return std::log1p(x[0]); }, kFewSteps},
     {"pow", 2, [](Reals x) { return std::pow(x[0], x[1]); }, kManySteps},
     {"powi", 2, [](Reals x) { return std::pow(x[0], x[1]); }, 4 * kManySteps},
-    {"sin", 1, [](Reals x) { return std::sin(x[0]); }, kFewSteps, 0, 1},
-    {"cos", 1, [](Reals x) { return std::cos(x[0]); }, kFewSteps, 0, 1},
-    {"sinpi", 1, [](Reals x) { return std::sin(pi * std::fmod(x[0], 2)); }, kFewSteps, kFewSteps, pi},
-    {"cospi", 1, [](Reals x) { return std::cos(pi * std::fmod(x[0], 2)); }, kFewSteps, kFewSteps, pi},
+    {"sin", 1, [](Reals x) { return std::sin(x[0]); }, kFewSteps, {}, 1},
+    {"cos", 1, [](Reals x) { return std::cos(x[0]); }, kFewSteps, {}, 1},
+    {"sinpi", 1, [](Reals x) { return std::sin(pi * std::fmod(x[0], 2)); }, kFewSteps, kNearZero, pi},
+    {"cospi", 1, [](Reals x) { return std::cos(pi * std::fmod(x[0], 2)); }, kFewSteps, kNearZero, pi},
     {"tan", 1, [](Reals x) { return std::tan(x[0]); }, kFewSteps},
     {"asin", 1, [](Reals x) { return std::asin(x[0]); }, kFewSteps},
     {"acos", 1, [](Reals x) { return std::acos(x[0]); }, kFewSteps},
@@ -137,38 +142,38 @@ constexpr auto kRealFunctions = std::to_array<RealFunction>({
     {"atan2", 2, [](Reals x) { return std::atan2(x[0], x[1]); }, kFewSteps},
     {"sinh", 1, [](Reals x) { return std::sinh(x[0]); }, kFewSteps},
     {"cosh", 1, [](Reals x) { return std::cosh(x[0]); }, kFewSteps},
-    {"tanh", 1, [](Reals x) { return std::tanh(x[0]); }, kFewSteps, 0, 1},
+    {"tanh", 1, [](Reals x) { return std::tanh(x[0]); }, kFewSteps, {}, 1},
     {"asinh", 1, [](Reals x) { return std::asinh(x[0]); }, kFewSteps},
     {"acosh", 1, [](Reals x) { return std::acosh(x[0]); }, kFewSteps},
     {"atanh", 1, [](Reals x) { return std::atanh(x[0]); }, kFewSteps},
-    {"erf", 1, [](Reals x) { return std::erf(x[0]); }, kFewSteps, 0, 1.13},
+    {"erf", 1, [](Reals x) { return std::erf(x[0]); }, kFewSteps, {}, 1.13},
     {"erfc", 1, [](Reals x) { return std::erfc(x[0]); }, kManySteps},
     {"erfcx", 1, [](Reals x) { return scaledErfc(x[0]); }, kManySteps},
     {"erfinv", 1, [](Reals x) { return inverseErf(x[0]); }, kManySteps},
     {"erfcinv", 1, [](Reals x) { return inverseErfc(x[0]); }, kManySteps},
     {"normcdf", 1, [](Reals x) { return static_cast<double>(std::erfc(-x[0] / std::sqrt(2.0L)) / 2); }, kManySteps},
     {"normcdfinv", 1, [](Reals x) { return -sqrt2 * inverseErfc(2 * x[0]); }, kManySteps},
-    {"lgamma", 1, [](Reals x) { return logGamma(x[0]); }, kManySteps, 4 * kManySteps},
+    {"lgamma", 1, [](Reals x) { return logGamma(x[0]); }, kManySteps, {6e-6, 1e-14}},
     {"tgamma", 1, [](Reals x) { return std::tgamma(x[0]); }, kManySteps},
-    {"j0", 1, [](Reals x) { return j0(x[0]); }, kManySteps, 2 * kManySteps, 1},
-    {"j1", 1, [](Reals x) { return j1(x[0]); }, kManySteps, 2 * kManySteps, 1},
-    {"y0", 1, [](Reals x) { return y0(x[0]); }, kManySteps, 2 * kManySteps},
-    {"y1", 1, [](Reals x) { return y1(x[0]); }, kManySteps, 2 * kManySteps},
+    {"j0", 1, [](Reals x) { return j0(x[0]); }, kManySteps, kOfBessel, 1},
+    {"j1", 1, [](Reals x) { return j1(x[0]); }, kManySteps, kOfBessel, 1},
+    {"y0", 1, [](Reals x) { return y0(x[0]); }, kManySteps, kOfBessel},
+    {"y1", 1, [](Reals x) { return y1(x[0]); }, kManySteps, kOfBessel},
     {"cyl_bessel_i0", 1, [](Reals x) { return modifiedBessel(0, x[0]); }, 4 * kManySteps},
     {"cyl_bessel_i1", 1, [](Reals x) { return modifiedBessel(1, x[0]); }, 4 * kManySteps},
 
     // The special function unit's. Their errors grow with the argument, and these hold for ordinary ones.
-    {"fast_fdivide", 2, [](Reals x) { return x[0] / x[1]; }, 3},
+    {"fast_fdivide", 2, [](Reals x) { return x[0] / (std::abs(x[1]) > 0x1p126 ? x[1] * INFINITY : x[1]); }, 3},
     {"fast_exp", 1, [](Reals x) { return std::exp(x[0]); }, 128},
     {"fast_exp10", 1, [](Reals x) { return std::pow(10, x[0]); }, 128},
     {"fast_pow", 2, [](Reals x) { return std::exp2(x[1] * std::log2(x[0])); }, 256},
-    {"fast_log", 1, [](Reals x) { return std::log(x[0]); }, kFewSteps, kFewSteps},
-    {"fast_log2", 1, [](Reals x) { return std::log2(x[0]); }, kFewSteps, kFewSteps},
-    {"fast_log10", 1, [](Reals x) { return std::log10(x[0]); }, kFewSteps, kFewSteps},
-    {"fast_sin", 1, [](Reals x) { return std::sin(x[0]); }, kFewSteps, kManySteps, 1},
-    {"fast_cos", 1, [](Reals x) { return std::cos(x[0]); }, kFewSteps, kManySteps, 1},
-    {"fast_tan", 1, [](Reals x) { return std::tan(x[0]); }, kManySteps, kManySteps},
-    {"fast_tanh", 1, [](Reals x) { return std::tanh(x[0]); }, 4096, 0, 1},
+    {"fast_log", 1, [](Reals x) { return std::log(x[0]); }, kFewSteps, kNearZero},
+    {"fast_log2", 1, [](Reals x) { return std::log2(x[0]); }, kFewSteps, kNearZero},
+    {"fast_log10", 1, [](Reals x) { return std::log10(x[0]); }, kFewSteps, kNearZero},
+    {"fast_sin", 1, [](Reals x) { return std::sin(x[0]); }, kFewSteps, {2e-6}, 1},
+    {"fast_cos", 1, [](Reals x) { return std::cos(x[0]); }, kFewSteps, {2e-6}, 1},
+    {"fast_tan", 1, [](Reals x) { return std::tan(x[0]); }, kManySteps, {2e-6}},
+    {"fast_tanh", 1, [](Reals x) { return std::tanh(x[0]); }, 4096, {}, 1},
 });
 
 std::uint64_t reversedBits(std::uint64_t number, int bits) {
@@ -234,6 +239,7 @@ std::optional<RealFunction> roundedFunction(std::string_view stem, char mode) {
         function->isUnsigned = stem.starts_with('u');
     }
     if (function) {
+        function->rounding = mode;
         function->steps = mode == 'n' && !stem.starts_with("fma") && !stem.ends_with("rsqrt") ? 0 : 1;
     }
     return function;

@@ -16,12 +16,14 @@ struct RealFunction {
     double (*compute)(const RealArguments&) = nullptr;
     /// The GPU's error, in steps of the result. 0 means that it rounds correctly.
     double steps = 0;
-    /// Its further error where the result is near zero, in steps of 1.
-    double absolute = 0;
+    /// Its further error where the result is near zero, in f32 and in f64.
+    std::array<double, 2> absolute{};
     /// The largest slope of a function that is not monotonic.
     double steepest = 0;
     /// Of an integer that it takes or gives.
     bool isUnsigned = false;
+    /// To the `n`earest, toward `z`ero, `u`p or `d`own.
+    char rounding = 'n';
 };
 
 struct IntegerFunction {

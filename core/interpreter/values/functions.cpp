@@ -31,8 +31,8 @@ Tile asDoubles(const Tile& tile, ElementType element, bool isSigned, const Exten
 /// A function of doubles, with the error that the GPU's version has in the result's type.
 class RealEvaluator {
 public:
-    RealEvaluator(const RealFunction& function, ElementType result)
-        : m_function(function), m_isSingle(result != ElementType::F64),
+    RealEvaluator(const RealFunction& function, ElementType result, bool flushes)
+        : m_function(function), m_isSingle(result != ElementType::F64), m_flushes(flushes),
           m_step(2 * roundoffOf(m_isSingle ? ElementType::F32 : ElementType::F64)) {}
 
     Tile operator()(std::span<const Tile> arguments, const Extent& extent) const {
@@ -50,8 +50,7 @@ public:
                     values[at] = in[at].values[cell];
                     errors[at] = in[at].errors[cell];
                 }
-                out.values[cell] = m_function.compute(values);
-                out.errors[cell] = errorOf(out.values[cell], values, errors);
+                std::tie(out.values[cell], out.errors[cell]) = evaluate(values, errors);
             }
         });
         if (!hasErrors(result, cells)) {
@@ -61,14 +60,34 @@ public:
     }
 
 private:
+    static constexpr double kSmallestSingle = std::numeric_limits<float>::min();
+
+    std::pair<double, double> evaluate(const RealArguments& given, const RealArguments& errors) const {
+        RealArguments values = given;
+        bool isFlushed = false;
+        for (double& value : values) {
+            if (m_flushes && value != 0 && std::abs(value) < kSmallestSingle) {
+                value = std::copysign(0.0, value);
+                isFlushed = true;
+            }
+        }
+        double result = m_function.compute(values);
+        // Where it matters, the library's functions make all sorts of things of a subnormal argument.
+        if (isFlushed && distanceBetween(result, m_function.compute(given)) > 4 * kSmallestSingle) {
+            return {result, INFINITY};
+        }
+        const bool saturates = m_function.rounding == 'z' || m_function.rounding == (result < 0 ? 'u' : 'd');
+        if (saturates && m_isSingle && std::isfinite(result)) {
+            result = std::copysign(std::min<double>(std::abs(result), std::numeric_limits<float>::max()), result);
+        }
+        return {result, errorOf(result, values, errors)};
+    }
+
     double errorOf(double result, RealArguments values, const RealArguments& errors) const {
-        constexpr double kSmallestSingle = std::numeric_limits<float>::min();
         double error = 0;
         for (std::size_t at = 0; at < m_function.arity; ++at) {
             const double value = values[at];
-            // libdevice flushes subnormal arguments to zero.
-            const bool mayVanish = m_isSingle && std::abs(value) < kSmallestSingle;
-            const double reach = errors[at] + (mayVanish ? std::abs(value) : 0);
+            const double reach = errors[at];
             const auto vary = [&](double other) {
                 // Where the domain ends at zero, a sum of squares or an exponential does not pass it.
                 values[at] = other;
@@ -82,12 +101,13 @@ private:
         if (!std::isfinite(result) || m_function.steps == 0) {
             return error;
         }
-        return error + m_function.steps * m_step * std::abs(result) + m_function.absolute * m_step +
-               (m_isSingle ? kSmallestSingle : 0);
+        return error + m_function.steps * m_step * std::abs(result) +
+               (m_isSingle ? m_function.absolute[0] + kSmallestSingle : m_function.absolute[1]);
     }
 
     RealFunction m_function;
     bool m_isSingle;
+    bool m_flushes;
     double m_step;
 };
 
@@ -99,8 +119,10 @@ Plane marksOfAll(std::span<const Tile> arguments, const Extent& extent) {
     return marks;
 }
 
-TileFunction realFunction(const RealFunction& function, std::vector<ElementType> types, ElementType result) {
-    return [=, evaluate = RealEvaluator(function, result)](std::span<const Tile> arguments, const Extent& extent) {
+TileFunction realFunction(const RealFunction& function, const std::vector<ElementType>& types, ElementType result,
+                          bool flushes) {
+    return [=, evaluate = RealEvaluator(function, result, flushes && types[0] == ElementType::F32)](
+               std::span<const Tile> arguments, const Extent& extent) {
         std::vector<Tile> doubles;
         for (std::size_t at = 0; at < arguments.size(); ++at) {
             doubles.push_back(asDoubles(arguments[at], types[at], !function.isUnsigned, extent));
@@ -129,7 +151,8 @@ TileFunction singleExponential(bool isBaseTwo) {
 
 } // namespace
 
-TileFunction functionNamed(std::string_view name, std::span<const ElementType> arguments, ElementType result) {
+TileFunction functionNamed(std::string_view name, std::span<const ElementType> arguments, ElementType result,
+                           bool flushes) {
     const std::string_view bare = bareFunctionName(name);
     const std::vector types(arguments.begin(), arguments.end());
     const bool areAllOfOneType = std::ranges::count(types, result) == std::ssize(types);
@@ -152,7 +175,7 @@ TileFunction functionNamed(std::string_view name, std::span<const ElementType> a
         const auto next = [](const RealArguments& x) -> double {
             return std::nextafter(static_cast<float>(x[0]), static_cast<float>(x[1]));
         };
-        return realFunction({.arity = 2, .compute = next}, types, result);
+        return realFunction({.arity = 2, .compute = next}, types, result, false);
     }
     if (!tensor::isFloat(result) && std::ranges::none_of(types, tensor::isFloat)) {
         if (const IntegerFunction* function = integerFunctionNamed(bare); function && function->arity == types.size()) {
@@ -167,7 +190,7 @@ TileFunction functionNamed(std::string_view name, std::span<const ElementType> a
     if (!function || function->arity != types.size()) {
         fail("kdbg does not know the function {}", name);
     }
-    return realFunction(*function, types, result);
+    return realFunction(*function, types, result, flushes);
 }
 
 std::uint32_t permutedBytes(std::uint32_t low, std::uint32_t high, std::uint32_t selectors, bool signs) {

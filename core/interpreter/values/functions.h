@@ -12,8 +12,9 @@ namespace kdbg::interpreter {
 using TileFunction = std::function<Tile(std::span<const Tile> arguments, const Extent& extent)>;
 
 /// `name` is C's, such as "tanh", or a library's symbol, such as "__nv_fast_expf". Throws Error if there is no such
-/// function, or it takes other arguments.
-TileFunction functionNamed(std::string_view name, std::span<const ElementType> arguments, ElementType result);
+/// function, or it takes other arguments. `flushes` says that it takes a subnormal f32 as zero, as libdevice does.
+TileFunction functionNamed(std::string_view name, std::span<const ElementType> arguments, ElementType result,
+                           bool flushes);
 
 /// As PTX's `prmt` picks four of eight bytes. Where `signs` is set, a selector's high bit repeats the byte's sign.
 std::uint32_t permutedBytes(std::uint32_t low, std::uint32_t high, std::uint32_t selectors, bool signs);
