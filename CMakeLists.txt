@@ -3,6 +3,7 @@ project(kdbg VERSION 0.1.0 LANGUAGES C CXX)
 
 option(KDBG_DESKTOP "Build kdbg-gui, which needs Qt" ON)
 option(KDBG_TESTS "Build the tests and benchmarks" ON)
+option(KDBG_UNITY "Compile the sources of each folder as one unit" ON)
 option(KDBG_SANITIZE "Build all but the collectors with the address and undefined-behaviour sanitizers" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -45,4 +46,9 @@ endif()
 if(KDBG_TESTS)
     enable_testing()
     add_subdirectory(tests)
+endif()
+
+if(KDBG_UNITY)
+    include(cmake/Unity.cmake)
+    kdbg_unite_targets_below(${PROJECT_SOURCE_DIR})
 endif()

@@ -1,7 +1,9 @@
 """Runs clang-tidy over source files: tidy.py CLANG_TIDY BUILD_FOLDER CACHE_FOLDER FILE...
 
-Run it from the repository's root. Headers are checked through the sources that include them. A file that has passed
-is not checked again until it, a header of ours that it reaches, its flags, the checks or the tool change.
+Run it from the repository's root. The sources that the build compiles as one unit are checked together, so that their
+headers are parsed once. They are pasted into one file rather than included, because several checks look only at the
+main file. Headers are checked through the sources that include them. A unit that has passed is not checked again until
+a source of it, a header of ours that it reaches, its flags, the checks, the tool or this script change.
 """
 
 import functools
@@ -9,60 +11,131 @@ import hashlib
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 
-OUR_INCLUDE = re.compile(rb'^\s*#\s*include "(.+?)"', re.MULTILINE)
+OUR_INCLUDE = re.compile(r'^\s*#\s*include "(.+?)"', re.MULTILINE)
+USING_DECLARATION = re.compile(r"^using [\w:]+::(\w+);", re.MULTILINE)
+
+# A macro makes readability-duplicate-include forget the includes before it, which belong to another source.
+SEPARATOR = "#define KDBG_NEXT_SOURCE\n#undef KDBG_NEXT_SOURCE\n"
+
+
+@dataclass(frozen=True)
+class Unit:
+    sources: tuple[Path, ...]
+    compiler_and_flags: tuple[str, ...]
 
 
 @functools.cache
-def content(path: Path) -> bytes:
-    return path.read_bytes()
+def content(path: Path) -> str:
+    return path.read_text(encoding="utf-8").removesuffix("\n") + "\n"
 
 
-def inputs_of(source: Path) -> list[Path]:
-    reached = [source, *(folder / ".clang-tidy" for folder in source.parents if (folder / ".clang-tidy").exists())]
+def units_of(build: Path) -> list[Unit]:
+    units = []
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        file = Path(os.path.relpath(os.path.realpath(entry["file"])))
+        is_generated = file.is_relative_to(build)
+        if is_generated and file.parent.name != "Unity":
+            continue
+        named = [Path(name) for name in OUR_INCLUDE.findall(content(file))] if is_generated else [file]
+        # What moc generates is named relative to the unit, and is not ours to check.
+        sources = tuple(path for path in named if ".." not in path.parts and path.exists())
+        words = shlex.split(entry["command"])
+        units.append(Unit(sources, tuple(words[: words.index("-o")])))
+    return units
+
+
+def fingerprint(unit: Unit, clang_tidy: str) -> str:
+    reached = [*unit.sources]
     for path in reached:
         for name in OUR_INCLUDE.findall(content(path)):
-            for header in (Path(name.decode()), path.parent / name.decode()):
-                if header.exists() and header not in reached:
-                    reached.append(header)
-    return reached
+            reached += [
+                header for header in (Path(name), path.parent / name) if header.exists() and header not in reached
+            ]
+    command = shlex.join([clang_tidy, *unit.compiler_and_flags]).replace(os.getcwd(), "")
+    texts = [command, *map(content, [Path(__file__), Path(".clang-tidy"), *reached])]
+    return hashlib.sha256("\0".join(texts).encode()).hexdigest()
 
 
-def fingerprint(source: Path, command: str) -> str:
-    digest = hashlib.sha256(command.replace(os.getcwd(), "").encode())
-    for path in inputs_of(source):
-        digest.update(content(path))
-    return digest.hexdigest()
+def with_real_places(messages: str, pasted: Path, sources: tuple[Path, ...]) -> str:
+    """Rewrites each FILE:LINE in the pasted file, and the line numbers beside the code that is quoted from it."""
+    places = [(source, line + 1) for source in sources for line in range((content(source) + SEPARATOR).count("\n"))]
+    lines = []
+    quotes_pasted = False
+    for text in messages.splitlines():
+        if place := re.match(r"(\S.*?):(\d+)(:\d+: .*)", text):
+            quotes_pasted = place[1] == str(pasted)
+            if quotes_pasted:
+                source, line = places[int(place[2]) - 1]
+                text = f"{source.resolve()}:{line}{place[3]}"
+        elif quotes_pasted and (quote := re.match(r"( *\d+)( \|.*)", text)):
+            text = f"{places[int(quote[1]) - 1][1]:{len(quote[1])}}{quote[2]}"
+        lines.append(text + "\n")
+    return "".join(lines)
 
 
-def main(clang_tidy: str, build: str, cache: str, files: list[str]) -> int:
-    entries = json.loads(Path(build, "compile_commands.json").read_text())
-    commands = {os.path.realpath(entry["file"]): entry["command"] for entry in entries}
-    os.makedirs(cache, exist_ok=True)
+def unused_using_declarations(source: Path) -> str:
+    """misc-unused-using-decls is content with a use anywhere in the unit, so each source is also searched by itself."""
+    text = re.sub(r"#include.*|(^|\s)// .*", r"\1", content(source))
+    messages = ""
+    for found in USING_DECLARATION.finditer(text):
+        if len(re.findall(rf"\b{found[1]}\b", text)) == 1:
+            line = text.count("\n", 0, found.start()) + 1
+            messages += f"{source.resolve()}:{line}:1: error: this file does not use '{found[1]}'\n"
+    return messages
 
-    def passes(source: str) -> bool:
-        command = commands.get(os.path.realpath(source))
-        if command is None:
-            print(f"{source}: no target builds this file, so it cannot be checked", flush=True)
-            return False
-        passed = Path(cache, fingerprint(Path(source), clang_tidy + command))
+
+def complaints_about(unit: Unit, clang_tidy: str, scratch: Path) -> str:
+    # A source by itself is checked in place, since Highway's include themselves by name.
+    file = unit.sources[0].resolve()
+    if len(unit.sources) > 1:
+        file = (scratch / unit.sources[0]).resolve()
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text("".join(content(source) + SEPARATOR for source in unit.sources), encoding="utf-8")
+    compiler, *flags = unit.compiler_and_flags
+    (database := scratch / unit.sources[0].with_suffix("")).mkdir(parents=True, exist_ok=True)
+    entry = {"directory": os.getcwd(), "file": str(file), "arguments": [compiler, *flags, "-c", str(file)]}
+    (database / "compile_commands.json").write_text(json.dumps([entry]))
+
+    run = subprocess.run([clang_tidy, "--quiet", "-p", database, file], capture_output=True, text=True)
+    messages = "".join(map(unused_using_declarations, unit.sources))
+    if run.returncode != 0:
+        messages += with_real_places(run.stdout, file, unit.sources) or f"clang-tidy failed on {file}\n{run.stderr}"
+    return messages
+
+
+def main(clang_tidy: str, build: Path, cache: Path, files: list[str]) -> int:
+    unclaimed = {Path(name) for name in files if name.endswith(".cpp")}
+    units = []
+    # The largest go first, so that no core waits for one at the end.
+    for unit in sorted(units_of(build), key=lambda unit: -sum(len(content(source)) for source in unit.sources)):
+        if unclaimed.intersection(unit.sources):
+            unclaimed.difference_update(unit.sources)
+            units.append(unit)
+    for source in sorted(unclaimed):
+        print(f"{source}: no target builds this file, so it cannot be checked", flush=True)
+    cache.mkdir(parents=True, exist_ok=True)
+
+    def passes(unit: Unit) -> bool:
+        passed = cache / fingerprint(unit, clang_tidy)
         if not passed.exists():
-            run = subprocess.run([clang_tidy, "--quiet", "-p", build, source], capture_output=True, text=True)
-            if run.returncode != 0:
-                print(run.stdout or run.stderr, flush=True)
+            if complaints := complaints_about(unit, clang_tidy, build / "tidy"):
+                print(complaints, flush=True)
                 return False
             passed.touch()
         return True
 
     with ThreadPoolExecutor(int(os.environ.get("KDBG_JOBS", len(os.sched_getaffinity(0))))) as pool:
-        results = list(pool.map(passes, [name for name in files if name.endswith(".cpp")]))
-    print(f"clang-tidy: {results.count(True)} of {len(results)} files clean")
-    return 0 if all(results) else 1
+        results = list(pool.map(passes, units))
+    print(f"clang-tidy: {results.count(True)} of {len(results)} units clean")
+    return 0 if all(results) and not unclaimed else 1
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1], sys.argv[2], sys.argv[3], sys.argv[4:]))
+    sys.exit(main(sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3]), sys.argv[4:]))

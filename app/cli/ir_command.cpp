@@ -16,7 +16,6 @@
 namespace kdbg::cli {
 namespace {
 
-constexpr auto kRight = Table::Align::Right;
 constexpr std::size_t kMostProblemsShown = 20;
 
 struct Request {
@@ -69,7 +68,7 @@ Json kernelsJson(const IrScope& scope) {
     return kernels;
 }
 
-void printAsJson(const IrScope& scope, const Chosen& chosen, const Json& extra) {
+void printIrAsJson(const IrScope& scope, const Chosen& chosen, const Json& extra) {
     Json answer = {{"kernels", kernelsJson(scope)}, {"documents", Json::array()}, {"problems", Json::array()}};
     for (const DocumentId id : scope.documents) {
         const session::Document& document = scope.document(id);
@@ -100,7 +99,7 @@ void printAsJson(const IrScope& scope, const Chosen& chosen, const Json& extra) 
 }
 
 void printKernel(const IrScope& scope, std::optional<KernelId> kernel) {
-    Table table({{"  Stage"}, {"Ops", kRight}, {"Problems", kRight}, {"Document"}});
+    Table table({{"  Stage"}, {"Ops", Table::Align::Right}, {"Problems", Table::Align::Right}, {"Document"}});
     for (const DocumentId id : scope.documents) {
         const session::Document& document = scope.document(id);
         if (const ir::ListingPtr listing = document.kernel == kernel ? scope.index.listing(id) : nullptr) {
@@ -124,7 +123,7 @@ void printKernel(const IrScope& scope, std::optional<KernelId> kernel) {
 
 void printOps(const IrScope& scope, DocumentId id) {
     const ir::ListingPtr listing = scope.index.listing(id);
-    Table table({{"Line", kRight},
+    Table table({{"Line", Table::Align::Right},
                  {fmt::format("Op ({})", ir::nameOf(listing->stage()))},
                  {"Made at (innermost first)"},
                  {"Names"}});
@@ -227,7 +226,7 @@ void readDocuments(const IrScope& scope, bool findsPasses) {
     }
 }
 
-int run(const Request& request) {
+int runIrCommand(const Request& request) {
     const analysis::IrIndex index(std::make_shared<const session::Session>(request.inputs.open()),
                                   request.inputs.options.sourceRoots);
     const IrScope scope(index, request.inputs.selector, request.stages);
@@ -263,7 +262,7 @@ int run(const Request& request) {
         printOverview(scope);
     }
     if (json != nullptr) {
-        printAsJson(scope, chosen, extra);
+        printIrAsJson(scope, chosen, extra);
     } else {
         printProblems(scope);
     }
@@ -301,7 +300,7 @@ Action defineIr(CLI::App& command) {
     }
     command.add_flag("--hide-locations", request->hideLocations, "With --text, leave out the locations")
         ->needs("--text");
-    return [request] { return run(*request); };
+    return [request] { return runIrCommand(*request); };
 }
 
 } // namespace kdbg::cli

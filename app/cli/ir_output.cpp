@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t kContextRows = 2;
 
-std::string_view nameOf(ir::DiffRow::Kind kind) {
+std::string_view rowKindName(ir::DiffRow::Kind kind) {
     switch (kind) {
     case ir::DiffRow::Kind::Changed: return "changed";
     case ir::DiffRow::Kind::Removed: return "removed";
@@ -120,7 +120,7 @@ Json toJson(const ir::Diff& diff, const ir::Listing& left, const ir::Listing& ri
     Json rows = Json::array();
     for (const ir::DiffRow& row : diff.rows) {
         if (row.kind != ir::DiffRow::Kind::Same) {
-            rows.push_back({{"kind", nameOf(row.kind)},
+            rows.push_back({{"kind", rowKindName(row.kind)},
                             {"moved", row.moved},
                             {"a", side(left, row.leftLine)},
                             {"b", side(right, row.rightLine)}});

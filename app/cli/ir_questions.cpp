@@ -15,8 +15,7 @@ namespace kdbg::cli {
 namespace {
 
 using Effect = ir::Pass::Effect;
-constexpr auto kRight = Table::Align::Right;
-constexpr std::size_t kMostListed = 8;
+constexpr std::size_t kMostPerAnswer = 8;
 
 /// The line of source that a frame names, or the files among which the user must choose.
 struct SourceLine {
@@ -103,7 +102,7 @@ std::vector<DocumentId> documentsBeside(const IrScope& scope, DocumentId documen
 
 void explainCounterparts(const IrScope& scope, DocumentId document, ir::ItemId item, Json* json) {
     Json all = Json::array();
-    Table table({{"Counterparts in"}, {"Count", kRight}, {"Lines (? marks a guess)"}});
+    Table table({{"Counterparts in"}, {"Count", Table::Align::Right}, {"Lines (? marks a guess)"}});
     bool any = false;
     for (const DocumentId other : documentsBeside(scope, document)) {
         const ir::Stage stage = scope.document(other).stage;
@@ -116,8 +115,8 @@ void explainCounterparts(const IrScope& scope, DocumentId document, ir::ItemId i
             lines.push_back(fmt::format("{}{}", link.line, link.known ? "" : "?"));
         }
         const std::size_t count = lines.size();
-        if (count > kMostListed) {
-            lines.resize(kMostListed);
+        if (count > kMostPerAnswer) {
+            lines.resize(kMostPerAnswer);
             lines.emplace_back("...");
         }
         table.addRow({std::string(ir::nameOf(stage)), formatCount(count), fmt::format("{}", fmt::join(lines, " "))});
@@ -187,7 +186,7 @@ std::vector<DocumentId> passLogs(const IrScope& scope) {
     return logs;
 }
 
-Json toJson(DocumentId document, const ir::Pass& pass, std::size_t index) {
+Json passAsJson(DocumentId document, const ir::Pass& pass, std::size_t index) {
 
     return {{"document", indexOf(document)},
             {"number", index + 1},
@@ -210,7 +209,7 @@ std::string describeEffect(const ir::PassLog& log, std::size_t index) {
 
 std::string describeCounts(const std::vector<ir::NameCount>& counts) {
     std::vector<std::string> parts;
-    for (const ir::NameCount& count : std::span(counts).first(std::min(counts.size(), kMostListed / 2))) {
+    for (const ir::NameCount& count : std::span(counts).first(std::min(counts.size(), kMostPerAnswer / 2))) {
         parts.push_back(fmt::format("{} {}", count.count, count.name));
     }
     return fmt::format("{}{}", fmt::join(parts, ", "), counts.size() > parts.size() ? ", ..." : "");
@@ -233,7 +232,12 @@ void explainOp(const IrScope& scope, DocumentId document, ir::ItemId item, Json*
 void listOrigins(const IrScope& scope, const std::optional<std::string>& file, std::optional<std::uint32_t> line,
                  Json* json) {
     Json all = Json::array();
-    Table table({{"Kernel"}, {"Stage"}, {"From"}, {"Ops", kRight}, {"Directly", kRight}, {"Commonest"}});
+    Table table({{"Kernel"},
+                 {"Stage"},
+                 {"From"},
+                 {"Ops", Table::Align::Right},
+                 {"Directly", Table::Align::Right},
+                 {"Commonest"}});
     std::vector<std::string> places;
     for (const DocumentId id : scope.documents) {
         const ir::ListingPtr listing = scope.index.listing(id);
@@ -283,11 +287,11 @@ void listOrigins(const IrScope& scope, const std::optional<std::string>& file, s
 void listPasses(const IrScope& scope, Json* json) {
     for (const DocumentId id : passLogs(scope)) {
         const ir::PassLog& log = scope.index.passLog(id);
-        Table table({{"#", kRight}, {"Pass"}, {"Line", kRight}, {"Effect"}, {"Function"}});
+        Table table({{"#", Table::Align::Right}, {"Pass"}, {"Line", Table::Align::Right}, {"Effect"}, {"Function"}});
         for (std::size_t index = 0; index < log.passes().size(); ++index) {
             const ir::Pass& pass = log.passes()[index];
             if (json != nullptr) {
-                (*json)["passes"].push_back(toJson(id, pass, index));
+                (*json)["passes"].push_back(passAsJson(id, pass, index));
             } else {
                 table.addRow({std::to_string(index + 1), pass.name, std::to_string(pass.line),
                               describeEffect(log, index), pass.function});
@@ -314,7 +318,7 @@ void showPass(const IrScope& scope, const std::string& which, Json* json) {
             }
             found = true;
             if (json != nullptr) {
-                Json entry = toJson(id, pass, index);
+                Json entry = passAsJson(id, pass, index);
                 entry["diff"] =
                     pass.effect == Effect::Unknown ? Json() : toJson(log.diff(index), log.listing(), log.listing());
                 (*json)["passes"].push_back(std::move(entry));

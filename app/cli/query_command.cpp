@@ -35,7 +35,7 @@ void requireRoom(std::size_t bytes) {
     }
 }
 
-Json toJson(const Cell& cell) {
+Json cellAsJson(const Cell& cell) {
     return std::visit(
         []<typename Value>(const Value& value) {
             if constexpr (std::is_same_v<Value, std::monostate>) {
@@ -51,7 +51,7 @@ JsonList jsonRowsOf(Query& query, const Progress& progress) {
     JsonList rows;
     while (const std::optional<Row> row = query.next(progress)) {
         Json cells = Json::array();
-        std::ranges::transform(*row, std::back_inserter(cells), toJson);
+        std::ranges::transform(*row, std::back_inserter(cells), cellAsJson);
         rows.add(cells);
         requireRoom(rows.bytes());
     }

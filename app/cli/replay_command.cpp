@@ -10,6 +10,8 @@
 #include "core/replay/watched.h"
 #include "core/session/session_file.h"
 
+#include <map>
+
 namespace kdbg::cli {
 namespace {
 
@@ -109,8 +111,9 @@ replay::CpuReplay runOnCpu(const ReplayOptions& options, const replay::Job& job,
     replay::CpuRequest request{options.instruments.watches, programsOf(options)};
     request.keepsOutputs = options.output && request.watches.empty();
     if (options.stage) {
-        request.stage = *options.stage == "source" ? ir::Stage::Frontend
-                                                   : (*options.stage == "ttir" ? ir::Stage::Ttir : ir::Stage::Ttgir);
+        const std::map<std::string_view, ir::Stage> stages{
+            {"source", ir::Stage::Frontend}, {"ttir", ir::Stage::Ttir}, {"ttgir", ir::Stage::Ttgir}};
+        request.stage = stages.at(*options.stage);
     }
     replay::CpuReplay done = replay::runOnCpu(job, request, options.launch.run, &session, terminalProgress());
     if (options.output) {

@@ -49,7 +49,7 @@ Json linesOf(const ir::Module& module, const std::vector<ir::OpId>& ops) {
     return lines;
 }
 
-void printAsJson(const Variants& variants, bool compares, bool charts) {
+void printVariantsAsJson(const Variants& variants, bool compares, bool charts) {
     Json json{{"loops", Json::array()}};
     for (const DocumentSchedules& document : variants.documents) {
         for (const schedule::Loop& loop : document.loops) {
@@ -224,7 +224,7 @@ int runSchedule(const Arguments& arguments) {
     }
     const bool compares = arguments.compare || (arguments.inputs.paths.size() > 1 && variants.size() > 1);
     if (arguments.inputs.json) {
-        printAsJson(variants, compares, arguments.charts);
+        printVariantsAsJson(variants, compares, arguments.charts);
     } else {
         if (!arguments.compare) {
             std::ranges::for_each(documents, printLoops);

@@ -5,8 +5,6 @@
 namespace kdbg::cli {
 namespace {
 
-using namespace schedule;
-
 template <typename Item, typename Convert>
 Json listOf(const std::vector<Item>& items, Convert convert) {
     Json list = Json::array();
@@ -20,13 +18,14 @@ Json lineOrNull(const ir::Module& module, ir::OpId op) {
     return op == ir::OpId::None ? Json() : Json(module[op].line);
 }
 
-Json bufferJson(const Buffer& buffer) {
-    return {{"line", buffer.line},          {"name", buffer.name},
-            {"slots", buffer.slots},        {"bytes", buffer.bytes != 0 ? Json(buffer.bytes) : Json()},
-            {"slot_type", buffer.slotType}, {"memory", buffer.memory == Memory::Shared ? "shared" : "tensor"}};
+Json bufferJson(const schedule::Buffer& buffer) {
+    return {
+        {"line", buffer.line},          {"name", buffer.name},
+        {"slots", buffer.slots},        {"bytes", buffer.bytes != 0 ? Json(buffer.bytes) : Json()},
+        {"slot_type", buffer.slotType}, {"memory", buffer.memory == schedule::Memory::Shared ? "shared" : "tensor"}};
 }
 
-Json loadJson(const Load& load) {
+Json loadJson(const schedule::Load& load) {
     return {{"line", load.line},
             {"lead", orNull(load.lead)},
             {"reason", textOrNull(load.reason)},
@@ -35,7 +34,7 @@ Json loadJson(const Load& load) {
             {"remedy", textOrNull(load.remedy)}};
 }
 
-Json hazardJson(const ir::Module& module, const Hazard& hazard) {
+Json hazardJson(const ir::Module& module, const schedule::Hazard& hazard) {
     return {{"kind", nameOf(hazard.kind)},
             {"line", hazard.line},
             {"message", hazard.message + "; to fix it, " + hazard.fix},
@@ -47,7 +46,7 @@ Json hazardJson(const ir::Module& module, const Hazard& hazard) {
             {"fix_line", lineOrNull(module, hazard.fixAt)}};
 }
 
-Json opJson(const ir::Module& module, const BodyOp& op) {
+Json opJson(const ir::Module& module, const schedule::BodyOp& op) {
     return {{"line", op.line},
             {"name", module.name(op.op)},
             {"kind", nameOf(op.kind)},
@@ -58,19 +57,21 @@ Json opJson(const ir::Module& module, const BodyOp& op) {
             {"retired_after", orNull(op.retiredAfter)}};
 }
 
-Json eventJson(const Event& event) {
+Json eventJson(const schedule::Event& event) {
     return {{"line", event.line}, {"kind", nameOf(event.kind)}, {"phase", nameOf(event.phase)},
             {"lane", event.lane}, {"trip", orNull(event.trip)}, {"iteration", orNull(event.iteration)},
             {"step", event.step}, {"masked", event.masked},     {"slot", orNull(event.slot)}};
 }
 
-Json chartJson(const Chart& chart) {
-    const auto span = [](const Span& each) { return Json{{"issue", each.issue}, {"retire", orNull(each.retire)}}; };
-    const auto edge = [](const Edge& each) {
+Json chartJson(const schedule::Chart& chart) {
+    const auto span = [](const schedule::Span& each) {
+        return Json{{"issue", each.issue}, {"retire", orNull(each.retire)}};
+    };
+    const auto edge = [](const schedule::Edge& each) {
         constexpr std::array kKinds{"value", "memory", "barrier"};
         return Json{{"from", each.from}, {"to", each.to}, {"kind", kKinds.at(static_cast<std::size_t>(each.kind))}};
     };
-    const auto slot = [](const SlotInterval& each) {
+    const auto slot = [](const schedule::SlotInterval& each) {
         return Json{{"buffer", each.buffer}, {"slot", each.slot}, {"state", nameOf(each.state)},
                     {"begin", each.begin},   {"end", each.end},   {"iteration", orNull(each.iteration)}};
     };
@@ -84,30 +85,31 @@ Json chartJson(const Chart& chart) {
 
 } // namespace
 
-Json toJson(const ir::Module& module, const Loop& loop, bool charts) {
-    const auto advice = [](const Advice& each) {
+Json toJson(const ir::Module& module, const schedule::Loop& loop, bool charts) {
+    const auto advice = [](const schedule::Advice& each) {
         return Json{{"kind", nameOf(each.kind)}, {"line", each.line}, {"message", each.message}};
     };
-    Json json{{"line", loop.line},
-              {"function", loop.function},
-              {"depth", loop.depth},
-              {"form", nameOf(loop.form)},
-              {"same_as", orNull(loop.sameAs)},
-              {"stages", loop.stages},
-              {"stages_asked", orNull(loop.stagesAsked)},
-              {"verdict", nameOf(loop.verdict)},
-              {"reason", loop.reason},
-              {"arguments", Json::object()},
-              {"target", textOrNull(loop.target)},
-              {"shared_bytes", loop.sharedBytes},
-              {"shared_limit", orNull(loop.sharedLimit)},
-              {"buffers", listOf(loop.buffers, bufferJson)},
-              {"barriers", listOf(loop.barriers, bufferJson)},
-              {"loads", listOf(loop.loads, loadJson)},
-              {"hazards", listOf(loop.hazards, [&](const Hazard& hazard) { return hazardJson(module, hazard); })},
-              {"advice", listOf(loop.advice, advice)},
-              {"lanes", listOf(loop.lanes, [](const Lane& lane) { return lane.name; })},
-              {"ops", listOf(loop.body, [&](const BodyOp& op) { return opJson(module, op); })}};
+    Json json{
+        {"line", loop.line},
+        {"function", loop.function},
+        {"depth", loop.depth},
+        {"form", nameOf(loop.form)},
+        {"same_as", orNull(loop.sameAs)},
+        {"stages", loop.stages},
+        {"stages_asked", orNull(loop.stagesAsked)},
+        {"verdict", nameOf(loop.verdict)},
+        {"reason", loop.reason},
+        {"arguments", Json::object()},
+        {"target", textOrNull(loop.target)},
+        {"shared_bytes", loop.sharedBytes},
+        {"shared_limit", orNull(loop.sharedLimit)},
+        {"buffers", listOf(loop.buffers, bufferJson)},
+        {"barriers", listOf(loop.barriers, bufferJson)},
+        {"loads", listOf(loop.loads, loadJson)},
+        {"hazards", listOf(loop.hazards, [&](const schedule::Hazard& hazard) { return hazardJson(module, hazard); })},
+        {"advice", listOf(loop.advice, advice)},
+        {"lanes", listOf(loop.lanes, [](const schedule::Lane& lane) { return lane.name; })},
+        {"ops", listOf(loop.body, [&](const schedule::BodyOp& op) { return opJson(module, op); })}};
     for (const schedule::Argument& argument : loop.arguments) {
         json["arguments"][argument.name.substr(1)] = argument.value;
     }

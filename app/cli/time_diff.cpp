@@ -31,7 +31,7 @@ double fractionOf(const std::string& text) {
     return *percent / 100;
 }
 
-Json toJson(const std::vector<analysis::Change>& changes) {
+Json changesAsJson(const std::vector<analysis::Change>& changes) {
     Json list = Json::array();
     for (const analysis::Change& change : changes) {
         list.push_back({{"what", change.what},
@@ -42,18 +42,18 @@ Json toJson(const std::vector<analysis::Change>& changes) {
     return list;
 }
 
-Json toJson(const analysis::KernelTime& time) {
+Json kernelTimeAsJson(const analysis::KernelTime& time) {
     return {{"name", time.name}, {"count", time.count}, {"time_ns", time.typical}};
 }
 
-Json toJson(const TimeDiff& diff, double limit, bool isEqual) {
+Json timeDiffAsJson(const TimeDiff& diff, double limit, bool isEqual) {
     Json json{{"equal", diff.kernels.empty() ? Json() : Json(isEqual)},
               {"max_slowdown", limit},
               {"slower", diff.count(Verdict::Slower)},
               {"kernels", Json::array()},
               {"only_in_a", Json::array()},
               {"only_in_b", Json::array()},
-              {"changes", toJson(diff.changes)}};
+              {"changes", changesAsJson(diff.changes)}};
     for (const TimeComparison& kernel : diff.kernels) {
         json["kernels"].push_back({{"name", kernel.a.name},
                                    {"verdict", nameOf(kernel.verdict)},
@@ -61,14 +61,14 @@ Json toJson(const TimeDiff& diff, double limit, bool isEqual) {
                                    {"noise", kernel.noise},
                                    {"noise_assumed", kernel.isNoiseAssumed},
                                    {"disturbed", kernel.isDisturbed},
-                                   {"a", toJson(kernel.a)},
-                                   {"b", toJson(kernel.b)},
+                                   {"a", kernelTimeAsJson(kernel.a)},
+                                   {"b", kernelTimeAsJson(kernel.b)},
                                    {"paired_by", kernel.pairedBy},
-                                   {"changes", toJson(kernel.changes)}});
+                                   {"changes", changesAsJson(kernel.changes)}});
     }
     for (const auto& [key, times] : {std::pair("only_in_a", &diff.onlyInA), {"only_in_b", &diff.onlyInB}}) {
         for (const analysis::KernelTime& time : *times) {
-            json[key].push_back(toJson(time));
+            json[key].push_back(kernelTimeAsJson(time));
         }
     }
     return json;
@@ -98,7 +98,7 @@ void printChanges(const std::string& title, const std::vector<analysis::Change>&
     }
 }
 
-void print(const TimeDiff& diff, double limit) {
+void printTimeDiff(const TimeDiff& diff, double limit) {
     if (diff.kernels.empty()) {
         fmt::print("No kernel of A could be paired with one of B; --pair A=B names a pair.\n");
     } else {
@@ -160,9 +160,9 @@ int TimeDiffOptions::run(const session::Session& a, const session::Session& b, c
     const bool isEqual =
         !diff.kernels.empty() && diff.count(Verdict::Slower) == 0 && (maxSlowdown || otherDifferences == 0);
     if (inputs.json) {
-        printJson(toJson(diff, options.limit, isEqual));
+        printJson(timeDiffAsJson(diff, options.limit, isEqual));
     } else {
-        print(diff, options.limit);
+        printTimeDiff(diff, options.limit);
     }
     return isEqual ? kExitFine : kExitFinding;
 }

@@ -108,7 +108,7 @@ int propose(const TuneOptions& options) {
     return kExitFine;
 }
 
-int measure(const TuneOptions& options) {
+int measureCandidates(const TuneOptions& options) {
     session::Session session;
     const replay::Job job = options.launch.plan(session);
     if (job.variants.size() > 1) {
@@ -170,7 +170,7 @@ Action defineTune(CLI::App& command) {
         ->type_name("N")
         ->check(CLI::Range(1, 1000).description(""))
         ->capture_default_str();
-    return [options] { return options->folder ? propose(*options) : measure(*options); };
+    return [options] { return options->folder ? propose(*options) : measureCandidates(*options); };
 }
 
 } // namespace kdbg::cli

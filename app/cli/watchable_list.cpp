@@ -8,7 +8,7 @@
 namespace kdbg::cli {
 namespace {
 
-void print(const std::string& kernel, const analysis::WatchChoices& choices) {
+void printChoices(const std::string& kernel, const analysis::WatchChoices& choices) {
     if (choices.variables.empty()) {
         fmt::print("{}: its IR names no variables. Watch a source line or an SSA name.\n", printable(kernel));
         return;
@@ -36,7 +36,7 @@ void listWatchables(const IrScope& scope, Json* json) {
         const analysis::WatchChoices choices = analysis::watchChoicesOf(scope.index, kernel);
         if (json == nullptr) {
             fmt::print("{}", kernel == kernels.front() ? "" : "\n");
-            print(session[kernel].name, choices);
+            printChoices(session[kernel].name, choices);
         }
         for (const instrument::Watchable& it : choices.variables) {
             list.push_back({{"kernel", session[kernel].name},

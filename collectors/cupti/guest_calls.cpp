@@ -16,9 +16,9 @@ void (*startCollector)() = nullptr;
 template <auto Real, auto Handler, typename... Arguments>
 CUptiResult callAsGuest(Arguments... arguments) {
     startCollector();
-    Guest* guest = currentGuest();
-    if (guest && !guest->subscription().hasGivenWay()) {
-        return (guest->*Handler)(arguments...);
+    Guest* profiler = currentGuest();
+    if (profiler && !profiler->subscription().hasGivenWay()) {
+        return (profiler->*Handler)(arguments...);
     }
     return (sharedCupti->*Real)(arguments...);
 }
@@ -27,8 +27,8 @@ CUptiResult callAsGuest(Arguments... arguments) {
 template <auto Real, auto Handler, typename... Arguments>
 CUptiResult leaveAsGuest(Arguments... arguments) {
     const CUptiResult result = callAsGuest<Real, Handler>(arguments...);
-    if (Guest* guest = currentGuest()) {
-        guest->subscription().resume();
+    if (Guest* profiler = currentGuest()) {
+        profiler->subscription().resume();
     }
     return result;
 }

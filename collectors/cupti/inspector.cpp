@@ -29,7 +29,7 @@ struct TrialStart {
 };
 
 // Plain pointers, since a launch may come from a destructor after the thread's own objects have gone.
-thread_local Operation* innermost = nullptr;
+thread_local Operation* openOperation = nullptr;
 thread_local Snapshot* pendingSnapshot = nullptr;
 thread_local TrialStart* trialStart = nullptr;
 
@@ -41,19 +41,19 @@ std::string failure(std::string_view work, const std::exception& error) {
 
 void Inspector::beginOperation(std::string_view description) const {
     const spool::Fields fields(description);
-    innermost = new Operation{.name = fields.text("operation"),
-                              .kernel = fields.text("kernel"),
-                              .arguments = describedArguments(fields, m_recorder.cuda),
-                              .isDeliberate = fields.find("deliberate").has_value(),
-                              .outer = std::unique_ptr<Operation>(innermost)};
+    openOperation = new Operation{.name = fields.text("operation"),
+                                  .kernel = fields.text("kernel"),
+                                  .arguments = describedArguments(fields, m_recorder.cuda),
+                                  .isDeliberate = fields.find("deliberate").has_value(),
+                                  .outer = std::unique_ptr<Operation>(openOperation)};
 }
 
 void Inspector::endOperation(std::string_view results, bool mayWait) {
-    const std::unique_ptr<Operation> operation(innermost);
+    const std::unique_ptr<Operation> operation(openOperation);
     if (!operation) {
         return;
     }
-    innermost = operation->outer.release();
+    openOperation = operation->outer.release();
 
     const spool::Fields fields(results);
     std::uint32_t flags = operation->isDeliberate ? spool::NanDeliberate : spool::NanCheckFailed;
@@ -85,13 +85,13 @@ void Inspector::beforeLaunch(const LaunchCall& call, const Function& function, b
 }
 
 void Inspector::beforeTrial(const LaunchCall& call, const Function& function, bool mayWait) {
-    if (!mayWait || !innermost || innermost->kernel != function.symbol ||
+    if (!mayWait || !openOperation || openOperation->kernel != function.symbol ||
         (trialStart && trialStart->kernel == function.symbol)) {
         return;
     }
     delete std::exchange(trialStart, new TrialStart{function.symbol});
     try {
-        trialStart->copies = std::make_unique<NanCheck>(m_recorder, m_devices, call, innermost->arguments);
+        trialStart->copies = std::make_unique<NanCheck>(m_recorder, m_devices, call, openOperation->arguments);
     } catch (const std::exception& error) {
         m_recorder.warn(spool::kNanUnchecked, failure("A NaN check", error));
     }
@@ -103,9 +103,9 @@ void Inspector::beginSnapshot(const LaunchCall& call, const Function& function, 
         return;
     }
     try {
-        const bool isDescribed = innermost && innermost->kernel == function.symbol;
+        const bool isDescribed = openOperation && openOperation->kernel == function.symbol;
         pendingSnapshot = new Snapshot(m_recorder, m_devices, call,
-                                       isDescribed ? innermost->arguments : rawArguments(call, m_recorder.cuda));
+                                       isDescribed ? openOperation->arguments : rawArguments(call, m_recorder.cuda));
     } catch (const std::exception& error) {
         m_recorder.flag(call.correlation, spool::SnapshotFailed);
         m_recorder.warn(spool::kSnapshotMissed, failure("A snapshot", error));
@@ -115,19 +115,19 @@ void Inspector::beginSnapshot(const LaunchCall& call, const Function& function, 
 void Inspector::beginNanCheck(const LaunchCall& call, const Function& function, bool mayWait) {
     // Only the zeroing for Triton's reset_to_zero comes between the trials and their launch. Anything else may have
     // changed the arguments.
-    const bool isReset = innermost && innermost->name == "aten::zero_";
+    const bool isReset = openOperation && openOperation->name == "aten::zero_";
     const std::unique_ptr<TrialStart> trials(isReset || !mayWait ? nullptr : std::exchange(trialStart, nullptr));
-    if (!innermost || (innermost->name.empty() && innermost->kernel != function.symbol)) {
+    if (!openOperation || (openOperation->name.empty() && openOperation->kernel != function.symbol)) {
         return;
     }
-    innermost->launches.push_back(call);
-    if (innermost->launches.size() > 1 || innermost->isDeliberate || !mayWait) {
+    openOperation->launches.push_back(call);
+    if (openOperation->launches.size() > 1 || openOperation->isDeliberate || !mayWait) {
         return;
     }
     try {
-        innermost->check = std::make_unique<NanCheck>(m_recorder, m_devices, call, innermost->arguments);
+        openOperation->check = std::make_unique<NanCheck>(m_recorder, m_devices, call, openOperation->arguments);
         if (trials && trials->copies && trials->kernel == function.symbol) {
-            innermost->check->startFrom(std::move(trials->copies));
+            openOperation->check->startFrom(std::move(trials->copies));
         }
     } catch (const std::exception& error) {
         m_recorder.warn(spool::kNanUnchecked, failure("A NaN check", error));

@@ -4,7 +4,7 @@ namespace kdbg::cupti {
 namespace {
 
 template <typename Parameters>
-const Parameters& parametersOf(const CUpti_CallbackData& data) {
+const Parameters& callParameters(const CUpti_CallbackData& data) {
     return *static_cast<const Parameters*>(data.functionParams);
 }
 
@@ -38,15 +38,17 @@ LaunchCall decodeLaunch(CUpti_CallbackId id, const CUpti_CallbackData& data, std
     bool perThread = false;
     switch (id) {
     case CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel_ptsz: perThread = true; [[fallthrough]];
-    case CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel: readKernel(parametersOf<cuLaunchKernel_params>(data), call); break;
+    case CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel: readKernel(callParameters<cuLaunchKernel_params>(data), call); break;
     case CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx_ptsz: perThread = true; [[fallthrough]];
-    case CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx: readKernel(parametersOf<cuLaunchKernelEx_params>(data), call); break;
+    case CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx:
+        readKernel(callParameters<cuLaunchKernelEx_params>(data), call);
+        break;
     case CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel_ptsz: perThread = true; [[fallthrough]];
     case CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel:
-        readKernel(parametersOf<cuLaunchCooperativeKernel_params>(data), call);
+        readKernel(callParameters<cuLaunchCooperativeKernel_params>(data), call);
         break;
     case CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch_ptsz: perThread = true; [[fallthrough]];
-    default: call.stream = parametersOf<cuGraphLaunch_params>(data).hStream; break;
+    default: call.stream = callParameters<cuGraphLaunch_params>(data).hStream; break;
     }
     if (perThread && !call.stream) {
         call.stream = CU_STREAM_PER_THREAD;

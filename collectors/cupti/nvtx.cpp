@@ -168,18 +168,18 @@ int popIn(Domain... domain) {
 
 // Proton makes scopes of these two calls, and expects CUPTI to report them. It does that itself if the user injects it.
 int pushAndTell(const char* text) {
-    if (const Guest* guest = currentGuest(); guest && !usersSlots[kCoreModule][9]) {
+    if (const Guest* profiler = currentGuest(); profiler && !usersSlots[kCoreModule][9]) {
         const CUpti_NvtxData data{.functionName = "nvtxRangePushA", .functionParams = static_cast<const void*>(&text)};
-        pushesTold += guest->tell(CUPTI_CB_DOMAIN_NVTX, CUPTI_CBID_NVTX_nvtxRangePushA, &data) ? 1 : 0;
+        pushesTold += profiler->tell(CUPTI_CB_DOMAIN_NVTX, CUPTI_CBID_NVTX_nvtxRangePushA, &data) ? 1 : 0;
     }
     return pushIn<kCoreModule, 9, char>(text);
 }
 
 int popAndTell() {
-    if (const Guest* guest = currentGuest(); guest && pushesTold > 0) {
+    if (const Guest* profiler = currentGuest(); profiler && pushesTold > 0) {
         --pushesTold;
         const CUpti_NvtxData data{.functionName = "nvtxRangePop"};
-        guest->tell(CUPTI_CB_DOMAIN_NVTX, CUPTI_CBID_NVTX_nvtxRangePop, &data);
+        profiler->tell(CUPTI_CB_DOMAIN_NVTX, CUPTI_CBID_NVTX_nvtxRangePop, &data);
     }
     return popIn<kCoreModule, 11>();
 }

@@ -14,7 +14,7 @@ namespace {
 
 thread_local std::uint32_t knownThread = 0;
 
-std::uint32_t thisThread() {
+std::uint32_t threadId() {
     if (knownThread == 0) {
         knownThread = static_cast<std::uint32_t>(syscall(SYS_gettid));
     }
@@ -69,7 +69,7 @@ std::uint64_t Ranges::begin(std::string_view domain, std::string_view name) {
     const bool isWanted = isRecording && isRecording();
 
     const std::scoped_lock lock(m_mutex);
-    range.begin = {++m_lastId, collector::now(), thisThread()};
+    range.begin = {++m_lastId, collector::now(), threadId()};
     if (isWanted) {
         write(range);
     }
@@ -95,14 +95,14 @@ void Ranges::end(std::uint64_t id) {
 int Ranges::push(std::string_view domain, std::string_view name) {
     const std::uint64_t id = begin(domain, name);
     const std::scoped_lock lock(m_mutex);
-    std::vector<Pushed>& stack = m_stacks[thisThread()];
+    std::vector<Pushed>& stack = m_stacks[threadId()];
     stack.push_back({std::string(domain), id});
     return static_cast<int>(std::ranges::count(stack, domain, &Pushed::domain)) - 1;
 }
 
 int Ranges::pop(std::string_view domain) {
     std::unique_lock lock(m_mutex);
-    std::vector<Pushed>& stack = m_stacks[thisThread()];
+    std::vector<Pushed>& stack = m_stacks[threadId()];
     const int level = static_cast<int>(std::ranges::count(stack, domain, &Pushed::domain)) - 1;
     std::uint64_t id = 0;
     if (level >= 0) {
@@ -111,7 +111,7 @@ int Ranges::pop(std::string_view domain) {
         stack.erase(std::next(innermost).base());
     }
     if (stack.empty()) {
-        m_stacks.erase(thisThread());
+        m_stacks.erase(threadId());
     }
     lock.unlock();
     end(id);

@@ -63,7 +63,8 @@ void requireReplaceable(const fs::path& path, FileKind kind, const Overwrite& ov
     }
     const bool isSession = isOfKind(path, FileKind::Session);
     const InputUse use = useAsInput(path);
-    if (use == InputUse::Used && !(isSession && kind == FileKind::Session)) {
+    const bool isSessionUpdate = isSession && kind == FileKind::Session;
+    if (use == InputUse::Used && !isSessionUpdate) {
         fail("{}: it is also an input; write to another file", path.string());
     }
     if (isSession && kind != FileKind::Session) {

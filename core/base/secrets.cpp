@@ -268,8 +268,9 @@ SecretSpans findSecrets(std::string_view text, int depth) {
     SecretSpans spans;
     findInText(text, spans);
     // Most names of ranges and kernels end here.
-    if (depth == kDeepestQuoting || !(contains(text, " -") || text.starts_with('-') || contains(text, "login") ||
-                                      contains(text, "set ") || text.find_first_of("='\"") != kNotFound)) {
+    const bool mayBeCommand = contains(text, " -") || text.starts_with('-') || contains(text, "login") ||
+                              contains(text, "set ") || text.find_first_of("='\"") != kNotFound;
+    if (depth == kDeepestQuoting || !mayBeCommand) {
         return spans;
     }
     for (const std::vector<ShellWord>& command : shellCommandsIn(text)) {

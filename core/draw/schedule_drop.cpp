@@ -8,15 +8,15 @@
 namespace kdbg::draw {
 namespace {
 
-struct Cell {
+struct DropCell {
     Rect rect;
     std::vector<ir::OpId> ops;
     bool dragged = false;
 };
 
 /// The cells of the event's trip that are in its block, from the left. A commit goes with its copy, so it has none.
-std::vector<Cell> cellsBeside(const ir::Module& module, const schedule::Chart& chart, const DrawList& picture,
-                              std::uint32_t dragged) {
+std::vector<DropCell> cellsBeside(const ir::Module& module, const schedule::Chart& chart, const DrawList& picture,
+                                  std::uint32_t dragged) {
     const schedule::Event& own = chart.events[dragged];
     std::vector<Hit> hits = picture.hits;
     std::erase_if(hits, [&](const Hit& hit) {
@@ -28,7 +28,7 @@ std::vector<Cell> cellsBeside(const ir::Module& module, const schedule::Chart& c
                (event.kind == schedule::EventKind::Commit && hit.id != dragged);
     });
     std::ranges::sort(hits, {}, [&](const Hit& hit) { return chart.events[hit.id].op; });
-    std::vector<Cell> cells;
+    std::vector<DropCell> cells;
     for (const Hit& hit : hits) {
         if (cells.empty() || cells.back().rect.y != hit.rect.y ||
             std::abs(cells.back().rect.right() - hit.rect.x) > 0.01) {
@@ -41,9 +41,9 @@ std::vector<Cell> cellsBeside(const ir::Module& module, const schedule::Chart& c
     return cells;
 }
 
-Drop dropBefore(const ir::Module& module, const DrawList& picture, const std::vector<Cell>& cells,
+Drop dropBefore(const ir::Module& module, const DrawList& picture, const std::vector<DropCell>& cells,
                 std::ptrdiff_t place) {
-    const auto own = std::ranges::find(cells, true, &Cell::dragged);
+    const auto own = std::ranges::find(cells, true, &DropCell::dragged);
     if (own == cells.end()) {
         return {};
     }
@@ -74,15 +74,15 @@ bool isMovable(const ir::Module& module, const schedule::Event& event) {
 
 Drop dropAt(const ir::Module& module, const schedule::Chart& chart, const DrawList& picture, std::uint32_t event,
             double x) {
-    const std::vector<Cell> cells = cellsBeside(module, chart, picture, event);
+    const std::vector<DropCell> cells = cellsBeside(module, chart, picture, event);
     return dropBefore(module, picture, cells,
-                      std::ranges::count_if(cells, [&](const Cell& cell) { return cell.rect.centre().x < x; }));
+                      std::ranges::count_if(cells, [&](const DropCell& cell) { return cell.rect.centre().x < x; }));
 }
 
 Drop dropBeside(const ir::Module& module, const schedule::Chart& chart, const DrawList& picture, std::uint32_t event,
                 int direction) {
-    const std::vector<Cell> cells = cellsBeside(module, chart, picture, event);
-    const std::ptrdiff_t own = std::ranges::find(cells, true, &Cell::dragged) - cells.begin();
+    const std::vector<DropCell> cells = cellsBeside(module, chart, picture, event);
+    const std::ptrdiff_t own = std::ranges::find(cells, true, &DropCell::dragged) - cells.begin();
     return dropBefore(module, picture, cells, own + (direction < 0 ? -1 : 2));
 }
 

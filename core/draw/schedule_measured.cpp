@@ -57,7 +57,7 @@ double cyclesUpTo(const MeasuredLoop& loop, std::size_t trips) {
 }
 
 /// In pixels a cycle.
-double scaleOf(const MeasuredLoop& loop, const ScheduleViewport& viewport) {
+double measuredScaleOf(const MeasuredLoop& loop, const ScheduleViewport& viewport) {
     const double room = std::max(40.0, viewport.size.width - kGutter - kScheduleMargin);
     if (viewport.size.height <= 0) {
         return room / cyclesUpTo(loop, std::min<std::size_t>(loop.trips, kTripsExported));
@@ -70,7 +70,7 @@ class MeasuredPainter {
 public:
     MeasuredPainter(const MeasuredLoop& loop, const Theme& theme, const ScheduleViewport& viewport,
                     const MeasuredFocus& focus)
-        : m_loop(loop), m_theme(theme), m_viewport(viewport), m_focus(focus), m_scale(scaleOf(loop, viewport)),
+        : m_loop(loop), m_theme(theme), m_viewport(viewport), m_focus(focus), m_scale(measuredScaleOf(loop, viewport)),
           m_sheet{theme, {}, viewport.size.width, -viewport.scroll.y} {}
 
     DrawList draw() && {
@@ -259,7 +259,7 @@ DrawList drawMeasured(const MeasuredLoop& loop, const Theme& theme, const Schedu
 }
 
 double scrollOfTrip(const MeasuredLoop& loop, const ScheduleViewport& viewport, std::size_t trip) {
-    return loop.begin(std::min<std::size_t>(trip, loop.trips - 1), 0, 0) * scaleOf(loop, viewport);
+    return loop.begin(std::min<std::size_t>(trip, loop.trips - 1), 0, 0) * measuredScaleOf(loop, viewport);
 }
 
 void drawMeasuredTrip(ScheduleSheet& sheet, const MeasuredLoop& loop, double gutter) {

@@ -15,7 +15,7 @@ namespace {
 using schedule::EventKind;
 using schedule::Unit;
 
-constexpr double kHeaderHeight = 54;
+constexpr double kVariantHeaderHeight = 54;
 constexpr double kNarrowestColumn = 130;
 constexpr double kWidestColumn = 340;
 constexpr double kCopyRailsWidth = 22;
@@ -41,13 +41,13 @@ public:
         m_fullWidth = std::max(m_sheet.width, m_columnWidth * count);
         const bool isExport = viewport.size.height <= 0;
         m_sheet.width = isExport ? m_fullWidth : m_sheet.width;
-        const double room = (viewport.size.height - kHeaderHeight) * 0.6;
+        const double room = (viewport.size.height - kVariantHeaderHeight) * 0.6;
         m_rowHeight = isExport ? 19 : std::clamp(std::floor(room / static_cast<double>(m_trips.rows + 1)), 14.0, 22.0);
     }
 
     DrawList draw() && {
         const double headerTop = m_sheet.y;
-        m_top = headerTop + kHeaderHeight + 4;
+        m_top = headerTop + kVariantHeaderHeight + 4;
         m_bottom = rowTop(m_trips.rows) + 3;
         for (std::size_t row = 1; row < m_trips.rows; row += 2) {
             m_sheet.list.add(Box{{0, rowTop(row), m_sheet.width, m_rowHeight}, m_theme.panel});
@@ -65,7 +65,7 @@ public:
             drawWords(variant);
         }
         for (std::size_t variant = 0; variant < m_variants.size(); ++variant) {
-            drawHeader(variant, std::clamp(0.0, headerTop, m_bottom - kHeaderHeight));
+            drawHeader(variant, std::clamp(0.0, headerTop, m_bottom - kVariantHeaderHeight));
         }
         m_sheet.list.size = {m_fullWidth, m_sheet.y + m_viewport.scroll.y + 4};
         m_sheet.list.background = m_theme.background;
@@ -85,7 +85,7 @@ private:
 
     void drawHeader(std::size_t variant, double top) {
         const schedule::Loop& loop = *m_variants[variant].loop;
-        const Rect rect{leftOf(variant), top, m_columnWidth, kHeaderHeight};
+        const Rect rect{leftOf(variant), top, m_columnWidth, kVariantHeaderHeight};
         const bool selected = m_focus.variant == variant;
         m_sheet.list.add(
             Box{rect, selected ? mix(m_theme.panel, m_theme.accent, 0.12) : m_theme.panel, {m_theme.grid}});

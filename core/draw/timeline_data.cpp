@@ -24,7 +24,7 @@ std::size_t identityOf(std::string_view name) {
     return hashOf(name).low;
 }
 
-bool holds(std::string_view name, std::string_view text) {
+bool nameMatches(std::string_view name, std::string_view text) {
     const auto lower = [](unsigned char byte) { return std::tolower(byte); };
     return text.empty() || !std::ranges::search(name, text, {}, lower, lower).empty();
 }
@@ -35,7 +35,7 @@ timeline::LaunchIndex launchesHolding(const TimelineData& data, std::string_view
     std::vector<char> matches(setups.size());
     for (std::size_t setup = 0; setup < setups.size(); ++setup) {
         const std::string label = setups[setup].kernel ? labels[indexOf(*setups[setup].kernel)] : "";
-        matches[setup] = holds(data.setupNames[setup] + (label.empty() ? "" : " (" + label + ")"), text) ? 1 : 0;
+        matches[setup] = nameMatches(data.setupNames[setup] + (label.empty() ? "" : " (" + label + ")"), text) ? 1 : 0;
     }
     return data.index.filtered([&](const timeline::Launch& launch) { return matches[indexOf(launch.setup)] != 0; });
 }
@@ -43,7 +43,8 @@ timeline::LaunchIndex launchesHolding(const TimelineData& data, std::string_view
 timeline::RangeIndex rangesHolding(const TimelineData& data, std::string_view text) {
     const std::vector<timeline::RangeLabel>& labels = data.session->ranges.labels();
     std::vector<char> matches(labels.size());
-    std::ranges::transform(labels, matches.begin(), [&](const auto& label) { return holds(label.name, text) ? 1 : 0; });
+    std::ranges::transform(labels, matches.begin(),
+                           [&](const auto& label) { return nameMatches(label.name, text) ? 1 : 0; });
     return data.ranges.filtered([&](const timeline::Range& range) { return matches[indexOf(range.label)] != 0; });
 }
 

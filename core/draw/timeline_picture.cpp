@@ -18,9 +18,9 @@ using Kind = TimelineRow::Kind;
 
 constexpr double kOverviewHeight = 18;
 constexpr double kHeaderHeight = TimelineLayout::kHeaderHeight;
-constexpr double kRulerHeight = kHeaderHeight - kOverviewHeight;
-constexpr double kIndent = 18;
-constexpr double kWidestLabel = 170;
+constexpr double kTimeRulerHeight = kHeaderHeight - kOverviewHeight;
+constexpr double kLaneIndent = 18;
+constexpr double kWidestLaneLabel = 170;
 /// Launches narrower than this are folded.
 constexpr double kFoldWidth = 3;
 constexpr double kAreaOfFinestFolds = 500'000;
@@ -169,7 +169,7 @@ private:
         const std::int64_t firstTick = (std::max<std::int64_t>(m_viewport.window.begin - origin, 0) + step - 1) / step;
         const std::int64_t base = firstTick >= 100 ? firstTick * step : 0;
         if (base > 0) {
-            m_list.add(Text{{8, kOverviewHeight, m_plot.x - 10, kRulerHeight},
+            m_list.add(Text{{8, kOverviewHeight, m_plot.x - 10, kTimeRulerHeight},
                             tickLabel(base, step),
                             m_theme.mutedText,
                             Align::Left,
@@ -178,7 +178,7 @@ private:
         for (std::int64_t time = firstTick * step; time <= m_viewport.window.end - origin; time += step) {
             const double x = std::round(m_scale.xOf(origin + time));
             m_list.add(Path{{{x, kOverviewHeight + 5}, {x, m_viewport.size.height}}, {m_theme.grid.withAlpha(170)}});
-            m_list.add(Text{{x + 4, kOverviewHeight, 84, kRulerHeight},
+            m_list.add(Text{{x + 4, kOverviewHeight, 84, kTimeRulerHeight},
                             (base > 0 ? "+" : "") + tickLabel(time - base, step),
                             m_theme.mutedText,
                             Align::Left,
@@ -194,8 +194,9 @@ private:
         if (row.label.empty()) {
             return;
         }
-        m_list.add(Path{{{row.kind == Kind::Launches ? kIndent : 0, rect.y}, {rect.right(), rect.y}}, {m_theme.grid}});
-        m_list.add(Text{{kIndent, rect.y, m_plot.x - kIndent - 4, rect.height},
+        m_list.add(
+            Path{{{row.kind == Kind::Launches ? kLaneIndent : 0, rect.y}, {rect.right(), rect.y}}, {m_theme.grid}});
+        m_list.add(Text{{kLaneIndent, rect.y, m_plot.x - kLaneIndent - 4, rect.height},
                         row.label,
                         row.kind == Kind::Ranges ? m_theme.mutedText : m_theme.text,
                         Align::Left,
@@ -400,9 +401,10 @@ private:
 } // namespace
 
 TimeScale scaleOf(const TimelineLayout& layout, Size size, TimeRange window) {
-    return {window,
-            std::round(std::min(std::clamp(layout.labelWidth + kIndent + 8, 110.0, kWidestLabel), size.width / 3)),
-            size.width};
+    return {
+        window,
+        std::round(std::min(std::clamp(layout.labelWidth + kLaneIndent + 8, 110.0, kWidestLaneLabel), size.width / 3)),
+        size.width};
 }
 
 DrawList drawTimeline(const TimelineData& data, const TimelineLayout& layout, const TimelineViewport& viewport,

@@ -20,7 +20,7 @@ constexpr double kMargin = 10;
 constexpr double kLine = 18;
 constexpr double kRuler = 44;
 /// A long tensor is stretched across, but no further than this.
-constexpr double kMostStretch = 8;
+constexpr double kMostWindowStretch = 8;
 
 /// The last two of a list of offsets or sizes, as a point in cells.
 std::optional<Point> planeOf(const std::vector<std::optional<std::int64_t>>& numbers, double lone) {
@@ -72,7 +72,7 @@ struct Mapping {
     }
 };
 
-ColorScale scaleOf(const WindowScene& scene) {
+ColorScale colorScaleOf(const WindowScene& scene) {
     Extent extent;
     for (const analysis::Samples* samples : {&scene.parent, &scene.tileSamples}) {
         for (const std::optional<float>& value : samples->values) {
@@ -88,7 +88,7 @@ class Painter {
 public:
     Painter(const WindowScene& scene, Size viewport, const Theme& theme)
         : m_scene(scene), m_path(scene.track->path), m_window(m_path.steps[scene.step].window), m_theme(theme),
-          m_scale(scaleOf(scene)), m_palette(m_scale, theme), m_list{viewport, theme.background},
+          m_scale(colorScaleOf(scene)), m_palette(m_scale, theme), m_list{viewport, theme.background},
           m_block(planeOf({m_path.block.begin(), m_path.block.end()}, 1).value_or(Point{1, 1})) {
         if (const std::optional<Point> size = planeOf(m_window.shape, 1)) {
             m_bounds = Rect{0, 0, std::max(size->x, 0.0), std::max(size->y, 0.0)};
@@ -181,7 +181,7 @@ private:
         }
         const Mapping mapping = Mapping::fit(
             region, room,
-            std::max(region.width, region.height) > 4 * std::min(region.width, region.height) ? kMostStretch : 1);
+            std::max(region.width, region.height) > 4 * std::min(region.width, region.height) ? kMostWindowStretch : 1);
         if (m_bounds) {
             addSamples(m_scene.parent, mapping(*m_bounds));
         }
@@ -246,7 +246,7 @@ private:
 
     void addTile(const Rect& room) {
         const Rect cells = cellsOf(m_scene.step).value_or(Rect{0, 0, m_block.x, m_block.y});
-        const Mapping mapping = Mapping::fit(cells, room, m_path.block.size() > 1 ? 1 : kMostStretch);
+        const Mapping mapping = Mapping::fit(cells, room, m_path.block.size() > 1 ? 1 : kMostWindowStretch);
         addLabel({room.x, room.y - kLine, room.width, kLine},
                  m_scene.track->isRecorded() ? "Recorded tile" : "Tile, from the tensor", m_theme.mutedText);
         addSamples(m_scene.tileSamples, mapping.pixels);

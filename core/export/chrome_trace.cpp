@@ -35,7 +35,7 @@ struct SetupText {
     std::string arguments;
 };
 
-SetupText textOf(const session::Session& session, const timeline::Setup& setup) {
+SetupText setupTextOf(const session::Session& session, const timeline::Setup& setup) {
     Json head{{"cat", "kernel"}, {"name", setup.kernel ? session[*setup.kernel].name : "unknown kernel"}};
     Json arguments = Json::object();
     const auto add = [&](const char* key, const auto& value) {
@@ -167,7 +167,7 @@ private:
         const timeline::LaunchTable& table = m_session.launches;
         std::vector<SetupText> setups(table.setups().size());
         std::ranges::transform(table.setups(), setups.begin(),
-                               [&](const auto& each) { return textOf(m_session, each); });
+                               [&](const auto& each) { return setupTextOf(m_session, each); });
         const timeline::LaunchIndex index(table.all());
         for (const timeline::LaunchLane& lane : index.lanes()) {
             const timeline::Track& track = table.tracks()[indexOf(lane.track())];

@@ -18,39 +18,37 @@
 namespace kdbg::importer {
 namespace {
 
-using namespace trace;
-
 /// Small enough that a batch is parsed from the processor's cache.
 constexpr std::size_t kBatchSize = 128 << 10;
 constexpr std::size_t kLargestEvent = 16 << 20;
 /// Of the members before the events, and of those after them.
-constexpr std::size_t kLargestHeader = 16 << 20;
+constexpr std::size_t kLargestTraceHeader = 16 << 20;
 /// Damage can make each event a search through megabytes. This bounds all such searches together.
 constexpr std::size_t kMostWastedBytes = 512 << 20;
 /// Beyond this, the one thread that adds events is the limit.
 constexpr std::size_t kMostThreads = 6;
 
 /// Reads up to the first event, and returns what it has read beyond; nothing if the stream is no trace.
-std::optional<std::string> readUpToEvents(Stream& stream, Header& header) {
+std::optional<std::string> readUpToEvents(trace::Stream& stream, trace::Header& header) {
     std::string text;
     stream.append(text, 4 << 10);
     const std::size_t first = startOfJson(text);
-    if (first != kNowhere && text[first] == '[') {
-        const std::size_t event = text.find_first_not_of(kSpaces, first + 1);
-        if (event == kNowhere || text[event] != '{') {
+    if (first != trace::kNowhere && text[first] == '[') {
+        const std::size_t event = text.find_first_not_of(trace::kSpaces, first + 1);
+        if (event == trace::kNowhere || text[event] != '{') {
             return std::nullopt;
         }
         stream.append(text, kBatchSize);
-        return text.find("\"ph\"") == kNowhere ? std::nullopt : std::optional(text.substr(first + 1));
+        return text.find("\"ph\"") == trace::kNowhere ? std::nullopt : std::optional(text.substr(first + 1));
     }
-    for (bool more = first != kNowhere && text[first] == '{'; more;) {
+    for (bool more = first != trace::kNowhere && text[first] == '{'; more;) {
         header = {};
-        if (text.find("\"traceEvents\"") != kNowhere) {
-            if (const std::size_t events = header.read(text, first + 1); events != kNowhere) {
+        if (text.find("\"traceEvents\"") != trace::kNowhere) {
+            if (const std::size_t events = header.read(text, first + 1); events != trace::kNowhere) {
                 return text.substr(events);
             }
         }
-        more = text.size() < kLargestHeader && stream.append(text, 3 * text.size());
+        more = text.size() < kLargestTraceHeader && stream.append(text, 3 * text.size());
     }
     return std::nullopt;
 }
@@ -59,15 +57,15 @@ std::optional<std::string> readUpToEvents(Stream& stream, Header& header) {
 class Batch {
 public:
     /// Takes `rest` and what follows it in the stream, and leaves in `rest` what is beyond the cut. False at the end.
-    bool read(Stream& stream, std::string& rest) {
-        m_buffer.resize(std::max(m_buffer.size(), 1 + rest.size() + kBatchSize + EventParser::kPadding));
+    bool read(trace::Stream& stream, std::string& rest) {
+        m_buffer.resize(std::max(m_buffer.size(), 1 + rest.size() + kBatchSize + trace::EventParser::kPadding));
         m_buffer.front() = '[';
         rest.copy(m_buffer.data() + 1, rest.size());
         const std::size_t added = stream.read(std::span(m_buffer).subspan(1 + rest.size(), kBatchSize));
         const std::string_view all(m_buffer.data() + 1, rest.size() + added);
-        const std::size_t cut = added == 0 ? kNowhere : lastLikelyEvent(all);
+        const std::size_t cut = added == 0 ? trace::kNowhere : trace::lastLikelyEvent(all);
         m_text = all.substr(0, cut);
-        m_isCut = cut != kNowhere;
+        m_isCut = cut != trace::kNowhere;
         rest = all.substr(m_text.size());
         return !m_text.empty();
     }
@@ -84,25 +82,25 @@ public:
     }
 
     std::string_view text() const { return m_text; }
-    const std::vector<Event>* events() const { return m_isParsed ? &m_parser.events() : nullptr; }
+    const std::vector<trace::Event>* events() const { return m_isParsed ? &m_parser.events() : nullptr; }
 
 private:
     std::string m_buffer;
     std::string_view m_text;
     bool m_isCut = false;
     bool m_isParsed = false;
-    EventParser m_parser;
+    trace::EventParser m_parser;
 };
 
 /// Takes batches in order. Those that did not parse, it reads one event at a time: they hold damage, the end of the
 /// list, or a cut in the wrong place.
 class EventList {
 public:
-    explicit EventList(Builder& builder) : m_builder(builder) {}
+    explicit EventList(trace::Builder& builder) : m_builder(builder) {}
 
     void add(const Batch& batch) {
         if (m_hasEnded) {
-            m_pending += m_pending.size() < kLargestHeader ? batch.text() : std::string_view();
+            m_pending += m_pending.size() < kLargestTraceHeader ? batch.text() : std::string_view();
         } else if (m_pending.empty() && batch.events()) {
             addAll(*batch.events());
         } else {
@@ -125,14 +123,14 @@ public:
     std::string_view rest() const { return m_pending; }
 
 private:
-    void addAll(const std::vector<Event>& events) {
-        for (const Event& event : events) {
+    void addAll(const std::vector<trace::Event>& events) {
+        for (const trace::Event& event : events) {
             m_builder.add(event);
         }
     }
 
     bool addOne(std::string_view event) {
-        m_single.assign("[").append(event).append("]").append(EventParser::kPadding, ' ');
+        m_single.assign("[").append(event).append("]").append(trace::EventParser::kPadding, ' ');
         const bool isParsed = m_parser.parse({m_single.data(), event.size() + 2});
         if (isParsed) {
             addAll(m_parser.events());
@@ -143,21 +141,22 @@ private:
     /// Reads the event at `at`, or skips it if it is damaged. Returns where to go on, or kNowhere to wait for more.
     std::size_t readOne(std::size_t at, bool isLast) {
         const std::string_view text = std::string_view(m_pending).substr(at, kLargestEvent);
-        const std::size_t end = text.front() == '{' ? endOfValue(text, 0) : 1;
-        if (end != kNowhere && end > 1 && (addOne(text.substr(0, end)) || addOne(mended(text.substr(0, end))))) {
+        const std::size_t end = text.front() == '{' ? trace::endOfValue(text, 0) : 1;
+        if (end != trace::kNowhere && end > 1 &&
+            (addOne(text.substr(0, end)) || addOne(trace::mended(text.substr(0, end))))) {
             return at + end;
         }
         // What looks like an event inside one that the file's end cut off is only one of its arguments.
-        if (end == kNowhere && text.size() < kLargestEvent && (!isLast || isCutShort(text))) {
-            return kNowhere;
+        if (end == trace::kNowhere && text.size() < kLargestEvent && (!isLast || trace::isCutShort(text))) {
+            return trace::kNowhere;
         }
-        std::size_t next = firstLikelyEvent(text, 1);
-        if (next == kNowhere && text.size() == kLargestEvent) {
+        std::size_t next = trace::firstLikelyEvent(text, 1);
+        if (next == trace::kNowhere && text.size() == kLargestEvent) {
             fail("an event is larger than the limit of {}", formatBytes(kLargestEvent));
         }
-        next = next == kNowhere && isLast && end > 1 ? end : next;
-        if (next == kNowhere) {
-            return kNowhere;
+        next = next == trace::kNowhere && isLast && end > 1 ? end : next;
+        if (next == trace::kNowhere) {
+            return trace::kNowhere;
         }
         m_wastedBytes += 256 + std::min(end, text.size());
         if (m_wastedBytes > kMostWastedBytes) {
@@ -169,10 +168,10 @@ private:
 
     void readPending(bool isLast) {
         std::size_t at = 0;
-        while ((at = m_pending.find_first_not_of(", \n\r\t", at)) != kNowhere) {
+        while ((at = m_pending.find_first_not_of(", \n\r\t", at)) != trace::kNowhere) {
             m_hasEnded = m_pending[at] == ']';
-            const std::size_t next = m_hasEnded ? kNowhere : readOne(at, isLast);
-            if (next == kNowhere) {
+            const std::size_t next = m_hasEnded ? trace::kNowhere : readOne(at, isLast);
+            if (next == trace::kNowhere) {
                 break;
             }
             at = next;
@@ -181,8 +180,8 @@ private:
         m_unfinishedSize = m_pending.size();
     }
 
-    Builder& m_builder;
-    EventParser m_parser;
+    trace::Builder& m_builder;
+    trace::EventParser m_parser;
     std::string m_single;
     std::string m_pending;
     std::size_t m_unfinishedSize = 0;
@@ -214,7 +213,8 @@ private:
 };
 
 /// Each thread reads a batch, parses it and adds it. Only the parsing is done by several at once.
-void readEvents(Stream& stream, std::string rest, EventList& list, Builder& builder, const Progress& progress) {
+void readEvents(trace::Stream& stream, std::string rest, EventList& list, trace::Builder& builder,
+                const Progress& progress) {
     std::mutex reading;
     std::size_t tickets = 0;
     Turns turns;
@@ -249,12 +249,12 @@ void readEvents(Stream& stream, std::string rest, EventList& list, Builder& buil
     list.finish();
 }
 
-session::Session readRest(Stream& stream, Header header, std::string start, const std::string& name,
+session::Session readRest(trace::Stream& stream, trace::Header header, std::string start, const std::string& name,
                           const Progress& progress) {
-    Builder builder;
+    trace::Builder builder;
     EventList list(builder);
     readEvents(stream, std::move(start), list, builder, progress);
-    const bool hasAnother = list.hasEnded() && list.rest().find("\"traceEvents\"") != kNowhere;
+    const bool hasAnother = list.hasEnded() && list.rest().find("\"traceEvents\"") != trace::kNowhere;
     if (list.hasEnded()) {
         header.read(list.rest(), 0);
     }
@@ -274,8 +274,8 @@ session::Session readRest(Stream& stream, Header header, std::string start, cons
 template <typename Source>
 std::optional<session::Session> readFrom(const Source& source, const std::string& name, const Progress& progress) {
     try {
-        Stream stream(source);
-        Header header;
+        trace::Stream stream(source);
+        trace::Header header;
         const std::optional<std::string> start = readUpToEvents(stream, header);
         return start ? std::optional(readRest(stream, std::move(header), *start, name, progress)) : std::nullopt;
     } catch (const Error& error) {

@@ -20,10 +20,8 @@ namespace {
 using tensor::ElementType;
 using tensor::Tensor;
 
-constexpr auto kNowhere = std::string_view::npos;
-
 /// A tensor with no data yet. Absent for a dynamic shape or an element type that kdbg lacks.
-std::optional<Tensor> describedBy(const ir::Type& type) {
+std::optional<Tensor> tensorOfType(const ir::Type& type) {
     Tensor described;
     described.shape = type.shape;
     const bool complex = type.element.starts_with("complex<");
@@ -73,7 +71,7 @@ std::string bytesOfList(std::string_view text, ElementType type) {
     constexpr std::string_view kSeparators = " \t\n,[]()";
     std::string bytes;
     const std::size_t width = tensor::bytesOf(type);
-    for (std::size_t at = text.find_first_not_of(kSeparators); at != kNowhere;
+    for (std::size_t at = text.find_first_not_of(kSeparators); at != std::string_view::npos;
          at = text.find_first_not_of(kSeparators, at)) {
         if (text.substr(at).starts_with("//")) {
             at = text.find('\n', at);
@@ -116,7 +114,7 @@ public:
         : m_module(text), m_text(text.view()), m_withSplats(withSplats) {}
 
     std::vector<Tensor> read(std::vector<std::string>& problems) {
-        for (std::size_t at = m_text.find("dense"); at != kNowhere; at = m_text.find("dense", at + 1)) {
+        for (std::size_t at = m_text.find("dense"); at != std::string_view::npos; at = m_text.find("dense", at + 1)) {
             try {
                 readConstantAt(at);
             } catch (const Error& error) {
@@ -137,8 +135,8 @@ private:
     bool isAValue(std::size_t offset) const {
         std::string_view before = m_text.substr(0, offset).substr(offset - std::min<std::size_t>(offset, 400));
         before = trim(before.substr(before.rfind('\n') + 1));
-        if (before.find("//") != kNowhere || !before.ends_with('=')) {
-            return before.find("//") == kNowhere;
+        if (before.find("//") != std::string_view::npos || !before.ends_with('=')) {
+            return before.find("//") == std::string_view::npos;
         }
         before = trim(before.substr(0, before.size() - 1));
         const std::string_view key = before.substr(before.find_last_of(" {,") + 1);
@@ -152,7 +150,7 @@ private:
             m_resources.emplace();
             for (std::string_view rest = m_text.substr(std::min(m_text.find("{-#"), m_text.size())); !rest.empty();) {
                 const std::string_view line = takeLine(rest);
-                if (const std::size_t colon = line.find(": \"0x"); colon != kNowhere) {
+                if (const std::size_t colon = line.find(": \"0x"); colon != std::string_view::npos) {
                     const std::string_view key = line.substr(0, colon);
                     m_resources->emplace(key.substr(key.find_last_of(" {") + 1), line.substr(colon + 2));
                 }
@@ -186,7 +184,7 @@ private:
         const std::string_view after = trim(rest.substr(close + 1, 4096));
         const std::string_view spelled = after.starts_with(':') ? leadingType(trim(after.substr(1))) : "";
         const ir::Type type = ir::parseType(m_module, spelled, static_cast<std::uint32_t>(start));
-        auto constant = describedBy(type);
+        auto constant = tensorOfType(type);
         const bool isSplat = !isResource && !body.starts_with('[') && !body.starts_with('"');
         if (!constant || (isSplat && !m_withSplats) || (isResource && resourceNamed(body).empty())) {
             return;
@@ -248,7 +246,7 @@ private:
         if (outputs.size() != 1 || bitsOf(constant.type) < 8 || tensor::cellCount(constant.shape) > 1 << 26) {
             return;
         }
-        if (const auto target = describedBy(ir::parseType(m_module, outputs[0], m_module[cast].text.begin))) {
+        if (const auto target = tensorOfType(ir::parseType(m_module, outputs[0], m_module[cast].text.begin))) {
             const bool packed =
                 target->type != ElementType::I1 ||
                 tensor::cellCount(target->shape) != tensor::cellCount(constant.shape) * tensor::bytesOf(constant.type);
@@ -269,7 +267,7 @@ private:
 } // namespace
 
 std::vector<Tensor> readDenseConstants(const Bytes& text, bool withSplats, std::vector<std::string>& problems) {
-    const auto has = [&](std::string_view part) { return text.view().find(part) != kNowhere; };
+    const auto has = [&](std::string_view part) { return text.view().find(part) != std::string_view::npos; };
     if (!has("dense<[") && !has("dense<\"") && !has("dense_resource<") && !(withSplats && has("dense<"))) {
         return {};
     }

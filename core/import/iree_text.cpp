@@ -21,7 +21,6 @@ namespace {
 using tensor::Source;
 using tensor::Tensor;
 
-constexpr auto kNowhere = std::string_view::npos;
 /// The text of a tensor that was cut short is tiny, whatever shape it claims.
 constexpr std::uint64_t kLargestCutTensor = 1 << 30;
 constexpr std::size_t kMostTensors = 1 << 20;
@@ -47,7 +46,7 @@ std::optional<Tensor> describedBy(std::string_view text) {
     while (!text.empty() && text[0] >= '0' && text[0] <= '9') {
         const std::size_t cross = text.find('x');
         described.shape.push_back(parseNumber<std::int64_t>(text.substr(0, cross)).value_or(-1));
-        text.remove_prefix(cross == kNowhere ? text.size() : cross + 1);
+        text.remove_prefix(cross == std::string_view::npos ? text.size() : cross + 1);
     }
     // Other spellings, such as `index=3` or `half=1`, are ordinary words in a log.
     const auto type = tensor::elementTypeNamed(text);
@@ -94,11 +93,11 @@ private:
     bool readCheckLine(std::string_view line) {
         constexpr std::string_view kFailed = "[FAILED] result[";
         constexpr std::string_view kTest = "[ RUN      ] ";
-        if (const std::size_t at = line.substr(0, 200).find(kFailed); at != kNowhere) {
+        if (const std::size_t at = line.substr(0, 200).find(kFailed); at != std::string_view::npos) {
             const std::string_view rest = line.substr(at + kFailed.size());
             const std::string number = asLabel(rest.substr(0, rest.find(']')));
             m_check = {fmt::format("result{}", number), fmt::format("expected{}", number)};
-        } else if (const std::size_t start = line.substr(0, 200).find(kTest); start != kNowhere) {
+        } else if (const std::size_t start = line.substr(0, 200).find(kTest); start != std::string_view::npos) {
             m_test = asLabel(line.substr(start + kTest.size()));
             m_failures = 0;
         } else if (line.ends_with("lhs:") && !m_test.empty()) {
@@ -154,7 +153,7 @@ private:
             m_origin = {};
         } else if (line.starts_with("=== ") && line.ends_with(" ===")) {
             readTraceHeader(line.substr(4));
-        } else if (line.starts_with("result[") && line.find("]: ") != kNowhere) {
+        } else if (line.starts_with("result[") && line.find("]: ") != std::string_view::npos) {
             m_name = fmt::format("result{}", line.substr(7, line.find(']') - 7));
             readTensor(line.substr(line.find("]: ") + 3));
         } else {
@@ -191,7 +190,7 @@ private:
 
     LaunchId addLaunch(std::string_view name) {
         // The entry point's name, which the executable's comes before, is that of the kernel on a GPU.
-        name.remove_prefix(name.find("::") == kNowhere ? 0 : name.find("::") + 2);
+        name.remove_prefix(name.find("::") == std::string_view::npos ? 0 : name.find("::") + 2);
         if (auto& timed = m_launches.timed[std::string(name)]; !timed.empty()) {
             const LaunchId launch = timed.front();
             timed.pop_front();
@@ -213,7 +212,7 @@ private:
 
     void readTensor(std::string_view line) {
         const std::size_t equals = line.substr(0, 200).find('=');
-        if (equals == kNowhere || line.substr(equals + 1).starts_with('@')) {
+        if (equals == std::string_view::npos || line.substr(equals + 1).starts_with('@')) {
             return;
         }
         auto tensor = describedBy(line.substr(0, equals));
@@ -277,7 +276,7 @@ private:
     void readValues(Tensor& tensor, std::string_view values) {
         const std::uint64_t cells = tensor::cellCount(tensor.shape);
         const std::size_t width = tensor::bytesOf(tensor.type);
-        const bool bracketed = values.find('[') != kNowhere;
+        const bool bracketed = values.find('[') != std::string_view::npos;
         std::string data;
         // A program that dies while it traces leaves half a number at the end of its log.
         const bool endsLog =
@@ -297,7 +296,7 @@ private:
                 endsLog ? "The log ends inside this tensor."
                         : "IREE cut this tensor short. Raise --output_max_element_count to have it all.");
         } else if (whole && count <= 1 && count < cells && !m_origin.launch &&
-                   (!bracketed || values.find(']') != kNowhere)) {
+                   (!bracketed || values.find(']') != std::string_view::npos)) {
             // As an input, one value fills the tensor and none means zeros.
             data.resize(width);
             tensor.strides.assign(tensor.shape.size(), 0);

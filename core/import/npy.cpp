@@ -15,13 +15,12 @@ using tensor::ElementType;
 using tensor::Tensor;
 
 constexpr std::string_view kMagic = "\x93NUMPY";
-constexpr auto kNowhere = std::string_view::npos;
 
 /// What follows a key of the header's dictionary.
 std::string_view valueOf(std::string_view header, std::string_view key) {
     for (const char quote : {'\'', '"'}) {
         const std::size_t at = header.find(fmt::format("{0}{1}{0}", quote, key));
-        if (const std::size_t colon = header.find(':', at); colon != kNowhere) {
+        if (const std::size_t colon = header.find(':', at); colon != std::string_view::npos) {
             return trim(header.substr(colon + 1));
         }
     }
@@ -30,7 +29,7 @@ std::string_view valueOf(std::string_view header, std::string_view key) {
 
 tensor::Shape shapeOf(std::string_view header) {
     std::string_view text = valueOf(header, "shape");
-    if (!text.starts_with('(') || text.find(')') == kNowhere) {
+    if (!text.starts_with('(') || text.find(')') == std::string_view::npos) {
         fail("its header's shape is not a tuple");
     }
     text = trim(text.substr(1, text.find(')') - 1));

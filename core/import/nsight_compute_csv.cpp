@@ -64,9 +64,9 @@ struct Section {
     std::map<std::uint64_t, Instruction> rows;
 };
 
-class Reader {
+class NsightCsvReader {
 public:
-    Reader(const InputFile& file, session::Session& session) : m_file(file), m_session(session) {}
+    NsightCsvReader(const InputFile& file, session::Session& session) : m_file(file), m_session(session) {}
 
     void read(std::string_view text, char separator) {
         while (!text.empty()) {
@@ -219,7 +219,7 @@ private:
 bool readNsightComputeCsv(std::string_view text, const InputFile& file, session::Session& session) {
     const std::optional<char> separator = separatorOf(text);
     if (separator) {
-        Reader(file, session).read(text, *separator);
+        NsightCsvReader(file, session).read(text, *separator);
     }
     return separator.has_value();
 }

@@ -24,7 +24,7 @@ session::StallCount placeNamed(std::string_view name) {
     return {.file = std::string(position.substr(0, colon)), .line = *line};
 }
 
-class Reader {
+class ProtonReader {
 public:
     /// Recursion is bounded by simdjson's limit on depth.
     void visit(element node, std::string_view parent) {
@@ -57,7 +57,7 @@ bool readProtonProfile(std::string_view text, const InputFile& file, session::Se
     if (!text.starts_with('[') || text.find("\"frame\"") == std::string_view::npos) {
         return false;
     }
-    Reader reader;
+    ProtonReader reader;
     try {
         simdjson::dom::parser parser;
         reader.visit(parser.parse(text.data(), text.size()).at(0), {});

@@ -39,7 +39,7 @@ std::string fileNameOf(const session::Kernel& kernel, std::string_view extension
 }
 
 /// Spelled as the collectors spell it when they match patterns. Their demangler has no bound, so ours goes first.
-std::string kernelName(const std::string& symbol) {
+std::string nameOfSymbol(const std::string& symbol) {
     if (symbol.empty()) {
         return "(unnamed kernel)";
     }
@@ -51,7 +51,7 @@ std::string kernelName(const std::string& symbol) {
 KernelId SpoolCatalogue::kernel(const std::string& symbol, const std::optional<Hash>& binary) {
     const auto [known, isNew] = m_kernels.try_emplace({symbol, binary});
     if (isNew) {
-        session::Kernel added{kernelName(symbol), binary, {}};
+        session::Kernel added{nameOfSymbol(symbol), binary, {}};
         if (!symbol.empty() && added.name != symbol) {
             added.properties["symbol"] = symbol;
         }

@@ -66,7 +66,7 @@ std::string_view lookUp(std::span<const Spelling> table, std::string_view key) {
 }
 
 /// What an op and an instruction must agree in: the opcode and, for a conversion, its two element types.
-using Kind = std::array<std::string, 3>;
+using MatchKey = std::array<std::string, 3>;
 
 std::string mlirTypeOf(std::string_view element) {
     if (element.starts_with('s') || element.starts_with('u')) {
@@ -76,7 +76,7 @@ std::string mlirTypeOf(std::string_view element) {
     return std::string(renamed.empty() ? element : renamed);
 }
 
-Kind kindOf(const HloModule& hlo, ItemId item) {
+MatchKey kindOf(const HloModule& hlo, ItemId item) {
     const HloInstruction instruction = hlo[item];
     const bool converts = instruction.opcode == "convert" && instruction.operands.size() == 1;
     const ItemId operand = converts ? hlo.find(instruction.operands[0], item) : ItemId::None;
@@ -101,8 +101,8 @@ std::string opcodeOf(const Module& module, OpId op) {
     return bare == "broadcast-in-dim" ? "broadcast" : bare;
 }
 
-Kind kindOf(const Module& module, OpId op) {
-    Kind kind{opcodeOf(module, op)};
+MatchKey kindOf(const Module& module, OpId op) {
+    MatchKey kind{opcodeOf(module, op)};
     if (kind[0] == "convert" && !module.results(op).empty()) {
         kind[1] = typeOf(module, module.operand(op, 0)).value_or(Type()).element;
         kind[2] = typeOf(module, module.results(op)[0]).value_or(Type()).element;
@@ -135,9 +135,9 @@ public:
 private:
     void infer(const Function& function) {
         const Module& module = *m_code.module();
-        std::map<Kind, std::vector<OpId>> ops;
+        std::map<MatchKey, std::vector<OpId>> ops;
         for (auto at = static_cast<std::uint32_t>(function.begin); ItemId{at} < function.end;) {
-            const Kind kind = kindOf(module, OpId{at});
+            const MatchKey kind = kindOf(module, OpId{at});
             if (m_byKind.contains(kind)) {
                 ops[kind].push_back(OpId{at});
             }
@@ -176,7 +176,7 @@ private:
     const HloModule& m_hlo;
     std::vector<ItemId> m_fused;
     std::vector<HloMatch> m_matches;
-    std::map<Kind, std::vector<ItemId>> m_byKind;
+    std::map<MatchKey, std::vector<ItemId>> m_byKind;
     std::map<std::string_view, ItemId> m_byName;
 };
 

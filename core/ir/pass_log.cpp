@@ -96,7 +96,7 @@ std::vector<Dump> findDumps(const Listing& log) {
     return dumps;
 }
 
-Side sideOf(const NormalForm& form, const Chunks& chunks) {
+Side sideOfChunks(const NormalForm& form, const Chunks& chunks) {
     Side side{&form, {}};
     for (const Chunk& chunk : chunks) {
         for (std::uint32_t op = chunk.ops.begin; op < chunk.ops.end; ++op) {
@@ -296,8 +296,8 @@ Range PassLog::Data::dumpHolding(const Chunks& chunks) const {
 }
 
 bool PassLog::Data::differ(const Chunks& first, const Chunks& second) const {
-    const Side before = sideOf(form, first);
-    const Side after = sideOf(form, second);
+    const Side before = sideOfChunks(form, first);
+    const Side after = sideOfChunks(form, second);
     const auto flow = [&](std::uint32_t line) { return form.lines[line].flow; };
     return !std::ranges::equal(before.lines, after.lines, {}, flow, flow) || !Matching(before, after).diff().equal();
 }
@@ -325,8 +325,8 @@ bool PassLog::Data::stepBack(const Step& step, OpHistory& history) const {
         history.guessed = history.guessed || (!step.restart && &step != &steps.front());
         return false;
     }
-    const Side before = sideOf(form, step.before);
-    const Side after = sideOf(form, step.after);
+    const Side before = sideOfChunks(form, step.before);
+    const Side after = sideOfChunks(form, step.after);
     const auto position = static_cast<std::uint32_t>(std::ranges::find(after.lines, op) - after.lines.begin());
     if (!step.changed) {
         history.first = before[position].item;
@@ -390,8 +390,8 @@ Diff PassLog::diff(std::size_t pass) const {
     if (!span) {
         return {};
     }
-    const Side before = sideOf(m_data->form, m_data->steps[span->first].before);
-    const Side after = sideOf(m_data->form, m_data->steps[span->second].after);
+    const Side before = sideOfChunks(m_data->form, m_data->steps[span->first].before);
+    const Side after = sideOfChunks(m_data->form, m_data->steps[span->second].after);
     return Matching(before, after).diff();
 }
 
@@ -436,8 +436,8 @@ std::optional<OpHistory> PassLog::history(const Listing& other, ItemId op) const
     if (bestScore < kLeastLikeness) {
         return std::nullopt;
     }
-    const Side dump = sideOf(m_data->form, {{best->ops, {}}});
-    const Side document = sideOf(form, {{{0, other.itemCount()}, {}}});
+    const Side dump = sideOfChunks(m_data->form, {{best->ops, {}}});
+    const Side document = sideOfChunks(form, {{{0, other.itemCount()}, {}}});
     const std::uint32_t match = Matching(dump, document).leftOf(static_cast<std::uint32_t>(op));
     if (match == Matching::kNone || dump[match].text != wanted.text) {
         return std::nullopt;

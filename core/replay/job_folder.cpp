@@ -17,7 +17,7 @@
 namespace kdbg::replay {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using OrderedJson = nlohmann::ordered_json;
 namespace fs = std::filesystem;
 
 /// What the driver aligns an allocation to. A buffer keeps its recorded address modulo this.
@@ -55,8 +55,8 @@ Placements place(const Job& job) {
     return placements;
 }
 
-Json writeBuffers(const Job& job, const Placements& placements, const fs::path& folder) {
-    Json buffers = Json::array();
+OrderedJson writeBuffers(const Job& job, const Placements& placements, const fs::path& folder) {
+    OrderedJson buffers = OrderedJson::array();
     for (std::size_t buffer = 0;; ++buffer) {
         std::map<std::uint64_t, std::vector<const Argument*>> members;
         for (std::size_t position = 0; position < placements.size(); ++position) {
@@ -84,8 +84,8 @@ Json writeBuffers(const Job& job, const Placements& placements, const fs::path& 
     }
 }
 
-Json argumentJson(const Argument& argument, const std::optional<Placement>& placement) {
-    Json json{{"name", argument.parameter.name}};
+OrderedJson argumentJson(const Argument& argument, const std::optional<Placement>& placement) {
+    OrderedJson json{{"name", argument.parameter.name}};
     if (!placement) {
         json["bits"] = argument.bits.value_or(0);
         return json;
@@ -97,12 +97,12 @@ Json argumentJson(const Argument& argument, const std::optional<Placement>& plac
         json["descriptor"] = {{"shape", argument.before->shape},
                               {"strides", tensor::stridesOf(*argument.before)},
                               {"nan_padding", tensor::propertyOf(*argument.before, "padding") == "nan"},
-                              {"fields", Json::parse(descriptorFieldsOf(*argument.before))}};
+                              {"fields", OrderedJson::parse(descriptorFieldsOf(*argument.before))}};
     }
     return json;
 }
 
-Json archOf(const Variant& variant, std::string_view target) {
+OrderedJson archOf(const Variant& variant, std::string_view target) {
     if (const auto recorded = variant.metadata.find("arch"); target.empty() && recorded != variant.metadata.end()) {
         target = recorded->second;
     }
@@ -111,10 +111,10 @@ Json archOf(const Variant& variant, std::string_view target) {
     }
     target.remove_prefix(std::min(target.find_first_of("0123456789"), target.size()));
     const auto arch = parseNumber<int>(target.substr(0, target.find_first_not_of("0123456789")));
-    return arch ? Json(*arch) : Json();
+    return arch ? OrderedJson(*arch) : OrderedJson();
 }
 
-Json variantJson(const Job& job, const Options& options, std::size_t number) {
+OrderedJson variantJson(const Job& job, const Options& options, std::size_t number) {
     const Variant& variant = job.variants[number];
     if (!variant.objection.empty() && !options.force && !options.compileOnly) {
         fail("{}. --force runs it all the same", printable(variant.objection));
@@ -124,10 +124,10 @@ Json variantJson(const Job& job, const Options& options, std::size_t number) {
     if (signature.entry.find_first_of("/\\") != std::string::npos) {
         fail("'{}' is no name for a kernel", printable(signature.entry));
     }
-    Json metadata = Json::object();
+    OrderedJson metadata = OrderedJson::object();
     for (const auto& [key, value] : variant.metadata) {
-        const Json parsed = Json::parse(value, nullptr, false);
-        metadata[key] = parsed.is_discarded() ? Json(value) : parsed;
+        const OrderedJson parsed = OrderedJson::parse(value, nullptr, false);
+        metadata[key] = parsed.is_discarded() ? OrderedJson(value) : parsed;
     }
     std::optional<Dim3> block;
     if (isAssembled(variant)) {
@@ -144,12 +144,13 @@ Json variantJson(const Job& job, const Options& options, std::size_t number) {
     }
     return {{"name", variant.name},
             {"file", fmt::format("kernels/{}.{}", number, ir::nameOf(variant.stage))},
-            {"recorded_binary",
-             variant.recordedBinary.empty() ? Json() : Json(fmt::format("kernels/{}-recorded.cubin", number))},
+            {"recorded_binary", variant.recordedBinary.empty()
+                                    ? OrderedJson()
+                                    : OrderedJson(fmt::format("kernels/{}-recorded.cubin", number))},
             {"entry", signature.entry},
             {"arch", archOf(variant, signature.target)},
             {"ptx_target", signature.ptxTarget},
-            {"block", block ? Json(*block) : Json()},
+            {"block", block ? OrderedJson(*block) : OrderedJson()},
             {"record_bytes", variant.recordBytes},
             {"metadata", metadata}};
 }
@@ -171,7 +172,7 @@ fs::path runnerFolder() {
 }
 
 Placements writeJobFolder(const Job& job, const Options& options, const fs::path& folder) {
-    Json variants = Json::array();
+    OrderedJson variants = OrderedJson::array();
     for (std::size_t number = 0; number < job.variants.size(); ++number) {
         try {
             variants.push_back(variantJson(job, options, number));
@@ -186,24 +187,24 @@ Placements writeJobFolder(const Job& job, const Options& options, const fs::path
     makeFolder(folder / "kernels");
     for (std::size_t number = 0; number < job.variants.size(); ++number) {
         writeFile(folder / variants[number]["file"].get<std::string>(), job.variants[number].code.view());
-        if (const Json& recorded = variants[number]["recorded_binary"]; recorded.is_string()) {
+        if (const OrderedJson& recorded = variants[number]["recorded_binary"]; recorded.is_string()) {
             writeFile(folder / recorded.get<std::string>(), job.variants[number].recordedBinary.view());
         }
     }
     Placements placements = options.compileOnly ? Placements(job.arguments.size()) : place(job);
-    Json arguments = Json::array();
+    OrderedJson arguments = OrderedJson::array();
     for (std::size_t position = 0; position < job.arguments.size(); ++position) {
         arguments.push_back(argumentJson(job.arguments[position], placements[position]));
     }
-    const Json json{{"kernel", job.kernel},
-                    {"grid", job.grid.value_or(Dim3{1, 1, 1})},
-                    {"runs", options.runs},
-                    {"compile_only", options.compileOnly},
-                    {"compile_seconds", std::max(options.timeLimitSeconds, kLeastCompileSeconds)},
-                    {"arguments", arguments},
-                    {"buffers", writeBuffers(job, placements, folder)},
-                    {"variants", variants}};
-    writeFile(folder / "job.json", json.dump(2, ' ', true, Json::error_handler_t::replace) + '\n');
+    const OrderedJson json{{"kernel", job.kernel},
+                           {"grid", job.grid.value_or(Dim3{1, 1, 1})},
+                           {"runs", options.runs},
+                           {"compile_only", options.compileOnly},
+                           {"compile_seconds", std::max(options.timeLimitSeconds, kLeastCompileSeconds)},
+                           {"arguments", arguments},
+                           {"buffers", writeBuffers(job, placements, folder)},
+                           {"variants", variants}};
+    writeFile(folder / "job.json", json.dump(2, ' ', true, OrderedJson::error_handler_t::replace) + '\n');
     return placements;
 }
 

@@ -56,9 +56,9 @@ struct Tiling {
 };
 
 /// The mismatches, as a stack of matrices.
-class Matrices {
+class MismatchMatrices {
 public:
-    Matrices(const Comparison& comparison, Size size)
+    MismatchMatrices(const Comparison& comparison, Size size)
         : m_set(*comparison.mismatched), m_mismatches(comparison.mismatches), m_cells(comparison.cells),
           m_first(comparison.first->cell), m_size(size) {}
 
@@ -238,8 +238,20 @@ private:
     mutable std::optional<Box> m_bounds;
 };
 
+std::string edgeDescription(bool isOneTile, bool isGuess, const std::string& where) {
+    const char* from = isOneTile ? "" : "from ";
+    if (isGuess) {
+        return fmt::format(
+            "only the edge is wrong, {}{}; if a tile ends before it, check the masks of the last partial tile", from,
+            where);
+    }
+    return fmt::format("only the last partial {} wrong, {}{}; check the masks at the edge",
+                       isOneTile ? "tile is" : "tiles are", from, where);
+}
+
 /// `shape` is the tensor's, or its cell count alone for the flattened tensor.
-Pattern describe(const Matrices& matrices, const Tiling& tiling, const Shape& shape, bool flattened, bool isGuess) {
+Pattern describe(const MismatchMatrices& matrices, const Tiling& tiling, const Shape& shape, bool flattened,
+                 bool isGuess) {
     const Box box = matrices.firstTile(tiling.tile);
     const Shape first = cellIndex(
         shape, (box.matrix * matrices.size().rows + box.first.rows) * matrices.size().columns + box.first.columns);
@@ -264,12 +276,7 @@ Pattern describe(const Matrices& matrices, const Tiling& tiling, const Shape& sh
     const bool one = tiling.wrongTiles == 1;
     if (tiling.isOnlyPartial()) {
         pattern.kind = PatternKind::LastPartialTile;
-        pattern.description =
-            isGuess ? fmt::format("only the edge is wrong, {}{}; if a tile ends before it, check the masks of the last "
-                                  "partial tile",
-                                  one ? "" : "from ", where)
-                    : fmt::format("only the last partial {} wrong, {}{}; check the masks at the edge",
-                                  one ? "tile is" : "tiles are", one ? "" : "from ", where);
+        pattern.description = edgeDescription(one, isGuess, where);
     } else if (const bool isRows = matrices.isRows(tiling.tile);
                isGuess && (isRows || matrices.isColumns(tiling.tile))) {
         const std::uint64_t lines = tiling.covered / (isRows ? matrices.size().columns : matrices.size().rows);
@@ -295,8 +302,8 @@ Size lastTwo(const Shape& shape) {
 } // namespace
 
 std::optional<Pattern> findTilePattern(const Shape& shape, const Comparison& comparison, const Shape& tileShape) {
-    const Matrices matrices(comparison, lastTwo(shape));
-    const Matrices flat(comparison, {1, comparison.cells});
+    const MismatchMatrices matrices(comparison, lastTwo(shape));
+    const MismatchMatrices flat(comparison, {1, comparison.cells});
     const Shape flatShape{static_cast<std::int64_t>(comparison.cells)};
     if (const Size tile = lastTwo(tileShape); tile.area() > 1) {
         if (const auto tiling = matrices.tiling(tile, kLooselyFull)) {
@@ -306,7 +313,7 @@ std::optional<Pattern> findTilePattern(const Shape& shape, const Comparison& com
             return describe(flat, *tiling, flatShape, shape.size() > 1, false);
         }
     }
-    const auto guess = [&](const Matrices& in) {
+    const auto guess = [&](const MismatchMatrices& in) {
         // Where the kernel's own tile is known, no other has a last partial one.
         const auto tiling = in.guessTiling();
         return tiling && tiling->isOnlyPartial() && !tileShape.empty() ? std::nullopt : tiling;

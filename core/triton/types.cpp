@@ -9,21 +9,21 @@ namespace kdbg::triton {
 namespace {
 
 Type typeFrom(const ir::Module& module, const ir::Type& spelled, std::uint32_t offset) {
-    using Spelled = ir::Type::Kind;
+    using SpelledKind = ir::Type::Kind;
     Type type{.kind = Type::Kind::Numbers, .shape = spelled.shape, .encoding = spelled.resolvedEncoding};
     std::string element = spelled.element;
     switch (spelled.kind) {
-    case Spelled::Scalar: break;
-    case Spelled::Tensor:
-        if (const ir::Type cell = ir::parseType(module, element, offset); cell.kind == Spelled::Pointer) {
+    case SpelledKind::Scalar: break;
+    case SpelledKind::Tensor:
+        if (const ir::Type cell = ir::parseType(module, element, offset); cell.kind == SpelledKind::Pointer) {
             type.kind = Type::Kind::Pointers;
             element = cell.element;
         }
         break;
-    case Spelled::Pointer: type.kind = type.shape.empty() ? Type::Kind::Pointers : Type::Kind::BlockPointer; break;
-    case Spelled::TensorDescriptor: type.kind = Type::Kind::Descriptor; break;
-    case Spelled::MemDesc: type.kind = Type::Kind::Shared; break;
-    case Spelled::MemRef: type.kind = Type::Kind::MemRef; break;
+    case SpelledKind::Pointer: type.kind = type.shape.empty() ? Type::Kind::Pointers : Type::Kind::BlockPointer; break;
+    case SpelledKind::TensorDescriptor: type.kind = Type::Kind::Descriptor; break;
+    case SpelledKind::MemDesc: type.kind = Type::Kind::Shared; break;
+    case SpelledKind::MemRef: type.kind = Type::Kind::MemRef; break;
     default: return {};
     }
     const auto named = tensor::elementTypeNamed(element.find(".ptr") != std::string::npos ? "i64" : element);

@@ -13,7 +13,7 @@ namespace {
 using Catch::Matchers::ContainsSubstring;
 using nlohmann::json;
 
-std::string sample(std::string_view name) {
+std::string stallsSample(std::string_view name) {
     return dataPath("hopper/samples") / name;
 }
 
@@ -50,16 +50,17 @@ for row in rows:
     samples[line_at[int(row["Address"], 16) - int(rows[0]["Address"], 16)]] += sum(
         int(row[key]) for key in row if re.fullmatch(r"stall_\w+", key))
 print(json.dumps(+samples)))",
-                               sample("ncu_source.csv"), sample("nvdisasm.txt")})
+                               stallsSample("ncu_source.csv"), stallsSample("nvdisasm.txt")})
                               .json();
-    const json profile = profileOf({sample("ncu_source.csv"), sample("matmul.cubin"), sample("matmul.ttgir")});
+    const json profile =
+        profileOf({stallsSample("ncu_source.csv"), stallsSample("matmul.cubin"), stallsSample("matmul.ttgir")});
     CHECK(expected.size() > 20);
     CHECK(linesOf(profile, "ttgir") == expected);
     CHECK(profile["reasons"].contains("long_scoreboard"));
 }
 
 TEST_CASE("Proton's samples are its stalled samples, on the lines that it names") {
-    const json profile = profileOf({sample("proton.hatchet"), sample("matmul.ttgir")});
+    const json profile = profileOf({stallsSample("proton.hatchet"), stallsSample("matmul.ttgir")});
     CHECK(profile["kernel"] == "matmul");
     // `num_stalled_samples` of these lines in the file.
     CHECK(linesOf(profile, "ttgir")["99"] == 48'498);
@@ -88,14 +89,14 @@ import csv, sys
 with open(sys.argv[2], "w", encoding="utf-8-sig", newline="") as out:
     csv.writer(out, delimiter=";").writerows(
         [f"{int(c):,}".replace(",", ".") if c.isdigit() else c for c in row] for row in csv.reader(open(sys.argv[1]))))",
-         sample("ncu_source.csv"), folder / "saved.csv"});
-    const json original = profileOf({sample("ncu_source.csv")});
+         stallsSample("ncu_source.csv"), folder / "saved.csv"});
+    const json original = profileOf({stallsSample("ncu_source.csv")});
     CHECK(profileOf({folder / "saved.csv"})["reasons"] == original["reasons"]);
     CHECK_FALSE(linesOf(original, "sass").empty());
 
-    writeFile(folder / "cut.csv", readFile(sample("ncu_source.csv")).view().substr(0, 100'000));
+    writeFile(folder / "cut.csv", readFile(stallsSample("ncu_source.csv")).view().substr(0, 100'000));
     CHECK_THAT(runKdbg({"stalls", folder / "cut.csv"}).err, ContainsSubstring("cut.csv is cut short"));
-    writeFile(folder / "cut.hatchet", readFile(sample("proton.hatchet")).view().substr(0, 50'000));
+    writeFile(folder / "cut.hatchet", readFile(stallsSample("proton.hatchet")).view().substr(0, 50'000));
     CHECK_THAT(runKdbg({"stalls", folder / "cut.hatchet"}).err,
                ContainsSubstring("cut.hatchet: the Proton profile is damaged"));
 }
@@ -132,14 +133,15 @@ TEST_CASE("a row with no address is reported only if it has samples") {
 }
 
 TEST_CASE("samples are not given to one of several variants by guessing") {
-    const Run run = runKdbg({"stalls", "--json", sample("proton.hatchet"), dataPath("hopper/compiled/matmul_s1"),
+    const Run run = runKdbg({"stalls", "--json", stallsSample("proton.hatchet"), dataPath("hopper/compiled/matmul_s1"),
                              dataPath("hopper/compiled/matmul_s3")});
     CHECK_THAT(run.err, ContainsSubstring("which of the 2 variants"));
     CHECK(linesOf(run.json()["profiles"][0], "ttgir").empty());
 }
 
 TEST_CASE("samples of another binary are not laid on this one") {
-    const Run run = runKdbg({"stalls", "--json", sample("ncu_source.csv"), dataPath("hopper/compiled/matmul_s1")});
+    const Run run =
+        runKdbg({"stalls", "--json", stallsSample("ncu_source.csv"), dataPath("hopper/compiled/matmul_s1")});
     CHECK_THAT(run.err, ContainsSubstring("another build of matmul"));
     CHECK(linesOf(run.json()["profiles"][0], "ttgir").empty());
 }

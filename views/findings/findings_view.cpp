@@ -12,6 +12,7 @@
 #include <QHeaderView>
 #include <QLabel>
 #include <QTreeWidget>
+#include <fmt/format.h>
 
 namespace kdbg::views {
 namespace {

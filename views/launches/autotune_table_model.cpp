@@ -7,7 +7,7 @@
 namespace kdbg::views {
 namespace {
 
-QString textOf(const TrialRow& row, int column) {
+QString trialText(const TrialRow& row, int column) {
     const analysis::Configuration& each = row.configuration;
     switch (column) {
     case AutotuneTableModel::Round: return row.round;
@@ -19,7 +19,7 @@ QString textOf(const TrialRow& row, int column) {
     }
 }
 
-Qt::Alignment alignmentOf(int column) {
+Qt::Alignment trialAlignment(int column) {
     return Qt::AlignVCenter | (column <= AutotuneTableModel::Configuration ? Qt::AlignLeft : Qt::AlignRight);
 }
 
@@ -53,8 +53,8 @@ QVariant AutotuneTableModel::data(const QModelIndex& index, int role) const {
     const auto position = static_cast<std::size_t>(index.row());
     const TrialRow& row = m_rows[position];
     switch (role) {
-    case Qt::DisplayRole: return textOf(row, index.column());
-    case Qt::TextAlignmentRole: return alignmentOf(index.column()).toInt();
+    case Qt::DisplayRole: return trialText(row, index.column());
+    case Qt::TextAlignmentRole: return trialAlignment(index.column()).toInt();
     case Qt::ToolTipRole:
         return plainToolTip(row.round + "\n" + toQString(row.configuration.label) +
                             (row.configuration.chosen ? "\n" + tr("The tuner chose this one") : ""));
@@ -78,7 +78,7 @@ QVariant AutotuneTableModel::headerData(int section, Qt::Orientation orientation
     if (role == Qt::ToolTipRole && section == Ratio) {
         return tr("The median, over that of the round's fastest");
     }
-    return role == Qt::TextAlignmentRole ? alignmentOf(section).toInt() : QVariant();
+    return role == Qt::TextAlignmentRole ? trialAlignment(section).toInt() : QVariant();
 }
 
 } // namespace kdbg::views

@@ -17,10 +17,8 @@
 namespace kdbg::views {
 namespace {
 
-using Fit = ValueSettings::Fit;
-
 ValueSettings withRange(ValueSettings settings, draw::Extent range) {
-    settings.fit = Fit::Custom;
+    settings.fit = ValueSettings::Fit::Custom;
     settings.customRange = {std::min(range.low, range.high), std::max(range.low, range.high)};
     return settings;
 }
@@ -106,7 +104,7 @@ void RangeControl::mouseMoveEvent(QMouseEvent* event) {
 }
 
 void RangeControl::mouseDoubleClickEvent(QMouseEvent* /*event*/) {
-    m_model.setLooks(changed(m_model.settings(), &ValueSettings::fit, Fit::AllTiles));
+    m_model.setLooks(changed(m_model.settings(), &ValueSettings::fit, ValueSettings::Fit::AllTiles));
 }
 
 OverviewPanel::OverviewPanel(ValuesModel& model, QWidget* parent)
@@ -118,7 +116,7 @@ OverviewPanel::OverviewPanel(ValuesModel& model, QWidget* parent)
         makeChoice("rangeFit", {tr("Full range"), tr("This tile"), tr("1% to 99%"), tr("Custom")}, [this](int item) {
             const draw::ColorScale now = m_model.scale();
             m_model.setLooks(changed(withRange(m_model.settings(), {now.low, now.high}), &ValueSettings::fit,
-                                     static_cast<Fit>(item)));
+                                     static_cast<ValueSettings::Fit>(item)));
         });
     m_map = makeChoice("colorMap", {tr("Viridis"), tr("Diverging"), tr("Grey")}, [this](int item) {
         m_model.setLooks(changed(m_model.settings(), &ValueSettings::map, static_cast<draw::ColorMap>(item)));

@@ -18,7 +18,7 @@ namespace {
 using tensor::Source;
 using tensor::Tensor;
 
-struct Step {
+struct DispatchStep {
     LaunchId launch{};
     /// What it does, from its name: `matmul_8x8x8_f32`.
     std::string_view work;
@@ -34,7 +34,7 @@ struct Step {
 /// One run's dispatches. A trace does not say which buffer a tensor is, so equal bytes stand for that.
 struct Flow {
     const session::Session& session;
-    std::vector<Step> steps;
+    std::vector<DispatchStep> steps;
     /// Outputs that the other run has too, with their counterparts.
     std::map<TensorId, TensorId> agreed;
 
@@ -48,7 +48,7 @@ struct Flow {
             }
             const std::size_t number = numbers.try_emplace(*tensor.origin.launch, steps.size()).first->second;
             steps.resize(numbers.size(), {*tensor.origin.launch, workOf(session[*tensor.origin.kernel].name)});
-            Step& step = steps[number];
+            DispatchStep& step = steps[number];
             (tensor.origin.source == Source::Before ? step.inputs : step.outputs).push_back(id);
             const auto maker = makers.find(tensor.data->hash());
             if (tensor.origin.source == Source::After) {
@@ -70,7 +70,7 @@ struct Flow {
     void settle() {
         std::vector<bool> feedsUnsettled(steps.size());
         for (std::size_t at = steps.size(); at-- > 0;) {
-            Step& step = steps[at];
+            DispatchStep& step = steps[at];
             step.isSettled = std::ranges::all_of(step.outputs, [&](TensorId id) { return agreed.contains(id); }) ||
                              (step.isRead && !feedsUnsettled[at]);
             for (const auto& [input, producer] : step.producerOf) {
@@ -142,7 +142,7 @@ public:
             }
             m_diff.alignedLaunches += m_diff.pairs.size() > before ? 1 : 0;
         }
-        for (const Step& step : m_b.steps) {
+        for (const DispatchStep& step : m_b.steps) {
             std::ranges::copy_if(step.outputs, std::back_inserter(m_diff.onlyInB), [&](TensorId id) {
                 return !step.isSettled && !step.isRead && !m_b.agreed.contains(id) && !taken.contains(id);
             });
@@ -192,11 +192,11 @@ private:
     /// Each output pairs once, and the search starts just past the last pair, where the next one nearly always is.
     void findAgreement() {
         std::vector<TensorId> others;
-        for (const Step& step : m_b.steps) {
+        for (const DispatchStep& step : m_b.steps) {
             others.insert(others.end(), step.outputs.begin(), step.outputs.end());
         }
         std::size_t next = 0;
-        for (const Step& step : m_a.steps) {
+        for (const DispatchStep& step : m_a.steps) {
             m_progress.report("Aligning dispatches",
                               static_cast<double>(&step - m_a.steps.data()) / static_cast<double>(m_a.steps.size()));
             for (const TensorId id : step.outputs) {
@@ -226,7 +226,7 @@ private:
                 })};
     }
 
-    bool haveSameForm(const Step& a, const Step& b) const {
+    bool haveSameForm(const DispatchStep& a, const DispatchStep& b) const {
         const auto alike = [&](TensorId x, TensorId y) { return areAlike(m_a.session[x], m_b.session[y]); };
         return a.work == b.work && std::ranges::equal(a.inputs, b.inputs, alike) &&
                std::ranges::equal(a.outputs, b.outputs, alike);
@@ -235,11 +235,11 @@ private:
     /// The output of B that should have been equal to this one. Equal shapes alone do not show that, since one build
     /// may store a value that the other keeps in registers.
     std::optional<Match> counterpartOf(std::size_t at, TensorId id, const std::set<TensorId>& taken) {
-        const Step& own = m_a.steps[at];
+        const DispatchStep& own = m_a.steps[at];
         std::optional<Match> best;
         int bestRank = 0;
         for (std::size_t number = 0, tried = 0; number < m_b.steps.size() && tried < kFarthest; ++number) {
-            const Step& other = m_b.steps[number];
+            const DispatchStep& other = m_b.steps[number];
             for (const TensorId output : other.outputs) {
                 if (m_b.agreed.contains(output) || taken.contains(output) ||
                     !areAlike(m_a.session[id], m_b.session[output])) {

@@ -25,7 +25,7 @@ bool wasWritten(const Tensor& before, const Tensor& after) {
     return before.data->hash() != after.data->hash();
 }
 
-struct Verdict {
+struct LaunchVerdict {
     Divergence divergence;
     /// The first output that the launch wrote differently.
     TensorPair* output = nullptr;
@@ -37,8 +37,8 @@ class LaunchJudge {
 public:
     LaunchJudge(const session::Session& session, const Progress& progress) : m_session(session), m_progress(progress) {}
 
-    Verdict judge(std::span<TensorPair* const> arguments) {
-        Verdict verdict{{*arguments[0]->a.origin.launch, *arguments[0]->b.origin.launch}};
+    LaunchVerdict judge(std::span<TensorPair* const> arguments) {
+        LaunchVerdict verdict{{*arguments[0]->a.origin.launch, *arguments[0]->b.origin.launch}};
         const auto counterpart = [&](const TensorPair& pair) -> TensorPair* {
             const auto found = std::ranges::find_if(
                 arguments, [&](const TensorPair* other) { return other != &pair && other->a.name == pair.a.name; });
@@ -73,7 +73,7 @@ private:
         return !after.comparison || !before.differs() || changes(before.a, after.a) || changes(before.b, after.b);
     }
 
-    void judgeArgument(TensorPair* before, TensorPair* after, Verdict& verdict) {
+    void judgeArgument(TensorPair* before, TensorPair* after, LaunchVerdict& verdict) {
         const bool outputDiffers = after && after->differs() && (!before || madeTheDifference(*before, *after));
         if (outputDiffers && !verdict.output) {
             verdict.output = after;
@@ -118,10 +118,10 @@ void findDivergence(const session::Session& a, TensorDiff& diff, const Progress&
         launches.back().push_back(&pair);
     }
     LaunchJudge judge(a, progress);
-    std::optional<Verdict> culprit;
-    std::optional<Verdict> firstToDiffer;
+    std::optional<LaunchVerdict> culprit;
+    std::optional<LaunchVerdict> firstToDiffer;
     for (const auto& arguments : launches) {
-        Verdict verdict = judge.judge(arguments);
+        LaunchVerdict verdict = judge.judge(arguments);
         if (!culprit && verdict.output && verdict.divergence.differingInputs.empty()) {
             culprit = std::move(verdict);
             if (firstToDiffer) {

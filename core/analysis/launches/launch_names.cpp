@@ -222,9 +222,12 @@ std::string describeLaunch(const session::Session& session, LaunchId id) {
         facts.push_back(fmt::format("cluster {}", fmt::join(*setup.cluster, "×")));
     }
     if (setup.registers) {
-        const char* edit = launch.has(timeline::Watched)  ? " with the watch"
-                           : launch.has(timeline::Probed) ? " with probes"
-                                                          : "";
+        std::string edit;
+        if (launch.has(timeline::Watched)) {
+            edit = " with the watch";
+        } else if (launch.has(timeline::Probed)) {
+            edit = " with probes";
+        }
         facts.push_back(formatCount(*setup.registers, "register") + edit);
     }
     if (setup.sharedBytes) {

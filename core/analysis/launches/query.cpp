@@ -75,7 +75,7 @@ Cursor& cursorOf(sqlite3_vtab_cursor* cursor) {
     return *static_cast<Cursor*>(cursor);
 }
 
-Cell cellOf(sqlite3_value* value) {
+Cell cellOfSqlValue(sqlite3_value* value) {
     switch (sqlite3_value_type(value)) {
     case SQLITE_NULL: return {};
     case SQLITE_INTEGER: return std::int64_t{sqlite3_value_int64(value)};
@@ -156,7 +156,7 @@ int filter(sqlite3_vtab_cursor* opened, int planNumber, const char* /*name*/, in
             plan.index.emplace(*cursor.table, plan.conditions);
         }
         std::vector<Cell> bounds(static_cast<std::size_t>(count));
-        std::transform(values, values + count, bounds.begin(), cellOf);
+        std::transform(values, values + count, bounds.begin(), cellOfSqlValue);
         cursor.search = plan.index->search(bounds);
         cursor.takeMatch();
     });
@@ -352,7 +352,7 @@ std::optional<std::vector<Cell>> Query::next(const Progress& progress) {
     }
     std::vector<Cell> row(static_cast<std::size_t>(sqlite3_column_count(statement)));
     for (int column = 0; Cell& cell : row) {
-        cell = cellOf(sqlite3_column_value(statement, column++));
+        cell = cellOfSqlValue(sqlite3_column_value(statement, column++));
     }
     return row;
 }

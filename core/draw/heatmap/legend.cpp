@@ -12,7 +12,7 @@ namespace kdbg::draw {
 namespace {
 
 constexpr double kBarWidth = 11;
-constexpr double kLabelSize = 10;
+constexpr double kLegendTextSize = 10;
 constexpr double kHandleRoom = 6;
 
 Image gradient(const Palette& palette, const Rect& rect, bool isMarked) {
@@ -77,8 +77,8 @@ void drawColorBar(DrawList& picture, const Pane& pane, const Rect& rect, const T
     const auto label = [&](double y, const std::string& text, Color color) {
         picture.add(Box{{bar.right(), std::min(std::floor(y), bar.bottom() - 1), 3, 1}, theme.mutedText});
         const double top = std::min(std::max(y - 6, bar.y - 3), bar.bottom() - 9);
-        picture.add(
-            Text{{bar.right() + 5, top, rect.right() - bar.right() - 5, 12}, text, color, Align::Left, kLabelSize});
+        picture.add(Text{
+            {bar.right() + 5, top, rect.right() - bar.right() - 5, 12}, text, color, Align::Left, kLegendTextSize});
     };
     if (scale.low == scale.high) {
         label(scale.map == ColorMap::Heat ? bar.bottom() : bar.centre().y, shortNumber(scale.low), theme.text);

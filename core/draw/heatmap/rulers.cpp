@@ -6,7 +6,7 @@
 namespace kdbg::draw {
 namespace {
 
-constexpr double kLabelSize = 10;
+constexpr double kRulerTextSize = 10;
 
 /// The least power of two of `unit`s that takes up the pixels.
 std::int64_t spacing(std::int64_t unit, double cellPixels, double pixels) {
@@ -35,7 +35,7 @@ std::vector<std::int64_t> marks(std::int64_t first, std::int64_t end, std::int64
 } // namespace
 
 double rowRulerWidth(const Plane& plane) {
-    return plane.rows() == 0 ? 0 : std::ceil(textWidth(plane.rowLabel(plane.rows() - 1), kLabelSize)) + 8;
+    return plane.rows() == 0 ? 0 : std::ceil(textWidth(plane.rowLabel(plane.rows() - 1), kRulerTextSize)) + 8;
 }
 
 void drawRowRuler(DrawList& picture, const Plane& plane, const Projection& view, const Theme& theme) {
@@ -58,7 +58,7 @@ void drawRowRuler(DrawList& picture, const Plane& plane, const Projection& view,
         const double y = view.yOf(static_cast<double>(row) + 0.5);
         if (y >= area.y && y <= area.bottom()) {
             picture.add(
-                Text{{0, y - 7, area.x - 6, 14}, plane.rowLabel(row), theme.mutedText, Align::Right, kLabelSize});
+                Text{{0, y - 7, area.x - 6, 14}, plane.rowLabel(row), theme.mutedText, Align::Right, kRulerTextSize});
             picture.add(Box{{area.x - 3, std::floor(y), 3, 1}, theme.mutedText.withAlpha(140)});
         }
     }
@@ -68,7 +68,7 @@ void drawColumnRuler(DrawList& picture, const Plane& plane, const Projection& vi
     const Window visible = view.visible();
     const Rect area = view.area();
     const std::string sign = plane.linesPerRow() > 1 ? "+" : "";
-    const double width = textWidth(sign + std::to_string(visible.right), kLabelSize) + 4;
+    const double width = textWidth(sign + std::to_string(visible.right), kRulerTextSize) + 4;
     const std::int64_t step = spacing(1, view.cellSize().width, view.cellSize().width >= width ? width : width + 18);
     for (const std::int64_t column : marks(visible.left, visible.right, step, plane.columns())) {
         const double x = view.xOf(static_cast<double>(column) + 0.5);
@@ -77,7 +77,7 @@ void drawColumnRuler(DrawList& picture, const Plane& plane, const Projection& vi
                              sign + std::to_string(column),
                              theme.mutedText,
                              Align::Centre,
-                             kLabelSize});
+                             kRulerTextSize});
             picture.add(Box{{std::floor(x), area.y - 3, 1, 3}, theme.mutedText.withAlpha(140)});
         }
     }

@@ -9,7 +9,7 @@
 namespace kdbg::draw {
 namespace {
 
-constexpr double kLabelSize = 10;
+constexpr double kProgramLabelSize = 10;
 constexpr double kHeaderHeight = 14;
 constexpr double kSmallestPitch = 5;
 
@@ -45,7 +45,8 @@ std::string shortProgram(const TileSheet& sheet, std::size_t at) {
 Grid gridFor(const TileSheet& sheet, Size size) {
     const auto programs = static_cast<double>(sheet.programs.size());
     const auto iterations = static_cast<double>(sheet.iterations.size());
-    const double left = std::max(22.0, textWidth(shortProgram(sheet, sheet.programs.size() - 1), kLabelSize) + 6);
+    const double left =
+        std::max(22.0, textWidth(shortProgram(sheet, sheet.programs.size() - 1), kProgramLabelSize) + 6);
     const Size table{std::floor((size.width - left) / iterations),
                      std::floor((size.height - kHeaderHeight) / programs)};
     if (programs > 1 && iterations > 1 && table.width >= 16 && table.height >= 13) {
@@ -69,7 +70,7 @@ Grid gridFor(const TileSheet& sheet, Size size) {
 
 void drawLabels(DrawList& picture, const TileSheet& sheet, const Grid& grid, const Theme& theme) {
     const auto label = [&](const Rect& rect, std::string text, Align align) {
-        picture.add(Text{rect, std::move(text), theme.mutedText, align, kLabelSize});
+        picture.add(Text{rect, std::move(text), theme.mutedText, align, kProgramLabelSize});
     };
     if (!grid.isTable) {
         const std::size_t programs = sheet.programs.size();

@@ -15,7 +15,6 @@
 namespace kdbg::importer {
 namespace {
 
-constexpr auto kNowhere = std::string_view::npos;
 constexpr std::size_t kMostWarnings = 6;
 constexpr auto kPhases = std::to_array<std::string_view>(
     {"start", "input", "abi", "preprocessing", "global-optimization", "dispatch-creation", "flow", "stream",
@@ -51,10 +50,11 @@ bool IreeBuild::isDump(const InputFile& file) {
         return looksLikeText(text);
     }
     if (file.name.ends_with(".mlir")) {
-        return file.name.find("module_") != kNowhere && text.find("hal.executable ") != kNowhere;
+        return file.name.find("module_") != std::string_view::npos &&
+               text.find("hal.executable ") != std::string_view::npos;
     }
-    return isMachineCode(file.name) &&
-           (file.name.find("_dispatch_") != kNowhere || file.name.find("_linked") != kNowhere);
+    return isMachineCode(file.name) && (file.name.find("_dispatch_") != std::string_view::npos ||
+                                        file.name.find("_linked") != std::string_view::npos);
 }
 
 IreeBuild::IreeBuild(std::span<InputFile* const> files, std::string flags, const Progress& progress)
@@ -123,7 +123,8 @@ void IreeBuild::addCode(const InputFile& file) {
         file.name, isPtx ? ir::Stage::Ptx : ir::Stage::Llvm, {}, makeBlob(cleanText(file.bytes))};
     // Executables that were linked into one have their code in one file.
     for (const auto& [executable, entry] : m_entriesOfExecutable) {
-        if (file.name.find("_linked") != kNowhere || file.name.find(fmt::format("_{}_", executable)) != kNowhere) {
+        if (file.name.find("_linked") != std::string_view::npos ||
+            file.name.find(fmt::format("_{}_", executable)) != std::string_view::npos) {
             m_dispatches[entry].documents.push_back(document);
         }
     }
@@ -199,7 +200,7 @@ void IreeBuild::explain(session::Session& session, LaunchId launch, std::span<co
             properties[std::string(tensor::kArgmaxAxis)] = std::to_string(reduction.axes.front());
         }
     }
-    if (name.find("attention") != kNowhere) {
+    if (name.find("attention") != std::string_view::npos) {
         explainAttention(session, *dispatch->second.module, name, byName);
     }
 }

@@ -20,8 +20,6 @@ namespace {
 namespace fs = std::filesystem;
 using tensor::Tensor;
 
-constexpr auto kNowhere = std::string_view::npos;
-
 /// One run of a module: a saved log, or the files that a capture kept.
 struct Run {
     fs::path path;
@@ -38,7 +36,8 @@ struct Folder {
 bool holdsTrace(const Bytes& bytes) {
     const Bytes clean = looksLikeText(bytes.view()) ? cleanText(bytes) : Bytes();
     const std::string_view text = clean.view();
-    return text.find("=== ") != kNowhere && (text.find(" outputs ") != kNowhere || text.find(" inputs ") != kNowhere);
+    return text.find("=== ") != std::string_view::npos &&
+           (text.find(" outputs ") != std::string_view::npos || text.find(" inputs ") != std::string_view::npos);
 }
 
 /// IREE prints only the start of a long result. The rest is in the last traced output that starts the same way.

@@ -7,14 +7,13 @@
 namespace kdbg::importer {
 namespace {
 
-constexpr auto kNowhere = std::string_view::npos;
 /// The names lie in the module's header, and its weights after that.
 constexpr std::size_t kSearched = 64 << 20;
 
 /// The compiler leaves the paths of locations in the module, as strings with their length before them.
 std::optional<std::string> sourceOf(std::string_view module) {
     constexpr std::string_view kEnding(".mlir\0", 6);
-    for (std::size_t at = module.find(kEnding); at != kNowhere; at = module.find(kEnding, at + 1)) {
+    for (std::size_t at = module.find(kEnding); at != std::string_view::npos; at = module.find(kEnding, at + 1)) {
         const std::size_t begin = module.rfind('\0', at) + 1;
         std::string path(module.substr(begin, at + kEnding.size() - 1 - begin));
         if (!std::filesystem::path(path).filename().string().starts_with("configured_module_")) {
@@ -29,13 +28,13 @@ std::vector<std::string> takeDeclaredTypes(std::string_view& text) {
     std::vector<std::string> types;
     std::size_t at = std::min(text.find('('), text.size());
     for (int depth = 0; at < text.size() && (text[at] != ')' || depth > 1); ++at) {
-        depth += std::string_view("({[").find(text[at]) != kNowhere ? 1 : 0;
-        depth -= std::string_view(")}]").find(text[at]) != kNowhere ? 1 : 0;
+        depth += std::string_view("({[").find(text[at]) != std::string_view::npos ? 1 : 0;
+        depth -= std::string_view(")}]").find(text[at]) != std::string_view::npos ? 1 : 0;
         if (depth == 1 && text[at] == '%') {
             std::string_view type = text.substr(std::min(text.find(": ", at), text.size() - 2) + 2);
             type.remove_prefix(type.starts_with("tensor<") ? 7 : 0);
             type = type.substr(0, type.find_first_of(">,) "));
-            types.emplace_back(type.find_first_of("!<") == kNowhere ? type : "");
+            types.emplace_back(type.find_first_of("!<") == std::string_view::npos ? type : "");
         }
     }
     text.remove_prefix(at);
@@ -49,7 +48,7 @@ IreeSignature signatureIn(std::string_view module, std::string_view function) {
     module = module.substr(0, kSearched);
     const std::string start = "sync func @" + (function.empty() ? "" : std::string(function) + '(');
     const std::size_t at = module.find(start);
-    if (at == kNowhere || module.find(start, at + 1) != kNowhere) {
+    if (at == std::string_view::npos || module.find(start, at + 1) != std::string_view::npos) {
         return {};
     }
     std::string_view declaration = module.substr(at, module.find('\0', at) - at);
@@ -65,7 +64,7 @@ bool isIreeModule(std::string_view data) {
 }
 
 bool isTracedIreeModule(std::string_view data) {
-    return data.substr(0, kSearched).find("hal.buffer_view.trace") != kNowhere;
+    return data.substr(0, kSearched).find("hal.buffer_view.trace") != std::string_view::npos;
 }
 
 std::string rebuildCommand(std::string_view module, const std::filesystem::path& path) {
@@ -79,7 +78,7 @@ std::string rebuildCommand(std::string_view module, const std::filesystem::path&
                                                                        {"rocm-hsaco-fb", "hip"},
                                                                        {"vulkan-spirv-fb", "vulkan"}}};
     const auto* target =
-        std::ranges::find_if(kTargets, [&](const auto& one) { return module.find(one[0]) != kNowhere; });
+        std::ranges::find_if(kTargets, [&](const auto& one) { return module.find(one[0]) != std::string_view::npos; });
     if (target != kTargets.end()) {
         words.push_back("--iree-hal-target-device=" + std::string((*target)[1]));
         if (!(*target)[2].empty()) {

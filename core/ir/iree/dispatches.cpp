@@ -12,7 +12,6 @@
 namespace kdbg::ir::iree {
 namespace {
 
-constexpr auto kNowhere = std::string_view::npos;
 constexpr int kLongestChain = 16;
 
 /// What lies between the bracket at `open` and its partner. Moves `open` past the partner.
@@ -32,13 +31,13 @@ ValueId operandNamed(const Module& module, OpId op, std::string_view name) {
 /// Reads `tensor<?xf32>{%n}`. A result that takes an operand's place is `%x{%n}` or `%x as tensor<...>`.
 DispatchValue readValue(const Module& module, const DispatchCall& call, ValueId value, std::string_view spelled) {
     DispatchValue read{value};
-    if (const std::size_t open = spelled.rfind('{'); spelled.ends_with('}') && open != kNowhere) {
+    if (const std::size_t open = spelled.rfind('{'); spelled.ends_with('}') && open != std::string_view::npos) {
         for (const std::string_view size : splitList(spelled.substr(open + 1, spelled.size() - open - 2))) {
             read.sizes.push_back(operandNamed(module, call.op, size));
         }
         spelled = spelled.substr(0, open);
     }
-    if (const std::size_t as = spelled.find(" as "); spelled.starts_with('%') && as != kNowhere) {
+    if (const std::size_t as = spelled.find(" as "); spelled.starts_with('%') && as != std::string_view::npos) {
         spelled.remove_prefix(as + 4);
     }
     const auto tied = std::ranges::find(call.operands, operandNamed(module, call.op, spelled), &DispatchValue::value);
@@ -49,7 +48,7 @@ DispatchValue readValue(const Module& module, const DispatchCall& call, ValueId 
 std::optional<DispatchCall> readCall(const Module& module, OpId op) {
     const std::string_view text = trim(module.text({module[op].name.end, module[op].locationBegin}));
     const std::string_view symbols = text.substr(0, text.find_first_of("[(,"));
-    if (symbols.find("::@") == kNowhere) {
+    if (symbols.find("::@") == std::string_view::npos) {
         return std::nullopt;
     }
     const auto unquoted = [](std::string_view name) { return unescape(name.substr(0, name.find('}'))); };
@@ -58,13 +57,13 @@ std::optional<DispatchCall> readCall(const Module& module, OpId op) {
                       unquoted(symbols.substr(symbols.rfind("::@") + 3))};
     std::size_t at = text.find('(');
     const std::vector<std::string_view> operands = splitList(takeBracketed(text, at));
-    if (at = text.find_first_not_of(' ', at); at != kNowhere && text[at] == '{') {
+    if (at = text.find_first_not_of(' ', at); at != std::string_view::npos && text[at] == '{') {
         takeBracketed(text, at);
     }
     at = text.find('(', at);
     const std::vector<std::string_view> types = splitList(takeBracketed(text, at));
     const std::size_t arrow = text.find("->", at);
-    std::string_view after = arrow == kNowhere ? std::string_view() : trim(text.substr(arrow + 2));
+    std::string_view after = arrow == std::string_view::npos ? std::string_view() : trim(text.substr(arrow + 2));
     at = 0;
     const std::vector<std::string_view> results = splitList(after.starts_with('(') ? takeBracketed(after, at) : after);
     if (operands.size() != types.size() || results.size() != module.results(op).size()) {
@@ -104,7 +103,8 @@ std::set<const Alias*> aliasesIn(const Module& module, std::vector<std::string_v
     while (!pending.empty()) {
         const std::string_view part = pending.back();
         pending.pop_back();
-        for (std::size_t at = part.find_first_of("#!"); at != kNowhere; at = part.find_first_of("#!", at + 1)) {
+        for (std::size_t at = part.find_first_of("#!"); at != std::string_view::npos;
+             at = part.find_first_of("#!", at + 1)) {
             const std::string_view name = part.substr(at, part.find_first_of(" \n,<>()[]{}", at) - at);
             const Alias* alias = module.alias(name, static_cast<std::uint32_t>(name.data() - module.text().data()));
             if (alias && used.insert(alias).second) {
@@ -132,12 +132,12 @@ std::optional<std::size_t> placeOfBinding(const Module& module, const Value* bin
         return std::nullopt;
     }
     const auto arguments = module.arguments(binding->block);
-    if (textOf(arguments[binding->index]).find(type->text) == kNowhere) {
+    if (textOf(arguments[binding->index]).find(type->text) == std::string_view::npos) {
         return std::nullopt;
     }
     return std::ranges::count_if(arguments.first(binding->index), [&](ValueId argument) {
         const std::string text = textOf(argument);
-        return text.find(access) != kNowhere || text.find("<readwrite:") != kNowhere;
+        return text.find(access) != std::string_view::npos || text.find("<readwrite:") != std::string_view::npos;
     });
 }
 
@@ -214,7 +214,8 @@ std::string excerptOf(const Module& module, OpId op) {
 
 bool isPacked(const Type& type) {
     const int bits = bitWidth(type.element).value_or(0);
-    return bits == 2 || bits == 4 || (bits == 1 && type.resolvedEncoding.find("packed_storage") != kNowhere);
+    return bits == 2 || bits == 4 ||
+           (bits == 1 && type.resolvedEncoding.find("packed_storage") != std::string_view::npos);
 }
 
 std::string tensorTypeText(std::span<const std::int64_t> shape, std::string_view element) {
@@ -262,7 +263,7 @@ std::optional<double> uniformValue(const Module& module, ValueId value) {
     }
     std::string_view text = op == OpId::None ? "" : constantText(module, op).value_or("");
     const std::size_t colon = text.rfind(':');
-    if (colon == kNowhere) {
+    if (colon == std::string_view::npos) {
         return std::nullopt;
     }
     const std::string element = parseType(module, text.substr(colon + 1), module[op].text.begin).element;
@@ -277,7 +278,7 @@ std::optional<double> uniformValue(const Module& module, ValueId value) {
 std::vector<std::vector<int>> indexingMaps(const Module& module, OpId op) {
     const std::string_view text = module.text(module[op].text);
     const std::size_t key = text.find("indexing_maps");
-    std::size_t at = key == kNowhere ? key : text.find('[', key);
+    std::size_t at = key == std::string_view::npos ? key : text.find('[', key);
     std::vector<std::vector<int>> maps;
     for (const std::string_view spelled : splitList(takeBracketed(text, at))) {
         const std::string_view map = module.resolve(spelled, module[op].text.begin);

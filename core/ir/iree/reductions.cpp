@@ -14,7 +14,6 @@ namespace kdbg::ir::iree {
 namespace {
 
 using Split = Reduction::Split;
-constexpr auto kNowhere = std::string_view::npos;
 
 /// Eight of IREE's usual chunks. With fewer rows than kEnoughRows, such a reduction leaves a GPU mostly idle.
 constexpr std::int64_t kLong = 8192;
@@ -23,9 +22,9 @@ constexpr std::int64_t kEnoughRows = 1024;
 /// The list in the first bracket after `key`.
 std::vector<std::string_view> listAfter(std::string_view text, std::string_view key) {
     const std::size_t at = text.find(key);
-    const std::size_t open = at == kNowhere ? at : text.find_first_of("([", at);
-    return open == kNowhere ? std::vector<std::string_view>()
-                            : splitList(text.substr(open + 1, text.find_first_of(")]", open) - open - 1));
+    const std::size_t open = at == std::string_view::npos ? at : text.find_first_of("([", at);
+    return open == std::string_view::npos ? std::vector<std::string_view>()
+                                          : splitList(text.substr(open + 1, text.find_first_of(")]", open) - open - 1));
 }
 
 std::optional<std::int64_t> productOf(const std::vector<std::string_view>& numbers) {
@@ -61,10 +60,11 @@ std::vector<std::int64_t> axesOf(const Module& module, OpId op) {
         return axes;
     }
     const std::vector<std::string_view> loops = listAfter(text, "iterator_types");
-    const auto maps = text.find("reduction") == kNowhere ? std::vector<std::vector<int>>() : indexingMaps(module, op);
+    const auto maps =
+        text.find("reduction") == std::string_view::npos ? std::vector<std::vector<int>>() : indexingMaps(module, op);
     for (std::size_t axis = 0; !maps.empty() && axis < maps[0].size(); ++axis) {
         const auto loop = static_cast<std::size_t>(maps[0][axis]);
-        if (loop < loops.size() && loops[loop].find("reduction") != kNowhere) {
+        if (loop < loops.size() && loops[loop].find("reduction") != std::string_view::npos) {
             axes.push_back(static_cast<std::int64_t>(axis));
         }
     }
@@ -93,7 +93,7 @@ Combiner comparisonOf(const Module& module, OpId comparison, ValueId running) {
 std::string kindOfOp(std::string_view name) {
     for (const auto& [part, kind] :
          {std::pair("arith.max", "max"), {"arith.min", "min"}, {"arith.add", "sum"}, {"arith.mul", "product"}}) {
-        if (name.find(part) != kNowhere) {
+        if (name.find(part) != std::string_view::npos) {
             return kind;
         }
     }
@@ -134,16 +134,16 @@ Combiner combinerOf(const Module& module, OpId op, std::size_t inputs) {
 /// False if the op has been tiled for workgroups.
 bool readSplit(const Module& module, Reduction& reduction) {
     const std::string own = ownTextOf(module, reduction.op);
-    if (own.find("iree_linalg_ext.split_reduction ") != kNowhere) {
+    if (own.find("iree_linalg_ext.split_reduction ") != std::string_view::npos) {
         reduction.split = Split::Chosen;
         reduction.chunkSize = productOf(listAfter(own, "iree_linalg_ext.split_reduction "));
     }
     for (OpId loop = module[reduction.op].parent; loop != OpId::None; loop = module[loop].parent) {
         const std::string text = module.name(loop) == "scf.forall" ? ownTextOf(module, loop) : "";
-        if (text.find("workgroup_mapping") != kNowhere) {
+        if (text.find("workgroup_mapping") != std::string_view::npos) {
             return false;
         }
-        if (text.find("split_reduction_mapping") != kNowhere) {
+        if (text.find("split_reduction_mapping") != std::string_view::npos) {
             reduction.split = Split::Chunks;
             reduction.chunkSize = reduction.size;
             const auto end = productOf(listAfter(text, " to "));
@@ -211,8 +211,8 @@ std::optional<Reduction> readReduction(const Module& module, OpId op) {
     const std::vector<ValueId> outputs = operandsIn(module, op, "outs");
     const std::string own = ownTextOf(module, op);
     const std::size_t colon = own.find(':', std::min(own.find("ins("), own.size()));
-    const auto types =
-        colon == kNowhere ? std::vector<std::string_view>() : splitList(std::string_view(own).substr(colon + 1));
+    const auto types = colon == std::string_view::npos ? std::vector<std::string_view>()
+                                                       : splitList(std::string_view(own).substr(colon + 1));
     if (inputs.empty() || outputs.empty() || types.empty()) {
         return std::nullopt;
     }

@@ -4,8 +4,11 @@
 #include <fmt/format.h>
 
 namespace kdbg::ir {
+namespace {
 
 using Kind = Lexeme::Kind;
+
+} // namespace
 
 bool Reader::skipBrackets(const OpenOp& op, const Lexeme& open, Bracketed* found) {
     m_valuesInBrackets.clear();

@@ -14,7 +14,7 @@ using Kind = Lexeme::Kind;
 
 constexpr std::size_t kLongestPath = 4096;
 
-Range unquoted(const Lexeme& string) {
+Range rangeInsideQuotes(const Lexeme& string) {
     return {string.begin + 1, string.end - 1};
 }
 
@@ -101,7 +101,7 @@ LocationId LocationReader::readTree(std::uint32_t depth) {
     }
     if (first.is(Kind::String)) {
         m_offset = first.end;
-        return take(':') ? readPosition(unquoted(first)) : readNamed(first, depth, false);
+        return take(':') ? readPosition(rangeInsideQuotes(first)) : readNamed(first, depth, false);
     }
     if (takeWord("unknown")) {
         return add({});
@@ -118,7 +118,7 @@ LocationId LocationReader::readTree(std::uint32_t depth) {
 }
 
 LocationId LocationReader::readNamed(const Lexeme& name, std::uint32_t depth, bool pretty) {
-    const Location location = node(Location::Kind::Name, unquoted(name));
+    const Location location = node(Location::Kind::Name, rangeInsideQuotes(name));
     m_offset = name.end;
     if ((pretty && m_lexer.charAt(m_offset) != '(') || !take('(')) {
         return add(location);

@@ -3,8 +3,11 @@
 #include <fmt/format.h>
 
 namespace kdbg::ir {
+namespace {
 
 using Kind = Lexeme::Kind;
+
+} // namespace
 
 bool Reader::damaged(const OpenOp& op, std::uint32_t offset, std::string_view cause) {
     m_problems.add(offset, fmt::format("in {}: {}", excerpt(op.name), cause));

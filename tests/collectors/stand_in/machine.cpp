@@ -185,6 +185,7 @@ CUresult cuCtxSynchronize() {
     return call.finish(machine().hasFaulted ? machine().fault : CUDA_SUCCESS);
 }
 
+// NOLINTNEXTLINE(readability-identifier-naming): the driver's name, which cuda.h does not declare
 extern "C" CUresult cuMemcpyDtoH_v2_ptds(void* /*target*/, CUdeviceptr /*source*/, size_t /*size*/) {
     return Call(CUPTI_DRIVER_TRACE_CBID_cuMemcpyDtoH_v2_ptds, nullptr)
         .finish(machine().hasFaulted ? machine().fault : CUDA_SUCCESS);

@@ -13,7 +13,7 @@ namespace kdbg::analysis {
 namespace {
 
 using ir::Stage;
-using Names = std::set<std::string>;
+using NameSet = std::set<std::string>;
 
 class Opened {
 public:
@@ -31,8 +31,8 @@ public:
     }
 
     /// Their names up to the second dot, with a `?` after a guess.
-    Names counterparts(Stage from, std::string_view name, Stage to) const {
-        Names names;
+    NameSet counterparts(Stage from, std::string_view name, Stage to) const {
+        NameSet names;
         for (const Link& link : index.counterparts((*this)[from], first(from, name), (*this)[to])) {
             const std::string_view other = index.listing((*this)[to])->name(link.item);
             names.insert(std::string(other.substr(0, other.find('.', other.find('.') + 1))) + (link.known ? "" : "?"));
@@ -55,11 +55,11 @@ TEST_CASE("a cache folder is one kernel, whose stages link to each other and to 
     CHECK(opened.index.findSource("/src/kernels.py").stored->readAll().view() ==
           ir::textOf(test::dataPath("hopper/kernels.py")));
 
-    CHECK(opened.counterparts(Stage::Ttgir, "arith.maxnumf", Stage::Ttir) == Names{"arith.maxnumf"});
-    CHECK(opened.counterparts(Stage::Ttgir, "arith.maxnumf", Stage::Ptx) == Names{"max.f32"});
-    CHECK(opened.counterparts(Stage::Ptx, "wgmma.mma_async", Stage::Ttir) == Names{"tt.dot"});
+    CHECK(opened.counterparts(Stage::Ttgir, "arith.maxnumf", Stage::Ttir) == NameSet{"arith.maxnumf"});
+    CHECK(opened.counterparts(Stage::Ttgir, "arith.maxnumf", Stage::Ptx) == NameSet{"max.f32"});
+    CHECK(opened.counterparts(Stage::Ptx, "wgmma.mma_async", Stage::Ttir) == NameSet{"tt.dot"});
     // The line table has neither columns nor callers.
-    CHECK(opened.counterparts(Stage::Ttgir, "arith.maxnumf", Stage::Cubin) == Names{"code?"});
+    CHECK(opened.counterparts(Stage::Ttgir, "arith.maxnumf", Stage::Cubin) == NameSet{"code?"});
 
     const ir::ItemId maximum = opened.first(Stage::Ttgir, "arith.maxnumf");
     CHECK(opened.index.linesInSource(opened[Stage::Ttgir], maximum, "/src/kernels.py") ==
@@ -75,15 +75,15 @@ TEST_CASE("a cache folder is one kernel, whose stages link to each other and to 
 TEST_CASE("SASS links to PTX through the cubin, and to the IR that its locations name") {
     const Opened inlined({test::dataPath("ir/inlined.ll"), test::dataPath("ir/inlined.ptx"),
                           test::dataPath("ir/inlined.sass"), test::dataPath("ir/inlined.cubin")});
-    CHECK(inlined.counterparts(Stage::Sass, "FMUL", Stage::Ptx) == Names{"mul.rn"});
-    CHECK(inlined.counterparts(Stage::Ptx, "mul", Stage::Sass) == Names{"FMUL"});
-    CHECK(inlined.counterparts(Stage::Llvm, "fmul", Stage::Ptx) == Names{"mul.rn"});
-    CHECK(inlined.counterparts(Stage::Llvm, "fmul", Stage::Sass) == Names{"FMUL?"});
+    CHECK(inlined.counterparts(Stage::Sass, "FMUL", Stage::Ptx) == NameSet{"mul.rn"});
+    CHECK(inlined.counterparts(Stage::Ptx, "mul", Stage::Sass) == NameSet{"FMUL"});
+    CHECK(inlined.counterparts(Stage::Llvm, "fmul", Stage::Ptx) == NameSet{"mul.rn"});
+    CHECK(inlined.counterparts(Stage::Llvm, "fmul", Stage::Sass) == NameSet{"FMUL?"});
 
     const Opened sampled({test::dataPath("hopper/samples/matmul.ttgir"), test::dataPath("hopper/samples/matmul.cubin"),
                           test::dataPath("hopper/samples/nvdisasm.txt")});
     CHECK(sampled.index.session().kernels.size() == 1);
-    CHECK(sampled.counterparts(Stage::Sass, "HGMMA", Stage::Ttgir) == Names{"ttng.warp_group_dot"});
+    CHECK(sampled.counterparts(Stage::Sass, "HGMMA", Stage::Ttgir) == NameSet{"ttng.warp_group_dot"});
     CHECK(sampled.counterparts(Stage::Ttgir, "ttng.warp_group_dot", Stage::Sass).contains("HGMMA.64x128x16"));
     CHECK(sampled.index.fullStack(sampled[Stage::Sass], sampled.first(Stage::Sass, "HGMMA"))
               .back()
@@ -96,7 +96,7 @@ TEST_CASE("an op of XLA's leads to its HLO instruction and its Python line") {
     const ir::ItemId dot = opened.first(Stage::PassLog, "stablehlo.dot_general");
     CHECK(opened.index.hloOrigin(opened[Stage::PassLog], dot).value().name == "dot_general.0");
     CHECK(ir::describe(opened.index.fullStack(opened[Stage::PassLog], dot).at(0)) == "xla.py:4:26");
-    CHECK(opened.counterparts(Stage::PassLog, "stablehlo.dot_general", Stage::Hlo) == Names{"dot"});
+    CHECK(opened.counterparts(Stage::PassLog, "stablehlo.dot_general", Stage::Hlo) == NameSet{"dot"});
     CHECK_FALSE(opened.index.producedBy("/src/xla.py", 4, opened[Stage::PassLog]).empty());
 }
 

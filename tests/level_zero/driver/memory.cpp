@@ -114,7 +114,7 @@ void callQueryHook() {
     }
 }
 
-ze_result_t queryTimestamps(ze_event_handle_t handle, ze_kernel_timestamp_result_t* result) {
+ze_result_t queryEventTimestamps(ze_event_handle_t handle, ze_kernel_timestamp_result_t* result) {
     const Event& event = as<Event>(handle);
     if (!event.hasTimestamps) {
         reportMisuse("timestamps were asked of an event that has none");
@@ -223,7 +223,7 @@ ze_result_t zeGetEventProcAddrTable(ze_api_version_t version, ze_event_dditable_
     pDdiTable->pfnHostReset = [](auto event) { return setFromHost(event, false); };
     pDdiTable->pfnHostSynchronize = waitForEvent;
     pDdiTable->pfnQueryStatus = queryStatus;
-    pDdiTable->pfnQueryKernelTimestamp = queryTimestamps;
+    pDdiTable->pfnQueryKernelTimestamp = queryEventTimestamps;
     fillLater(pDdiTable, version, 15, 11, createCounterBasedEvent);
     return ZE_RESULT_SUCCESS;
 }

@@ -41,8 +41,8 @@ void require(ze_result_t result, const char* call) {
     }
 }
 
-Gpu::Gpu(const std::string& modulePath, bool inDefaultContext)
-    : m_modulePath(modulePath), m_isInDefaultContext(inDefaultContext) {
+Gpu::Gpu(std::string modulePath, bool inDefaultContext)
+    : m_modulePath(std::move(modulePath)), m_isInDefaultContext(inDefaultContext) {
     std::uint32_t one = 1;
     ZE(zeInit, ZE_INIT_FLAG_GPU_ONLY);
     ZE(zeDriverGet, &one, &driver);

@@ -31,7 +31,7 @@ constexpr ze_event_handle_t* kNoWaits = nullptr;
 /// The first GPU, with the kernels of a module loaded.
 class Gpu {
 public:
-    explicit Gpu(const std::string& modulePath, bool inDefaultContext = false);
+    explicit Gpu(std::string modulePath, bool inDefaultContext = false);
     Gpu(const Gpu&) = delete;
     Gpu& operator=(const Gpu&) = delete;
     ~Gpu();
