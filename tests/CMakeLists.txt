@@ -30,7 +30,7 @@ endforeach()
 # Prints are folded with the help of the sites that the IR gives.
 target_link_libraries(test_core_tensor PRIVATE kdbg_triton)
 
-kdbg_add_tests(layers test Catch2::Catch2WithMain)
+kdbg_add_tests(layers test kdbg_triton Catch2::Catch2WithMain)
 kdbg_add_tests(cli test kdbg_session Catch2::Catch2WithMain)
 add_dependencies(test_cli stage)
 

@@ -1,6 +1,7 @@
 #include "core/draw/schedule_drop.h"
 
 #include "core/draw/schedule_parts.h"
+#include "core/triton/ops.h"
 
 #include <algorithm>
 #include <cmath>
@@ -69,7 +70,7 @@ Drop dropBefore(const ir::Module& module, const DrawList& picture, const std::ve
 
 bool isMovable(const ir::Module& module, const schedule::Event& event) {
     const ir::OpId parent = module[event.op].parent;
-    return event.trip && parent != ir::OpId::None && module.name(parent) == "scf.for";
+    return event.trip && triton::kindOf(module, parent) == triton::Op::For;
 }
 
 Drop dropAt(const ir::Module& module, const schedule::Chart& chart, const DrawList& picture, std::uint32_t event,

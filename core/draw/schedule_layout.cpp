@@ -1,6 +1,6 @@
 #include "core/draw/schedule_layout.h"
 
-#include "core/ir/roles.h"
+#include "core/triton/ops.h"
 
 #include <fmt/format.h>
 
@@ -365,7 +365,7 @@ std::string labelOf(EventKind kind) {
 }
 
 bool isPrint(const ir::Module& module, ir::OpId op) {
-    return ir::roleOf(module.name(op)) == ir::Role::Print;
+    return triton::roleOf(module, op) == triton::Role::Print;
 }
 
 bool isWait(EventKind kind) {

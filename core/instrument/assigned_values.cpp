@@ -4,6 +4,7 @@
 #include "core/instrument/iterations.h"
 #include "core/instrument/structure.h"
 #include "core/instrument/targets.h"
+#include "core/triton/flow.h"
 #include "core/triton/ops.h"
 
 #include <fmt/format.h>
@@ -13,10 +14,11 @@
 namespace kdbg::instrument {
 
 using ir::OpId;
-using ir::Role;
 using ir::ValueId;
 using triton::kindOf;
 using triton::Op;
+using triton::Role;
+using triton::roleOf;
 
 namespace {
 
@@ -116,13 +118,13 @@ private:
         const CallChain chain = chainOf(m_frontend, op, callers);
         const std::size_t index = m_frontend[value].index;
         if (kindOf(m_frontend, op) == Op::For) {
-            const OpId yield = terminatorOf(m_frontend, loopBody(m_frontend, op));
+            const OpId yield = triton::terminatorOf(m_frontend, triton::loopBody(m_frontend, op));
             return afterLoop(
                 follow(yield == OpId::None ? ValueId::None : m_frontend.operand(yield, index), callers, depth + 1),
                 chain);
         }
         if (kindOf(m_frontend, op) == Op::Call && m_frontend.results(op).size() > 1) {
-            const ValueId returned = returnedBy(calleeOf(m_frontend, op), index);
+            const ValueId returned = returnedBy(triton::Calls(m_frontend).calleeOf(op), index);
             return returned == ValueId::None ? std::vector<ValueId>() : follow(returned, chain, depth + 1);
         }
         std::vector<ValueId> values = sameResults(value, chain);
@@ -155,7 +157,7 @@ private:
         if (results.size() == 1 && kindOf(m_frontend, op) != Op::If) {
             return values;
         }
-        for (const OpId other : m_later.nestedOps(kernelFunction(m_later))) {
+        for (const OpId other : m_later.nestedOps(triton::kernelFunction(m_later))) {
             if (m_later.name(other) == m_frontend.name(op) && m_later.results(other).size() == results.size() &&
                 liesAt(m_later, other, chain)) {
                 values.push_back(m_later.results(other)[m_frontend[value].index]);
@@ -193,7 +195,7 @@ private:
     bool hasTypeOf(ValueId wanted, ValueId found) const {
         const ir::Type type = typeOrNothing(m_frontend, wanted);
         const ir::Type other = typeOrNothing(m_later, found);
-        const bool isShare = partitionAround(m_later, m_later[m_later[found].op].block) != ir::BlockId::None;
+        const bool isShare = triton::partitionAround(m_later, m_later[m_later[found].op].block) != ir::BlockId::None;
         return other.element == type.element && (other.shape == type.shape || isShare);
     }
 

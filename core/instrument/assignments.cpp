@@ -2,7 +2,7 @@
 
 #include "core/instrument/assignments.h"
 
-#include "core/instrument/structure.h"
+#include "core/triton/flow.h"
 #include "core/triton/ops.h"
 
 #include <algorithm>
@@ -15,8 +15,8 @@ using ir::OpId;
 namespace {
 
 bool canEndAssignment(const ir::Module& module, OpId op) {
-    return !module.results(op).empty() && !isLoop(module, op) && triton::kindOf(module, op) != triton::Op::Poison &&
-           runsOncePerProgram(module, op);
+    return !module.results(op).empty() && !triton::isLoop(module, op) &&
+           triton::kindOf(module, op) != triton::Op::Poison && triton::runsOncePerProgram(module, op);
 }
 
 /// A loop takes the names of what it carries, and lends them to the pipeliner's ops.
@@ -25,12 +25,12 @@ std::vector<Assignment> assignmentsByName(const ir::Module& module, const Kernel
     std::map<std::tuple<std::string, std::string, std::uint32_t>, Assignment> byStatement;
     for (const OpId op : module.allOps()) {
         for (const ir::Frame& frame : module.frames(op)) {
-            if (isLoop(module, op)) {
+            if (triton::isLoop(module, op)) {
                 loopLines.emplace(frame.file, frame.line);
                 break;
             }
             if (!frame.name.empty() && !isInTriton(frame) && !source.knows(frame.file) &&
-                canEndAssignment(module, op) && !module.name(op).starts_with("scf.")) {
+                canEndAssignment(module, op) && !isStructuredControl(triton::kindOf(module, op))) {
                 byStatement[{frame.name, frame.file, frame.line}] = {frame, frame.line, op, frame};
             }
         }

@@ -1,8 +1,8 @@
 #include "core/instrument/block_order.h"
 
 #include "core/base/text.h"
-#include "core/ir/roles.h"
 #include "core/ir/types.h"
+#include "core/triton/ops.h"
 
 #include <algorithm>
 #include <numeric>
@@ -31,8 +31,8 @@ std::size_t endWithComment(std::string_view text, std::size_t end) {
 
 bool isBlockBarrier(const Dependences& block, std::size_t place) {
     // Triton puts a barrier after every copy wait.
-    const std::string_view name = ir::modernName(block.module().name(block.op(place))).op;
-    return block.has(place, AwaitsCopies) || name == "barrier" || name == "local_barrier";
+    return block.has(place, AwaitsCopies) ||
+           triton::kindOf(block.module(), block.op(place)) == triton::Op::BlockBarrier;
 }
 
 } // namespace

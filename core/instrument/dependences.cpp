@@ -1,7 +1,7 @@
 #include "core/instrument/dependences.h"
 
-#include "core/ir/roles.h"
 #include "core/ir/types.h"
+#include "core/triton/ops.h"
 
 #include <fmt/format.h>
 
@@ -14,28 +14,14 @@ namespace {
 constexpr unsigned kAsync = Fills | Commits | AwaitsCopies | IssuesDot | AwaitsDots | UsesMbarrier;
 constexpr unsigned kShared = ReadsShared | WritesShared | kAsync;
 
-bool isTerminator(std::string_view name) {
-    const auto [dialect, op] = ir::modernName(name);
-    return op.ends_with("yield") || op.ends_with("return") || op == "condition" || dialect == "cf";
-}
-
-bool isPure(const ir::Module& module, ir::OpId id) {
-    static constexpr auto kPureTritonOps = std::to_array<std::string_view>(
-        {"addptr", "advance", "cat", "clampf", "gather", "get_num_programs", "get_program_id", "histogram",
-         "int_to_ptr", "make_range", "make_tensor_ptr", "map_elementwise", "mulhiui", "precise_divf", "precise_sqrt",
-         "ptr_to_int", "reduce", "scan", "unsplat"});
-    const auto [dialect, op] = ir::modernName(module.name(id));
-    if (dialect == "tt" && (op == "extern_elementwise" || op == "elementwise_inline_asm")) {
-        return ir::flagAttribute(module, id, "pure");
-    }
-    return dialect == "arith" || dialect == "math" || dialect == "ub" || isTerminator(module.name(id)) ||
-           (dialect == "scf" && (op == "if" || op == "for")) ||
-           (dialect == "tt" && std::ranges::find(kPureTritonOps, op) != kPureTritonOps.end());
+/// The others also order loads against the stores of other blocks or kernels, which no op in sight makes.
+bool isLocalFence(triton::Op kind) {
+    return kind == triton::Op::BlockBarrier || kind == triton::Op::Fence;
 }
 
 unsigned ownEffects(const ir::Module& module, ir::OpId op) {
-    using enum ir::Role;
-    switch (ir::roleOf(module.name(op))) {
+    using enum triton::Role;
+    switch (triton::roleOf(module, op)) {
     case Load: return ir::flagAttribute(module, op, "isVolatile") ? Opaque : ReadsGlobal;
     case Prefetch: return ReadsGlobal;
     case Store: return WritesGlobal;
@@ -54,13 +40,13 @@ unsigned ownEffects(const ir::Module& module, ir::OpId op) {
     case DotWait: return AwaitsDots;
     case BarrierExpect: return UsesMbarrier;
     case BarrierWait: return UsesMbarrier | AwaitsMbarrier;
-    case Fence: return Fences;
+    case Fence: return isLocalFence(triton::kindOf(module, op)) ? Fences : Opaque;
     case Subview:
     case Reinterpret:
     case Convert:
     case ThreadId:
     case WarpId: return 0;
-    case None: return isPure(module, op) ? 0U : unsigned{Opaque};
+    case None: return triton::effectsOf(module, op) == triton::NoEffect ? 0U : unsigned{Opaque};
     default: return Opaque;
     }
 }
@@ -77,7 +63,7 @@ unsigned effectsOf(const ir::Module& module, ir::OpId op) {
 } // namespace
 
 Dependences::Dependences(const ir::Module& module, ir::BlockId block) : m_module(module), m_ops(module.ops(block)) {
-    if (!m_ops.empty() && isTerminator(module.name(m_ops.back()))) {
+    if (!m_ops.empty() && triton::isTerminator(triton::kindOf(module, m_ops.back()))) {
         m_ops.pop_back();
     }
     for (const ir::OpId op : m_ops) {

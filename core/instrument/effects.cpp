@@ -1,6 +1,8 @@
 #include "core/instrument/effects.h"
 
 #include "core/instrument/structure.h"
+#include "core/triton/flow.h"
+#include "core/triton/ops.h"
 
 #include <algorithm>
 #include <set>
@@ -8,14 +10,17 @@
 namespace kdbg::instrument {
 
 using ir::OpId;
-using ir::Role;
 using ir::ValueId;
+using triton::kindOf;
+using triton::Op;
+using triton::Role;
+using triton::roleOf;
 
 namespace {
 
 OpId tensorMapAt(const ir::Module& ttgir, ValueId memory) {
     for (const ir::Use& use : ttgir.uses(memory)) {
-        if (use.operand == 0 && ttgir.name(use.op).ends_with("tensormap_create")) {
+        if (use.operand == 0 && kindOf(ttgir, use.op) == Op::MakeTensorMap) {
             return use.op;
         }
     }
@@ -24,12 +29,12 @@ OpId tensorMapAt(const ir::Module& ttgir, ValueId memory) {
 
 /// The addresses that this one is computed from. Empty if it is loaded, cast from a number, or a parameter.
 std::vector<ValueId> addressesBefore(const ir::Module& ttgir, ValueId address) {
-    std::vector<ValueId> before = incomingValues(ttgir, address);
+    std::vector<ValueId> before = triton::incomingValues(ttgir, address);
     const OpId op = ttgir.definingOp(address);
     if (const OpId map = tensorMapAt(ttgir, address); map != OpId::None) {
         return {ttgir.operand(map, 1)};
     }
-    if (before.empty() && op != OpId::None && roleOf(ttgir, op) != Role::Load && ttgir.name(op) != "tt.call") {
+    if (before.empty() && op != OpId::None && roleOf(ttgir, op) != Role::Load && kindOf(ttgir, op) != Op::Call) {
         for (const ir::Operand& operand : ttgir.operands(op)) {
             if (isAddress(typeOrNothing(ttgir, operand.value))) {
                 before.push_back(operand.value);
@@ -40,16 +45,16 @@ std::vector<ValueId> addressesBefore(const ir::Module& ttgir, ValueId address) {
 }
 
 std::string_view obstacleIn(const ir::Module& ttgir, OpId op) {
-    const std::string_view name = ttgir.name(op);
-    const OpId loop = loopAround(ttgir, op);
+    const Op kind = kindOf(ttgir, op);
+    const OpId loop = triton::loopAround(ttgir, op);
     const bool polls = roleOf(ttgir, op) == Role::Atomic || ir::flagAttribute(ttgir, op, "isVolatile");
     if (roleOf(ttgir, op) == Role::Print) {
         return "it prints";
     }
-    if (polls && loop != OpId::None && ttgir.name(loop) == "scf.while") {
+    if (kind == Op::AtomicPoll || (polls && kindOf(ttgir, loop) == Op::While)) {
         return "it may wait for other work";
     }
-    return name == "tt.call" || ttgir.attribute(op, "pure") == "false" ? "it calls code whose effects are unknown" : "";
+    return kind == Op::Call || ttgir.attribute(op, "pure") == "false" ? "it calls code whose effects are unknown" : "";
 }
 
 } // namespace
@@ -63,7 +68,7 @@ std::vector<ValueId> parametersBehind(const ir::Module& ttgir, ValueId address) 
         const std::vector<ValueId> before =
             next == ValueId::None ? std::vector<ValueId>() : addressesBefore(ttgir, next);
         const OpId owner = next == ValueId::None ? OpId::None : ttgir[next].op;
-        if (before.empty() && (owner == OpId::None || ttgir.name(owner) != "ub.poison")) {
+        if (before.empty() && kindOf(ttgir, owner) != Op::Poison) {
             parameters.insert(owner != OpId::None && ttgir.isFunction(owner) ? next : ValueId::None);
         }
         std::ranges::copy_if(before, std::back_inserter(pending), [&](ValueId it) { return seen.insert(it).second; });
@@ -73,15 +78,15 @@ std::vector<ValueId> parametersBehind(const ir::Module& ttgir, ValueId address) 
 
 OpId tensorMapOf(const ir::Module& ttgir, ValueId descriptor) {
     const OpId op = ttgir.definingOp(descriptor);
-    const bool isReinterpreted = op != OpId::None && ttgir.operand(op, 0) != ValueId::None &&
-                                 ttgir.name(op).ends_with("reinterpret_tensor_descriptor");
+    const bool isReinterpreted =
+        op != OpId::None && ttgir.operand(op, 0) != ValueId::None && kindOf(ttgir, op) == Op::ReinterpretDescriptor;
     return isReinterpreted ? tensorMapAt(ttgir, ttgir.operand(op, 0)) : OpId::None;
 }
 
 Effects effectsOf(const ir::Module& ttgir) {
     Effects effects;
     std::set<std::uint32_t> written;
-    for (const OpId op : ttgir.nestedOps(kernelFunction(ttgir))) {
+    for (const OpId op : ttgir.nestedOps(triton::kernelFunction(ttgir))) {
         if (const std::string_view obstacle = obstacleIn(ttgir, op); !obstacle.empty()) {
             effects.obstacle = obstacle;
         }

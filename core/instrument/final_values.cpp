@@ -4,6 +4,8 @@
 #include "core/instrument/structure.h"
 #include "core/instrument/targets.h"
 #include "core/tensor/element_type.h"
+#include "core/triton/flow.h"
+#include "core/triton/ops.h"
 
 #include <fmt/format.h>
 
@@ -13,8 +15,11 @@
 namespace kdbg::instrument {
 
 using ir::OpId;
-using ir::Role;
 using ir::ValueId;
+using triton::kindOf;
+using triton::Op;
+using triton::Role;
+using triton::roleOf;
 using Kind = ir::Type::Kind;
 
 namespace {
@@ -23,7 +28,8 @@ namespace {
 bool computes(const ir::Module& module, OpId op) {
     const Role role = roleOf(module, op);
     return role != Role::DotWait && role != Role::CopyWait && role != Role::Commit &&
-           !module.name(op).starts_with("scf.") && !isWarpSpecialize(module, op) && runsOncePerProgram(module, op);
+           !isStructuredControl(kindOf(module, op)) && kindOf(module, op) != Op::WarpSpecialize &&
+           triton::runsOncePerProgram(module, op);
 }
 
 /// The values that the group depends on, within one trip.
@@ -61,8 +67,8 @@ bool holdsAlike(const ir::Module& module, ValueId first, ValueId second) {
 
 std::vector<ValueId> finalValues(const ir::Module& ttgir, const std::function<bool(OpId)>& isChosen) {
     std::vector<OpId> group;
-    for (const OpId op : ttgir.nestedOps(kernelFunction(ttgir))) {
-        if ((!ttgir.results(op).empty() || isCopy(ttgir, op)) && computes(ttgir, op) && isChosen(op)) {
+    for (const OpId op : ttgir.nestedOps(triton::kernelFunction(ttgir))) {
+        if ((!ttgir.results(op).empty() || triton::isCopy(ttgir, op)) && computes(ttgir, op) && isChosen(op)) {
             group.push_back(op);
         }
     }
@@ -70,12 +76,12 @@ std::vector<ValueId> finalValues(const ir::Module& ttgir, const std::function<bo
     std::vector<ValueId> finals;
     for (const OpId op : group) {
         // Of a copy, what counts is the tile that it brings.
-        const ValueId value = isCopy(ttgir, op) ? slotOf(ttgir, op) : ttgir.results(op).front();
+        const ValueId value = triton::isCopy(ttgir, op) ? slotOf(ttgir, op) : ttgir.results(op).front();
         const bool isSlot = value != ValueId::None && typeOrNothing(ttgir, value).kind == Kind::MemDesc;
         const std::optional<SlotRead> read = isSlot ? findRead(ttgir, value) : std::nullopt;
         const ValueId settled = read ? read->slot : value;
         const bool isFedOn = inputs.contains(settled) && (!read || std::ranges::any_of(group, [&](OpId other) {
-                                 return other > ttgir[settled].op && !isCopy(ttgir, other) &&
+                                 return other > ttgir[settled].op && !triton::isCopy(ttgir, other) &&
                                         std::ranges::count(ttgir.operands(other), settled, &ir::Operand::value) > 0;
                              }));
         if (value != ValueId::None && holdsData(ttgir, settled) && (read || !isSlot) && !isFedOn &&
@@ -91,7 +97,7 @@ std::vector<ValueId> finalValues(const ir::Module& ttgir, const std::function<bo
             const OpId otherOp = ttgir[other].op;
             const bool isOtherLayout = other < value && ttgir[otherOp].block == ttgir[op].block &&
                                        typeOrNothing(ttgir, other).encoding != typeOrNothing(ttgir, value).encoding;
-            return (loopDepth(ttgir, otherOp) > loopDepth(ttgir, op) || isOtherLayout) &&
+            return (triton::loopDepth(ttgir, otherOp) > triton::loopDepth(ttgir, op) || isOtherLayout) &&
                    holdsAlike(ttgir, value, other) && isSamePlace(ttgir.frames(op), ttgir.frames(otherOp));
         });
     });
@@ -106,7 +112,7 @@ void describeTargets(const ir::Module& ttgir, Choice& choice) {
     const ir::Type type = typeOrNothing(ttgir, first.value);
     Watchable& description = choice.description;
     description.op = first.access != OpId::None ? first.access : ttgir[first.value].op;
-    description.inLoop = loopAround(ttgir, description.op) != OpId::None;
+    description.inLoop = triton::loopAround(ttgir, description.op) != OpId::None;
     description.kind = type.kind == Kind::MemDesc ? Watchable::Kind::Slot : Watchable::Kind::Value;
     if (first.access != OpId::None) {
         description.kind = Watchable::Kind::Window;

@@ -5,8 +5,8 @@
 #include "core/base/units.h"
 #include "core/instrument/loop_exits.h"
 #include "core/instrument/probes.h"
-#include "core/instrument/structure.h"
 #include "core/instrument/watches.h"
+#include "core/triton/flow.h"
 
 #include <fmt/ranges.h>
 
@@ -22,8 +22,8 @@ void checkEditable(const ir::Module& ttgir) {
     if (!ttgir.problems().empty()) {
         fail("line {}: {}", ttgir.problems().front().line, ttgir.problems().front().message);
     }
-    const ir::OpId function = kernelFunction(ttgir);
-    if (moduleNumber(ttgir, "ttg.num-warps", 0) <= 0 || ttgir.isGeneric(function)) {
+    const ir::OpId function = triton::kernelFunction(ttgir);
+    if (triton::moduleNumber(ttgir, "ttg.num-warps", 0) <= 0 || ttgir.isGeneric(function)) {
         fail("it is not TTGIR as Triton 3.2 or later prints it");
     }
     if (ttgir.text().find("%kdbg.") != std::string_view::npos) {
@@ -84,8 +84,8 @@ Instrumented instrument(const KernelIr& kernel, const Request& request) {
     Recorder recorder(ttgir, layout);
     for (Watch& watch : watches) {
         place(layout, recorder, watch.site, watch.spot.loop);
-        if (watch.target.access != ir::OpId::None && loopAround(ttgir, watch.target.access) != ir::OpId::None) {
-            recorder.counters().of(loopAround(ttgir, watch.target.access));
+        if (watch.target.access != ir::OpId::None && triton::loopAround(ttgir, watch.target.access) != ir::OpId::None) {
+            recorder.counters().of(triton::loopAround(ttgir, watch.target.access));
         }
     }
     for (Probe& probe : probes) {

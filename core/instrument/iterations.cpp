@@ -1,6 +1,8 @@
 #include "core/instrument/iterations.h"
 
 #include "core/instrument/structure.h"
+#include "core/triton/flow.h"
+#include "core/triton/ops.h"
 
 #include <algorithm>
 #include <map>
@@ -9,8 +11,11 @@
 namespace kdbg::instrument {
 
 using ir::OpId;
-using ir::Role;
 using ir::ValueId;
+using triton::kindOf;
+using triton::Op;
+using triton::Role;
+using triton::roleOf;
 
 namespace {
 
@@ -24,9 +29,9 @@ ValueId stepOf(const ir::Module& module, ValueId argument, OpId loop) {
     if (module[argument].index == 0) {
         return module.operand(loop, 2);
     }
-    const std::vector<ValueId> incoming = incomingValues(module, argument);
+    const std::vector<ValueId> incoming = triton::incomingValues(module, argument);
     const OpId next = incoming.size() == 2 ? module.definingOp(incoming[1]) : OpId::None;
-    if (next == OpId::None || (module.name(next) != "arith.addi" && module.name(next) != "tt.addptr") ||
+    if (next == OpId::None || (kindOf(module, next) != Op::AddI && kindOf(module, next) != Op::AddPointer) ||
         module.operand(next, 0) != argument) {
         return ValueId::None;
     }
@@ -34,11 +39,13 @@ ValueId stepOf(const ir::Module& module, ValueId argument, OpId loop) {
     return step == ValueId::None || isInLoop(module, step, loop) ? ValueId::None : step;
 }
 
-bool isPure(const ir::Module& module, OpId op) {
-    const std::string_view name = module.name(op);
-    return module.regions(op).empty() && module.results(op).size() == 1 &&
-           (name.starts_with("arith.") || name.starts_with("math.") || name == "tt.addptr" || name == "tt.make_range" ||
-            name.starts_with("tt.get_") || roleOf(module, op) == Role::Convert);
+/// Whether a copy of the op is cheap, and gives the same wherever it stands.
+bool canRepeat(const ir::Module& module, OpId op) {
+    const Op kind = kindOf(module, op);
+    const bool isForeign = kind == Op::ExternElementwise || kind == Op::InlineAsm;
+    return module.results(op).size() == 1 &&
+           (isBetween(kind, Op::Constant, Op::ProgramCount) || (isElementwise(kind) && !isForeign) ||
+            roleOf(module, op) == Role::Convert);
 }
 
 /// The value and what it depends on inside the loop. Absent if one cannot be rewound.
@@ -54,7 +61,7 @@ std::optional<std::set<ValueId>> coneOf(const ir::Module& module, ValueId value,
             continue;
         }
         const OpId op = module[next].op;
-        if (op == loop ? stepOf(module, next, loop) == ValueId::None : !isPure(module, op)) {
+        if (op == loop ? stepOf(module, next, loop) == ValueId::None : !canRepeat(module, op)) {
             return std::nullopt;
         }
         for (const ir::Operand& operand : op == loop ? std::span<const ir::Operand>() : module.operands(op)) {
@@ -94,7 +101,7 @@ std::set<OpId> dependants(const ir::Module& module, OpId op, OpId loop) {
 }
 
 std::vector<OpId> copiesBeside(const ir::Module& module, OpId op, bool before) {
-    const OpId loop = loopAround(module, op);
+    const OpId loop = triton::loopAround(module, op);
     std::vector<OpId> copies;
     for (const OpId beside : module.ops(module[loop].block)) {
         if ((before ? beside < loop : beside > loop) && module.name(beside) == module.name(op) &&
@@ -110,7 +117,8 @@ std::vector<OpId> copiesBeside(const ir::Module& module, OpId op, bool before) {
 } // namespace
 
 Iterations::Iterations(const ir::Module& module)
-    : m_module(module), m_loops(schedule::analyse(module, {.function = kernelFunction(module), .advice = false})) {}
+    : m_module(module),
+      m_loops(schedule::analyse(module, {.function = triton::kernelFunction(module), .advice = false})) {}
 
 const schedule::Loop* Iterations::scheduleOf(OpId loop) const {
     const auto found = std::ranges::find(m_loops, loop, &schedule::Loop::op);
@@ -118,23 +126,23 @@ const schedule::Loop* Iterations::scheduleOf(OpId loop) const {
 }
 
 const schedule::BodyOp* Iterations::find(OpId op) const {
-    const schedule::Loop* loop = scheduleOf(loopAround(m_module, op));
+    const schedule::Loop* loop = scheduleOf(triton::loopAround(m_module, op));
     return loop ? loop->find(op) : nullptr;
 }
 
 bool Iterations::isPipelined(OpId loop) const {
     // Partitions run ahead of each other, but on each trip all the ops of one serve the same iteration.
     const schedule::Loop* found = scheduleOf(loop);
-    if (!found || found->form == schedule::Form::WarpSpecialised || m_module.name(loop) != "scf.for") {
+    if (!found || found->form == schedule::Form::WarpSpecialised || kindOf(m_module, loop) != Op::For) {
         return false;
     }
-    return found->stages > 1 || std::ranges::any_of(m_module.ops(loopBody(m_module, loop)), [&](OpId op) {
-               return isCopy(m_module, op) && !prologueCopies(m_module, op).empty();
+    return found->stages > 1 || std::ranges::any_of(m_module.ops(triton::loopBody(m_module, loop)), [&](OpId op) {
+               return triton::isCopy(m_module, op) && !prologueCopies(m_module, op).empty();
            });
 }
 
 std::optional<int> Iterations::ahead(OpId op) const {
-    const OpId loop = loopAround(m_module, op);
+    const OpId loop = triton::loopAround(m_module, op);
     if (loop == OpId::None || !isPipelined(loop)) {
         return 0;
     }
@@ -150,11 +158,11 @@ std::optional<int> Iterations::ahead(OpId op) const {
 // load, so it shows as a carried value that feeds a load on an earlier line.
 std::optional<int> Iterations::assignmentAhead(OpId op) const {
     const std::optional<int> served = ahead(op);
-    const OpId loop = loopAround(m_module, op);
+    const OpId loop = triton::loopAround(m_module, op);
     if (served.value_or(0) <= 0) {
         return served;
     }
-    const OpId yield = terminatorOf(m_module, loopBody(m_module, loop));
+    const OpId yield = triton::terminatorOf(m_module, triton::loopBody(m_module, loop));
     const auto statementOf = [&](OpId it) {
         std::vector<std::uint32_t> lines;
         for (const ir::Frame& frame : m_module.frames(it)) {
@@ -169,8 +177,8 @@ std::optional<int> Iterations::assignmentAhead(OpId op) const {
         // Triton names no variable before 3.5, and none of a tuple assignment.
         const std::vector<std::string> names = m_module.locationNames(m_module[step].location);
         if (isCarried && std::ranges::any_of(dependants(m_module, step, loop), [&](OpId load) {
-                return (isCopy(m_module, load) || roleOf(m_module, load) == Role::Load) && ahead(load) == served &&
-                       statementOf(load) < statementOf(step) &&
+                return (triton::isCopy(m_module, load) || roleOf(m_module, load) == Role::Load) &&
+                       ahead(load) == served && statementOf(load) < statementOf(step) &&
                        (names.empty() || names != m_module.locationNames(m_module[load].location));
             })) {
             return *served - 1;
@@ -188,7 +196,7 @@ bool hasEpilogueCopies(const ir::Module& module, OpId op) {
 }
 
 bool canRewind(const ir::Module& module, ValueId value, OpId loop) {
-    return module.name(loop) == "scf.for" && coneOf(module, value, loop);
+    return kindOf(module, loop) == Op::For && coneOf(module, value, loop);
 }
 
 std::string rewind(Code& code, ValueId value, OpId loop, int trips) {

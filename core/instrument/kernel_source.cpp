@@ -2,7 +2,7 @@
 
 #include "core/base/files.h"
 #include "core/base/text.h"
-#include "core/instrument/structure.h"
+#include "core/triton/flow.h"
 
 #include <algorithm>
 #include <ranges>
@@ -70,7 +70,7 @@ SourceFiles findSources(const ir::Module& module, const ir::SourceFinder& finder
 
 KernelSource::KernelSource(const KernelIr& kernel) {
     const ir::Module& module = kernel.earliest();
-    const std::vector<ir::Frame> home = module.frames(kernelFunction(module));
+    const std::vector<ir::Frame> home = module.frames(triton::kernelFunction(module));
     m_locatesAtStart = !home.empty() && home.front().column > 0U;
     if (!kernel.sources) {
         return;

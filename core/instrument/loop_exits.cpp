@@ -1,6 +1,8 @@
 #include "core/instrument/loop_exits.h"
 
 #include "core/instrument/structure.h"
+#include "core/triton/flow.h"
+#include "core/triton/ops.h"
 
 #include <fmt/ranges.h>
 
@@ -10,6 +12,8 @@ namespace kdbg::instrument {
 
 using ir::OpId;
 using ir::ValueId;
+using triton::kindOf;
+using triton::Op;
 
 namespace {
 
@@ -17,7 +21,7 @@ namespace {
 std::vector<ValueId> awaitedResults(const ir::Module& module, OpId loop) {
     const OpId next = module[loop].end;
     std::vector<ValueId> awaited;
-    if (next != module[module[loop].block].end && waitsForAllDots(module, next)) {
+    if (next != module[module[loop].block].end && triton::waitsForAllDots(module, next)) {
         std::ranges::copy_if(module.results(loop), std::back_inserter(awaited), [&](ValueId result) {
             return std::ranges::count(module.operands(next), result, &ir::Operand::value) > 0;
         });
@@ -40,7 +44,7 @@ void enclose(Editor& editor, OpId loop, const std::vector<ValueId>& awaited,
         const std::string& type = types.emplace_back(typeOrNothing(module, result).text);
         afterLoop.push_back(std::ranges::count(awaited, result) > 0 ? ending.awaitDots(module.name(result), type)
                                                                     : module.name(result));
-        withoutLoop.push_back(editor.edited(module.operands(loop)[kBoundOperands + module[result].index].text));
+        withoutLoop.push_back(editor.edited(module.operands(loop)[triton::kBoundOperands + module[result].index].text));
     }
     for (const TripCounters::Carried& count : counts) {
         names += ", " + count.result;
@@ -67,9 +71,9 @@ void enclose(Editor& editor, OpId loop, const std::vector<ValueId>& awaited,
 
 void retireDotsAtLoopExits(Editor& editor, const TripCounters& counters) {
     const ir::Module& module = editor.module();
-    for (const OpId op : module.nestedOps(kernelFunction(module))) {
-        if (module.name(op) != "scf.for" || module.isGeneric(op) ||
-            module.operands(op).size() != kBoundOperands + module.results(op).size()) {
+    for (const OpId op : module.nestedOps(triton::kernelFunction(module))) {
+        if (kindOf(module, op) != Op::For || module.isGeneric(op) ||
+            module.operands(op).size() != triton::kBoundOperands + module.results(op).size()) {
             continue;
         }
         if (const std::vector<ValueId> awaited = awaitedResults(module, op); !awaited.empty()) {

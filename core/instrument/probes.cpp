@@ -2,6 +2,8 @@
 
 #include "core/base/error.h"
 #include "core/instrument/structure.h"
+#include "core/triton/flow.h"
+#include "core/triton/ops.h"
 
 #include <fmt/ranges.h>
 
@@ -11,8 +13,8 @@ namespace kdbg::instrument {
 
 using ir::BlockId;
 using ir::OpId;
-using ir::Role;
 using schedule::EventKind;
+using triton::Role;
 
 namespace {
 
@@ -20,8 +22,8 @@ constexpr std::uint32_t kMostWarps = 32;
 constexpr std::size_t kWordsPerStore = 4;
 
 /// Index stands for all that takes no segment of its own.
-EventKind kindOf(const ir::Module& module, const Iterations& iterations, OpId op) {
-    switch (roleOf(module, op)) {
+EventKind eventKindOf(const ir::Module& module, const Iterations& iterations, OpId op) {
+    switch (triton::roleOf(module, op)) {
     case Role::Load: return EventKind::Load;
     case Role::Store:
     case Role::Atomic:
@@ -42,8 +44,8 @@ EventKind kindOf(const ir::Module& module, const Iterations& iterations, OpId op
     case Role::SharedStore: return EventKind::Compute;
     default: break;
     }
-    const auto isNestedLoop = [&](OpId nested) { return isLoop(module, nested); };
-    if (isLoop(module, op) || std::ranges::any_of(module.nestedOps(op), isNestedLoop)) {
+    const auto isNestedLoop = [&](OpId nested) { return triton::isLoop(module, nested); };
+    if (triton::isLoop(module, op) || std::ranges::any_of(module.nestedOps(op), isNestedLoop)) {
         return EventKind::InnerLoop;
     }
     if (const schedule::BodyOp* known = iterations.find(op); known && module.regions(op).empty()) {
@@ -52,23 +54,24 @@ EventKind kindOf(const ir::Module& module, const Iterations& iterations, OpId op
     }
     const ir::Type type = module.results(op).empty() ? ir::Type() : typeOrNothing(module, module.results(op).front());
     const bool isFloat = (type.element.starts_with('f') || type.element == "bf16") && !isAddress(type) &&
-                         type.kind != ir::Type::Kind::MemDesc && module.name(op) != "arith.constant";
+                         type.kind != ir::Type::Kind::MemDesc && triton::kindOf(module, op) != triton::Op::Constant;
     return isFloat || !module.regions(op).empty() ? EventKind::Compute : EventKind::Index;
 }
 
 /// Neighbours of one kind share a segment, and each reading ends one segment and begins the next.
 Probe planBlock(const ir::Module& module, const Iterations& iterations, OpId owner, BlockId block) {
-    Probe probe{.spot = {block, endOf(module, block), isLoop(module, owner) ? owner : OpId::None},
+    Probe probe{.spot = {block, endOf(module, block), triton::isLoop(module, owner) ? owner : OpId::None},
                 .readings = {startOf(module, block)}};
     Site& site = probe.site;
     for (const OpId op : module.ops(block)) {
-        const EventKind kind = op == terminatorOf(module, block) ? EventKind::Index : kindOf(module, iterations, op);
+        const EventKind kind =
+            op == triton::terminatorOf(module, block) ? EventKind::Index : eventKindOf(module, iterations, op);
         if (kind == EventKind::Index) {
             continue;
         }
         const int ahead = iterations.ahead(op).value_or(0);
         if (site.segments.empty() || site.segments.back().kind != nameOf(kind) ||
-            (kind == EventKind::Copy && isCopy(module, op) && site.segments.back().ahead != ahead)) {
+            (kind == EventKind::Copy && triton::isCopy(module, op) && site.segments.back().ahead != ahead)) {
             site.segments.push_back({std::string(nameOf(kind)), {}, module[op].line, ahead});
             probe.readings.emplace_back();
         }
@@ -82,12 +85,12 @@ Probe planBlock(const ir::Module& module, const Iterations& iterations, OpId own
     }
     probe.readings.back() = probe.spot.offset;
 
-    const bool isSpecialised =
-        std::ranges::any_of(module.allOps(), [&](OpId op) { return isWarpSpecialize(module, op); });
+    const bool isSpecialised = std::ranges::any_of(
+        module.allOps(), [&](OpId op) { return triton::kindOf(module, op) == triton::Op::WarpSpecialize; });
     site.name = fmt::format("cycles@{}", module[owner].line);
     site.op = module[owner].text.begin;
     site.line = module[owner].line;
-    site.warps = isSpecialised ? kMostWarps : static_cast<std::uint32_t>(warpsOf(module, block));
+    site.warps = isSpecialised ? kMostWarps : static_cast<std::uint32_t>(triton::warpsOf(module, block));
     return probe;
 }
 
@@ -97,12 +100,12 @@ std::vector<Probe> planProbes(const ir::Module& ttgir, const Iterations& iterati
     if (!targetsNvidia(ttgir)) {
         fail("probes read the clock of NVIDIA's GPUs, and it is compiled for another");
     }
-    const OpId function = kernelFunction(ttgir);
+    const OpId function = triton::kernelFunction(ttgir);
     std::vector<Probe> probes;
     for (const OpId op : ttgir.nestedOps(function)) {
-        if (isLoop(ttgir, op) && runsOncePerProgram(ttgir, op)) {
+        if (triton::isLoop(ttgir, op) && triton::runsOncePerProgram(ttgir, op)) {
             TripCounters::check(ttgir, op);
-            probes.push_back(planBlock(ttgir, iterations, op, loopBody(ttgir, op)));
+            probes.push_back(planBlock(ttgir, iterations, op, triton::loopBody(ttgir, op)));
         }
     }
     if (probes.empty()) {
@@ -133,7 +136,7 @@ void writeProbe(Recorder& recorder, const Probe& probe) {
 
     // The first thread of each warp stores, and in a cluster only those of its first block. A branch in place of the
     // predicate could make ptxas serialise the dots that are in flight.
-    const bool isCluster = moduleNumber(code.module(), "ttg.num-ctas", 1) > 1;
+    const bool isCluster = triton::moduleNumber(code.module(), "ttg.num-ctas", 1) > 1;
     std::string text = fmt::format("{{ .reg .pred p; .reg .b32 t, w; .reg .b64 g; mov.u32 t, %tid.x; shr.u32 w, t, 5; "
                                    "mad.wide.u32 g, w, {}, $1; and.b32 t, t, 31; {}setp.lt.u32 p, t, $2;",
                                    words.size() * sizeof(std::uint32_t),

@@ -1,8 +1,8 @@
 #include "core/instrument/proposals.h"
 
 #include "core/instrument/block_order.h"
-#include "core/ir/roles.h"
 #include "core/ir/types.h"
+#include "core/triton/ops.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -84,7 +84,8 @@ private:
         const ir::Module& module = m_block.module();
         const auto type = module.results(op).empty() ? std::nullopt : ir::typeOf(module, module.results(op).front());
         return type && type->kind == ir::Type::Kind::Tensor &&
-               (type->element.starts_with('f') || type->element == "bf16" || module.name(op) == "tt.addptr");
+               (type->element.starts_with('f') || type->element == "bf16" ||
+                triton::kindOf(module, op) == triton::Op::AddPointer);
     }
 
     std::vector<std::size_t> opsWith(const BlockOrder& order, unsigned anyOf) const {
@@ -135,7 +136,7 @@ private:
                 targets.push_back({op, true, "under-" + nameOf(op, IssuesDot, "dot"), "under " + m_block.describe(op)});
             } else if (afterWaits && m_block.has(op, kWaits)) {
                 targets.push_back({op, true, "after-" + waitName(op), "right after " + m_block.describe(op)});
-            } else if (afterWaits && ir::roleOf(m_block.module().name(m_block.op(op))) == ir::Role::SharedLoad) {
+            } else if (afterWaits && triton::roleOf(m_block.module(), m_block.op(op)) == triton::Role::SharedLoad) {
                 targets.push_back(
                     {op, true, "after-" + nameOf(op, ReadsShared, "read"), "right after " + m_block.describe(op)});
             }
@@ -305,7 +306,9 @@ Proposals proposeOrders(const ir::Module& module, std::size_t limit, const Progr
         return all;
     }
     std::vector<ir::OpId> loops = module.allOps();
-    std::erase_if(loops, [&](ir::OpId op) { return module.name(op) != "scf.for" || module.regions(op).empty(); });
+    std::erase_if(loops, [&](ir::OpId op) {
+        return triton::kindOf(module, op) != triton::Op::For || module.regions(op).empty();
+    });
     std::set<std::string> names;
     for (const ir::OpId loop : loops) {
         Proposals found = LoopSearch(module, loop, limit, progress).run();

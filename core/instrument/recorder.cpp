@@ -2,6 +2,8 @@
 
 #include "core/instrument/structure.h"
 #include "core/ir/mlir/lexer.h"
+#include "core/triton/flow.h"
+#include "core/triton/ops.h"
 
 #include <algorithm>
 
@@ -9,6 +11,8 @@ namespace kdbg::instrument {
 
 using ir::BlockId;
 using ir::OpId;
+using triton::kindOf;
+using triton::Op;
 
 namespace {
 
@@ -20,7 +24,7 @@ constexpr std::string_view kBytePointer = "!tt.ptr<i8>";
 /// Whether the iteration that a spot serves is one that the loop has. The pipeliner runs ahead regardless, masked.
 std::string isWithinLoop(Code& code, const Spot& spot) {
     const ir::Module& module = code.module();
-    const ir::ValueId index = module.arguments(loopBody(module, spot.loop)).front();
+    const ir::ValueId index = module.arguments(triton::loopBody(module, spot.loop)).front();
     const std::string type = typeOrNothing(module, index).text;
     const auto wide = [&](ir::ValueId value) { return code.asI64(module.name(value), type); };
     const std::string from = wide(spot.isPrologue ? module.operand(spot.loop, 0) : index);
@@ -41,7 +45,7 @@ ProgramIds programIds(Code& code) {
 /// Ids that the compiler cannot share with the kernel's own. Shared ones cost the untouched copy of the body registers,
 /// and a kernel that has none to spare then spills in every program.
 ProgramIds separateProgramIds(Code& code) {
-    if (!targetsNvidia(code.module()) || moduleNumber(code.module(), "ttg.num-ctas", 1) > 1) {
+    if (!targetsNvidia(code.module()) || triton::moduleNumber(code.module(), "ttg.num-ctas", 1) > 1) {
         return programIds(code);
     }
     return {code.readRegister("ctaid.x"), code.readRegister("ctaid.y"), code.readRegister("ctaid.z")};
@@ -61,9 +65,9 @@ bool hasSeveralBlocks(const ir::Module& module, OpId function) {
 
 bool canCopyBody(const ir::Module& module, OpId function) {
     return (!hasSeveralBlocks(module, function) || targetsNvidia(module)) &&
-           terminatorOf(module, module.body(function)) != OpId::None &&
+           triton::terminatorOf(module, module.body(function)) != OpId::None &&
            std::ranges::none_of(module.nestedOps(function), [&](OpId op) {
-               return isWarpSpecialize(module, op) || module.name(op).ends_with(".tmem_alloc");
+               return kindOf(module, op) == Op::WarpSpecialize || kindOf(module, op) == Op::TensorAlloc;
            });
 }
 
@@ -76,8 +80,8 @@ std::string nestedBody(Editor& editor, OpId function) {
         return editor.edited({inside.begin, endOf(module, module.body(function))});
     }
     for (const BlockId block : module.blocks(region)) {
-        if (const OpId last = terminatorOf(module, block); last != OpId::None && module.name(last) == "tt.return") {
-            editor.replace(module[last].name, "scf.yield");
+        if (const OpId last = triton::terminatorOf(module, block); kindOf(module, last) == Op::Return) {
+            editor.replace(module[last].name, std::string(triton::nameOf(Op::Yield)));
         }
     }
     return fmt::format("\nscf.execute_region {{{}\n}}", editor.edited(inside));
@@ -86,7 +90,7 @@ std::string nestedBody(Editor& editor, OpId function) {
 } // namespace
 
 Recorder::Recorder(const ir::Module& module, const Layout& layout)
-    : m_module(module), m_layout(layout), m_function(kernelFunction(module)),
+    : m_module(module), m_layout(layout), m_function(triton::kernelFunction(module)),
       m_copiesBody(canCopyBody(module, m_function)), m_editor(module) {}
 
 Recorder::Program Recorder::identify(Code& code) const {
@@ -110,7 +114,7 @@ Recorder::Program Recorder::match(Code& code, const ProgramIds& ids) const {
 }
 
 std::string Recorder::bufferIn(BlockId block) {
-    const BlockId partition = partitionAround(m_module, block);
+    const BlockId partition = triton::partitionAround(m_module, block);
     if (partition == BlockId::None) {
         return std::string(kBuffer);
     }
@@ -185,11 +189,11 @@ void Recorder::limitRegisters(std::uint32_t registers) {
     constexpr std::int64_t kFewest = 64;
     const OpId owner = m_module[m_function].parent;
     const bool isSpecialised =
-        std::ranges::any_of(m_module.allOps(), [&](OpId op) { return isWarpSpecialize(m_module, op); });
+        std::ranges::any_of(m_module.allOps(), [&](OpId op) { return kindOf(m_module, op) == Op::WarpSpecialize; });
     if (!targetsNvidia(m_module) || isSpecialised || m_module.attribute(owner, "ttg.maxnreg")) {
         return;
     }
-    const std::int64_t threads = 32 * std::max<std::int64_t>(moduleNumber(m_module, "ttg.num-warps", 4), 1);
+    const std::int64_t threads = 32 * std::max<std::int64_t>(triton::moduleNumber(m_module, "ttg.num-warps", 4), 1);
     const std::int64_t allotted = std::max((registers + kGranule - 1) / kGranule * kGranule, kFewest);
     const std::int64_t blocks = std::max<std::int64_t>(kPerMultiprocessor / (allotted * threads), 1);
     const std::int64_t most = kPerMultiprocessor / (blocks * threads) / kGranule * kGranule;

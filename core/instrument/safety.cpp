@@ -1,6 +1,6 @@
 #include "core/instrument/safety.h"
 
-#include "core/ir/roles.h"
+#include "core/triton/ops.h"
 
 #include <fmt/format.h>
 
@@ -24,7 +24,7 @@ Safety safetyOf(const ir::Module& module, const std::vector<schedule::Loop>& loo
             return {loop.verdict, fmt::format("line {}: {}", loop.line, loop.reason)};
         }
     }
-    const auto allocates = [&](ir::OpId op) { return ir::roleOf(module.name(op)) == ir::Role::Alloc; };
+    const auto allocates = [&](ir::OpId op) { return triton::roleOf(module, op) == triton::Role::Alloc; };
     return !loops.empty() && std::ranges::any_of(module.allOps(), allocates) ? Safety{schedule::Verdict::Safe}
                                                                              : Safety{};
 }

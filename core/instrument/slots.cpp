@@ -1,6 +1,8 @@
 #include "core/instrument/slots.h"
 
 #include "core/instrument/structure.h"
+#include "core/triton/flow.h"
+#include "core/triton/ops.h"
 
 #include <algorithm>
 #include <set>
@@ -8,8 +10,9 @@
 namespace kdbg::instrument {
 
 using ir::OpId;
-using ir::Role;
 using ir::ValueId;
+using triton::Role;
+using triton::roleOf;
 
 namespace {
 
@@ -25,7 +28,7 @@ bool readsSharedMemory(const ir::Module& module, OpId op) {
 
 ValueId allocationOf(const ir::Module& module, ValueId view) {
     for (std::set<ValueId> seen; view != ValueId::None && seen.insert(view).second;) {
-        const std::vector<ValueId> incoming = incomingValues(module, view);
+        const std::vector<ValueId> incoming = triton::incomingValues(module, view);
         if (!incoming.empty()) {
             view = incoming.front();
         } else if (isView(module, module.definingOp(view))) {
@@ -41,7 +44,7 @@ std::vector<ValueId> viewsOf(const ir::Module& module, ValueId allocation) {
         for (const ir::Use& use : module.uses(views[next])) {
             const std::vector<ValueId> derived =
                 isView(module, use.op) ? std::vector(module.results(use.op).begin(), module.results(use.op).end())
-                                       : outgoingValues(module, use);
+                                       : triton::outgoingValues(module, use);
             std::ranges::copy_if(derived, std::back_inserter(views),
                                  [&](ValueId view) { return std::ranges::count(views, view) == 0; });
         }
@@ -62,7 +65,7 @@ OpId firstReader(const ir::Module& module, ValueId view, int depth) {
                 if (const ValueId part = module.results(use.op).front(); seen.insert(part).second) {
                     pending.push_back(part);
                 }
-            } else if (readsSharedMemory(module, use.op) && loopDepth(module, use.op) >= depth) {
+            } else if (readsSharedMemory(module, use.op) && triton::loopDepth(module, use.op) >= depth) {
                 first = std::min(first, use.op);
             }
         }
@@ -88,11 +91,11 @@ std::optional<SlotRead> findRead(const ir::Module& module, ValueId view) {
         return std::nullopt;
     }
     std::vector<ValueId> views = viewsOf(module, allocation);
-    int writeDepth = loopDepth(module, module[allocation].op);
+    int writeDepth = triton::loopDepth(module, module[allocation].op);
     for (const ValueId other : views) {
         for (const ir::Use& use : module.uses(other)) {
-            if (isCopy(module, use.op) || roleOf(module, use.op) == Role::SharedStore) {
-                writeDepth = std::max(writeDepth, loopDepth(module, use.op));
+            if (triton::isCopy(module, use.op) || roleOf(module, use.op) == Role::SharedStore) {
+                writeDepth = std::max(writeDepth, triton::loopDepth(module, use.op));
             }
         }
     }
@@ -108,8 +111,8 @@ std::optional<SlotRead> findRead(const ir::Module& module, ValueId view) {
             continue;
         }
         OpId before = reader;
-        while (loopDepth(module, before) > writeDepth && loopAround(module, before) > module[slot].op) {
-            before = loopAround(module, before);
+        while (triton::loopDepth(module, before) > writeDepth && triton::loopAround(module, before) > module[slot].op) {
+            before = triton::loopAround(module, before);
         }
         return SlotRead{slot, reader, before};
     }

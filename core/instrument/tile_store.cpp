@@ -1,6 +1,7 @@
 #include "core/instrument/tile_store.h"
 
 #include "core/instrument/structure.h"
+#include "core/triton/flow.h"
 
 #include <fmt/ranges.h>
 
@@ -48,12 +49,12 @@ std::string blockedLayout(const ir::Module& module, const ir::Type& type, ir::Bl
     Shape warps(axes.size(), 1);
     perThread[axes.front()] =
         std::clamp<std::int64_t>(type.shape[axes.front()], 1, kWidestAccessBytes / cellBytes(type));
-    std::int64_t threadsLeft = moduleNumber(module, "ttg.threads-per-warp", 32);
+    std::int64_t threadsLeft = triton::moduleNumber(module, "ttg.threads-per-warp", 32);
     for (const std::size_t axis : axes) {
         threads[axis] = axis == axes.back() ? threadsLeft : std::min(threadsLeft, type.shape[axis] / perThread[axis]);
         threadsLeft /= std::max<std::int64_t>(threads[axis], 1);
     }
-    warps[axes.back()] = warpsOf(module, block);
+    warps[axes.back()] = triton::warpsOf(module, block);
     return fmt::format("#ttg.blocked<{{sizePerThread = {}, threadsPerWarp = {}, warpsPerCTA = {}, order = {}}}>",
                        perThread, threads, warps, axes);
 }

@@ -3,6 +3,8 @@
 #include "core/base/error.h"
 #include "core/instrument/structure.h"
 #include "core/ir/mlir/lexer.h"
+#include "core/triton/flow.h"
+#include "core/triton/ops.h"
 
 #include <algorithm>
 
@@ -10,13 +12,15 @@ namespace kdbg::instrument {
 
 using ir::BlockId;
 using ir::OpId;
+using triton::kindOf;
+using triton::Op;
 
 namespace {
 
 /// From the outermost loop around `loop` down to it, with the `if`s between them.
 std::vector<OpId> nestOf(const ir::Module& module, OpId loop) {
     std::vector<OpId> nest{loop};
-    while (loopAround(module, nest.back()) != OpId::None) {
+    while (triton::loopAround(module, nest.back()) != OpId::None) {
         nest.push_back(module[nest.back()].parent);
     }
     std::ranges::reverse(nest);
@@ -47,9 +51,11 @@ void TripCounters::check(const ir::Module& module, OpId loop) {
     const std::vector<OpId> nest = nestOf(module, loop);
     for (std::size_t level = 0; level < nest.size(); ++level) {
         const OpId op = nest[level];
-        const bool isKnown = isLoop(module, op) ? loopBody(module, op) != BlockId::None : module.name(op) == "scf.if";
+        const bool isKnown =
+            triton::isLoop(module, op) ? triton::loopBody(module, op) != BlockId::None : kindOf(module, op) == Op::If;
         if (!isKnown || module.isGeneric(op) ||
-            (level + 1 < nest.size() && isLoop(module, op) && module[nest[level + 1]].block != loopBody(module, op))) {
+            (level + 1 < nest.size() && triton::isLoop(module, op) &&
+             module[nest[level + 1]].block != triton::loopBody(module, op))) {
             fail("its iterations cannot be counted through the {} on line {}", module.name(op), module[op].line);
         }
     }
@@ -70,9 +76,9 @@ const TripCounters::Counter& TripCounters::of(OpId loop) {
     for (std::size_t level = 0; level < nest.size(); ++level) {
         const OpId op = nest[level];
         Carried carried{.initial = count, .result = result};
-        const BlockId onward = op == loop ? loopBody(module, op) : module[nest[level + 1]].block;
-        for (std::size_t region = 0; region < (module.name(op) == "scf.for" ? 1U : 2U); ++region) {
-            const std::string seen = isLoop(module, op) ? m_editor.freshName() : carried.initial;
+        const BlockId onward = op == loop ? triton::loopBody(module, op) : module[nest[level + 1]].block;
+        for (std::size_t region = 0; region < (kindOf(module, op) == Op::For ? 1U : 2U); ++region) {
+            const std::string seen = triton::isLoop(module, op) ? m_editor.freshName() : carried.initial;
             carried.arguments.push_back(seen);
             carried.yields.push_back(seen);
             if (module.body(op, region) == onward) {
@@ -98,10 +104,10 @@ std::span<const TripCounters::Carried> TripCounters::carriedThrough(OpId op) con
 
 void TripCounters::extendYield(BlockId block, const std::string& values, const std::string& types) {
     const ir::Module& module = m_editor.module();
-    const OpId last = terminatorOf(module, block);
+    const OpId last = triton::terminatorOf(module, block);
     if (last == OpId::None) {
         m_editor.insert(endOf(module, block), fmt::format("\nscf.yield {} : {}\n", values, types));
-    } else if (module.operands(last).size() == (module.name(last) == "scf.condition" ? 1U : 0U)) {
+    } else if (module.operands(last).size() == (kindOf(module, last) == Op::Condition ? 1U : 0U)) {
         m_editor.insert(module[last].locationBegin, fmt::format(" {} : {} ", values, types));
     } else {
         m_editor.insert(module.operands(last).back().text.end, ", " + values);
@@ -124,7 +130,7 @@ void TripCounters::extendWhileHead(OpId op, const std::vector<Carried>& carried,
     m_editor.extendList(afterArrow(lexer, colon.end), types);
 
     const std::string declared = listOf(carried, [](const Carried& it) { return it.arguments[1] + ": i32"; });
-    const ir::Block& body = module[loopBody(module, op)];
+    const ir::Block& body = module[triton::loopBody(module, op)];
     if (body.label.empty()) {
         m_editor.insert(module[body.region].text.begin + 1, fmt::format("\n^kdbg({}):", declared));
     } else if (lexer.at(body.label.end).is('(')) {
@@ -145,12 +151,12 @@ void TripCounters::extendHead(OpId op, const std::vector<Carried>& carried, cons
     } else {
         m_editor.insert(module[op].text.begin, results + " = ");
     }
-    if (module.name(op) == "scf.while") {
+    if (kindOf(module, op) == Op::While) {
         extendWhileHead(op, carried, types);
         return;
     }
     const std::uint32_t afterOperands = module.operands(op).back().text.end;
-    if (module.name(op) == "scf.for") {
+    if (kindOf(module, op) == Op::For) {
         const std::string initial =
             listOf(carried, [](const Carried& it) { return it.arguments[0] + " = " + it.initial; });
         m_editor.insert(afterOperands, hasResults ? ", " + initial : fmt::format(" iter_args({})", initial));

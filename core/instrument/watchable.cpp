@@ -7,6 +7,8 @@
 #include "core/instrument/slots.h"
 #include "core/instrument/structure.h"
 #include "core/instrument/targets.h"
+#include "core/triton/flow.h"
+#include "core/triton/ops.h"
 
 #include <algorithm>
 #include <set>
@@ -14,8 +16,11 @@
 namespace kdbg::instrument {
 
 using ir::OpId;
-using ir::Role;
 using ir::ValueId;
+using triton::kindOf;
+using triton::Op;
+using triton::Role;
+using triton::roleOf;
 
 namespace {
 
@@ -54,13 +59,14 @@ ValueId dataOf(const ir::Module& ttgir, ValueId value) {
     if (roleOf(ttgir, op) == Role::Commit) {
         op = ttgir.definingOp(ttgir.operand(op, 0));
     }
-    if (op != OpId::None && isCopy(ttgir, op)) {
+    if (op != OpId::None && triton::isCopy(ttgir, op)) {
         value = slotOf(ttgir, op);
     }
     const bool isSlot = typeOrNothing(ttgir, value).kind == ir::Type::Kind::MemDesc;
     const OpId owner = value == ValueId::None ? OpId::None : ttgir[value].op;
-    const bool isReachable = owner != OpId::None && (ttgir.isFunction(owner) || runsOncePerProgram(ttgir, owner)) &&
-                             (!ttgir[value].isArgument() || ttgir.isFunction(owner) || isLoop(ttgir, owner));
+    const bool isReachable = owner != OpId::None &&
+                             (ttgir.isFunction(owner) || triton::runsOncePerProgram(ttgir, owner)) &&
+                             (!ttgir[value].isArgument() || ttgir.isFunction(owner) || triton::isLoop(ttgir, owner));
     return isReachable && holdsData(ttgir, value) && (!isSlot || findRead(ttgir, value)) ? value : ValueId::None;
 }
 
@@ -105,11 +111,11 @@ Choice chooseLine(const ir::Module& ttgir, const std::vector<Choice>& choices, s
                         [&](const ir::Frame& frame) { return isThere(frame.file, frame.line) && !isInTriton(frame); });
     };
     Choice choice{{.variable = fmt::format("line {}", line)}, {}, "nothing on it is left in the compiled kernel"};
-    for (const OpId op : ttgir.nestedOps(kernelFunction(ttgir))) {
-        if (isLoop(ttgir, op) && isOnLine(op) && ttgir.name(op) == "scf.for") {
-            return {choice.description, {{ttgir.arguments(loopBody(ttgir, op)).front()}}, {}};
+    for (const OpId op : ttgir.nestedOps(triton::kernelFunction(ttgir))) {
+        if (triton::isLoop(ttgir, op) && isOnLine(op) && kindOf(ttgir, op) == Op::For) {
+            return {choice.description, {{ttgir.arguments(triton::loopBody(ttgir, op)).front()}}, {}};
         }
-        if (ttgir.name(op) == "tt.store" && isOnLine(op) && holdsData(ttgir, ttgir.operand(op, 1))) {
+        if (kindOf(ttgir, op) == Op::Store && isOnLine(op) && holdsData(ttgir, ttgir.operand(op, 1))) {
             choice.targets.push_back({ttgir.operand(op, 1)});
         }
     }
@@ -149,7 +155,7 @@ std::vector<Choice> choicesOf(const KernelIr& kernel) {
         }
     }
     const ir::Module& ttgir = kernel.ttgir;
-    const std::vector<ir::Frame> home = ttgir.frames(kernelFunction(ttgir));
+    const std::vector<ir::Frame> home = ttgir.frames(triton::kernelFunction(ttgir));
     // Helpers come first, so that a name that the kernel itself assigns means that assignment.
     std::ranges::stable_sort(choices, {}, [&](const Choice& choice) {
         const Watchable& it = choice.description;
@@ -195,9 +201,9 @@ std::vector<Watchable> watchables(const KernelIr& kernel) {
 
 std::optional<std::string> watchSpecOf(const ir::Module& ttgir, OpId op) {
     ValueId value = ttgir.results(op).empty() ? ValueId::None : ttgir.results(op).front();
-    if (value == ValueId::None && isCopy(ttgir, op)) {
+    if (value == ValueId::None && triton::isCopy(ttgir, op)) {
         value = slotOf(ttgir, op);
-    } else if (ttgir.name(op) == "tt.store") {
+    } else if (kindOf(ttgir, op) == Op::Store) {
         value = ttgir.operand(op, 1);
     }
     if (value == ValueId::None || dataOf(ttgir, value) == ValueId::None) {

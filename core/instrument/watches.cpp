@@ -9,6 +9,8 @@
 #include "core/instrument/window.h"
 #include "core/instrument/window_fields.h"
 #include "core/tensor/properties.h"
+#include "core/triton/flow.h"
+#include "core/triton/ops.h"
 
 #include <algorithm>
 #include <set>
@@ -17,8 +19,11 @@ namespace kdbg::instrument {
 
 using ir::BlockId;
 using ir::OpId;
-using ir::Role;
 using ir::ValueId;
+using triton::kindOf;
+using triton::Op;
+using triton::Role;
+using triton::roleOf;
 
 namespace {
 
@@ -35,9 +40,10 @@ bool isInFlight(const ir::Module& module, ValueId value, std::set<ValueId>& seen
     }
     const OpId op = module.definingOp(value);
     if (roleOf(module, op) == Role::DotWait) {
-        return !waitsForAllDots(module, op) && isInFlight(module, module.operand(op, module[value].index), seen);
+        return !triton::waitsForAllDots(module, op) &&
+               isInFlight(module, module.operand(op, module[value].index), seen);
     }
-    return isAsyncDot(module, op) || std::ranges::any_of(incomingValues(module, value), [&](ValueId incoming) {
+    return isAsyncDot(module, op) || std::ranges::any_of(triton::incomingValues(module, value), [&](ValueId incoming) {
                return isInFlight(module, incoming, seen);
            });
 }
@@ -46,11 +52,12 @@ bool isInFlight(const ir::Module& module, ValueId value, std::set<ValueId>& seen
 ValueId settle(const ir::Module& module, ValueId value) {
     const OpId op = module.definingOp(value);
     const Role role = roleOf(module, op);
-    if (role == Role::Alloc && module.operand(op, 0) != ValueId::None && module.name(op).ends_with("local_alloc")) {
+    if (role == Role::Alloc && module.operand(op, 0) != ValueId::None && kindOf(module, op) == Op::SharedAlloc) {
         return module.operand(op, 0);
     }
     for (const ir::Use& use : module.uses(value)) {
-        if (role == Role::WarpGroupDot && waitsForAllDots(module, use.op) && module[use.op].block == module[op].block) {
+        if (role == Role::WarpGroupDot && triton::waitsForAllDots(module, use.op) &&
+            module[use.op].block == module[op].block) {
             return module.results(use.op)[use.operand];
         }
     }
@@ -58,7 +65,7 @@ ValueId settle(const ir::Module& module, ValueId value) {
 }
 
 Spot spotAfter(const ir::Module& module, OpId op) {
-    return {module[op].block, module[op].text.end, loopAround(module, op)};
+    return {module[op].block, module[op].text.end, triton::loopAround(module, op)};
 }
 
 Spot spotWhereDefined(const ir::Module& module, ValueId value) {
@@ -66,14 +73,15 @@ Spot spotWhereDefined(const ir::Module& module, ValueId value) {
     if (!it.isArgument()) {
         return spotAfter(module, it.op);
     }
-    return {it.block, startOf(module, it.block), isLoop(module, it.op) ? it.op : loopAround(module, it.op)};
+    return {it.block, startOf(module, it.block),
+            triton::isLoop(module, it.op) ? it.op : triton::loopAround(module, it.op)};
 }
 
 /// The `for` loops whose induction variables a spot sees, outermost first.
 std::vector<OpId> indexedLoops(const ir::Module& module, OpId loop) {
     std::vector<OpId> loops;
-    for (; loop != OpId::None; loop = loopAround(module, loop)) {
-        if (module.name(loop) == "scf.for") {
+    for (; loop != OpId::None; loop = triton::loopAround(module, loop)) {
+        if (kindOf(module, loop) == Op::For) {
             loops.insert(loops.begin(), loop);
         }
     }
@@ -89,13 +97,13 @@ OpId locate(const ir::Module& module, Watch& watch) {
             fail("the kernel never reads it from shared memory");
         }
         if (roleOf(module, read->reader) != Role::SharedLoad || module.operand(read->reader, 0) != read->slot ||
-            read->before != read->reader || !module.name(read->reader).ends_with("local_load")) {
-            if (moduleNumber(module, "ttg.num-ctas", 1) > 1) {
+            read->before != read->reader || kindOf(module, read->reader) != Op::SharedLoad) {
+            if (triton::moduleNumber(module, "ttg.num-ctas", 1) > 1) {
                 fail("it lies in the shared memory of several blocks");
             }
             watch.value = read->slot;
             watch.spot = {module[read->before].block, module[read->before].text.begin,
-                          loopAround(module, read->before)};
+                          triton::loopAround(module, read->before)};
             return read->before;
         }
         watch.value = module.results(read->reader).front();
@@ -149,7 +157,7 @@ Watch planWatch(const ir::Module& module, const Iterations& iterations, const Ta
     const OpId op = locate(module, watch);
     if (const OpId loop = watch.spot.loop; loop != OpId::None) {
         TripCounters::check(module, loop);
-        if (!module[module[loopBody(module, loop)].region].text.contains(watch.spot.offset)) {
+        if (!module[module[triton::loopBody(module, loop)].region].text.contains(watch.spot.offset)) {
             fail("it is part of a loop's condition");
         }
         numberByIteration(module, iterations, op, watch);
@@ -164,7 +172,7 @@ Watch planWatch(const ir::Module& module, const Iterations& iterations, const Ta
     site.order = storedOrder(module, type, watch.spot.block);
     site.fields.assign(indexedLoops(module, watch.spot.loop).size(), "index");
     if (target.access != OpId::None) {
-        if (const OpId loop = loopAround(module, target.access); loop != OpId::None) {
+        if (const OpId loop = triton::loopAround(module, target.access); loop != OpId::None) {
             TripCounters::check(module, loop);
         }
         std::ranges::copy(windowFieldNames(type.shape.size()), std::back_inserter(site.fields));
@@ -235,7 +243,7 @@ private:
     }
 
     std::string inductionValue(Code& code, OpId loop, const Spot& spot) const {
-        const ValueId index = m_module.arguments(loopBody(m_module, loop)).front();
+        const ValueId index = m_module.arguments(triton::loopBody(m_module, loop)).front();
         const std::string type = typeOrNothing(m_module, index).text;
         const bool isOwn = loop == spot.loop;
         const std::string from =
@@ -293,8 +301,9 @@ std::vector<Watch> planWatches(const KernelIr& kernel, const Iterations& iterati
         watches.push_back(planWatch(kernel.ttgir, iterations, target));
     }
     const bool hasLoop = std::ranges::any_of(watches, [](const Watch& watch) { return watch.spot.loop != OpId::None; });
-    const bool isShared = std::ranges::any_of(
-        watches, [&](const Watch& watch) { return partitionAround(kernel.ttgir, watch.spot.block) != BlockId::None; });
+    const bool isShared = std::ranges::any_of(watches, [&](const Watch& watch) {
+        return triton::partitionAround(kernel.ttgir, watch.spot.block) != BlockId::None;
+    });
     for (std::size_t copy = 0; copy < watches.size(); ++copy) {
         Site& site = watches[copy].site;
         site.name = choice.description.spec;

@@ -3,6 +3,8 @@
 #include "core/instrument/slots.h"
 #include "core/instrument/structure.h"
 #include "core/instrument/targets.h"
+#include "core/triton/flow.h"
+#include "core/triton/ops.h"
 
 #include <algorithm>
 #include <set>
@@ -10,8 +12,11 @@
 namespace kdbg::instrument {
 
 using ir::OpId;
-using ir::Role;
 using ir::ValueId;
+using triton::kindOf;
+using triton::Op;
+using triton::Role;
+using triton::roleOf;
 
 namespace {
 
@@ -31,13 +36,16 @@ std::string_view calleeOfAccess(const ir::Module& module, OpId op) {
 
 bool isAccess(const ir::Module& module, OpId op) {
     const Role role = roleOf(module, op);
-    const std::string_view name = module.name(op);
-    return (role == Role::Load || role == Role::Store || role == Role::TmaStore || isCopy(module, op)) &&
-           !name.ends_with("gather") && !name.ends_with("scatter");
+    const Op kind = kindOf(module, op);
+    const bool isByRows = kind == Op::DescriptorGather || kind == Op::DescriptorScatter || kind == Op::TmaGather ||
+                          kind == Op::TmaScatter || kind == Op::TdmGather;
+    return (role == Role::Load || role == Role::Store || role == Role::TmaStore || triton::isCopy(module, op)) &&
+           !isByRows;
 }
 
 /// Adds where the accesses through `start` will be, once `callers` have been inlined.
-void findAccesses(const ir::Module& module, ValueId start, const Place& callers, std::vector<PlacedAccess>& places) {
+void findAccesses(const ir::Module& module, const triton::Calls& calls, ValueId start, const Place& callers,
+                  std::vector<PlacedAccess>& places) {
     std::vector<ValueId> pending{start};
     std::set<ValueId> seen{start};
     while (!pending.empty() && callers.size() < kDeepestCalls) {
@@ -46,14 +54,14 @@ void findAccesses(const ir::Module& module, ValueId start, const Place& callers,
         for (const ir::Use& use : module.uses(value)) {
             Place place = module.frames(use.op);
             place.insert(place.end(), callers.begin(), callers.end());
-            const OpId callee = module.name(use.op) == "tt.call" ? calleeOf(module, use.op) : OpId::None;
-            std::vector<ValueId> next = outgoingValues(module, use);
+            const OpId callee = calls.calleeOf(use.op);
+            std::vector<ValueId> next = triton::outgoingValues(module, use);
             if (isAccess(module, use.op)) {
                 places.push_back({std::move(place), calleeOfAccess(module, use.op)});
-            } else if (module.name(use.op) == "tt.advance") {
+            } else if (kindOf(module, use.op) == Op::Advance) {
                 next.assign(module.results(use.op).begin(), module.results(use.op).end());
             } else if (callee != OpId::None && use.operand < module.arguments(module.body(callee)).size()) {
-                findAccesses(module, module.arguments(module.body(callee))[use.operand], place, places);
+                findAccesses(module, calls, module.arguments(module.body(callee))[use.operand], place, places);
             }
             std::ranges::copy_if(next, std::back_inserter(pending), [&](ValueId it) { return seen.insert(it).second; });
         }
@@ -81,7 +89,7 @@ ValueId tileOf(const ir::Module& ttgir, OpId access) {
     // Padding other than zero is put in after the read.
     for (const ValueId loaded : ttgir.results(read->reader)) {
         for (const ir::Use& use : ttgir.uses(loaded)) {
-            if (ttgir.name(use.op) == "arith.select" && isSamePlace(ttgir.frames(use.op), ttgir.frames(access))) {
+            if (kindOf(ttgir, use.op) == Op::Select && isSamePlace(ttgir.frames(use.op), ttgir.frames(access))) {
                 return ttgir.results(use.op).front();
             }
         }
@@ -92,7 +100,7 @@ ValueId tileOf(const ir::Module& ttgir, OpId access) {
 /// Warp specialisation drops the locations of its copies, but keeps those of their descriptors.
 bool goesThrough(const ir::Module& ttgir, OpId access, const ir::Frame& descriptor) {
     ValueId value = ttgir.operand(access, 0);
-    if (value != ValueId::None && isWarpSpecialize(ttgir, ttgir[value].op) && ttgir[value].isArgument()) {
+    if (value != ValueId::None && kindOf(ttgir, ttgir[value].op) == Op::WarpSpecialize && ttgir[value].isArgument()) {
         value = ttgir.operand(ttgir[value].op, ttgir[value].index);
     }
     const Place frames = typeOrNothing(ttgir, value).kind == ir::Type::Kind::TensorDescriptor
@@ -102,7 +110,7 @@ bool goesThrough(const ir::Module& ttgir, OpId access, const ir::Frame& descript
 }
 
 std::vector<OpId> accessesIn(const ir::Module& ttgir) {
-    std::vector<OpId> accesses = ttgir.nestedOps(kernelFunction(ttgir));
+    std::vector<OpId> accesses = ttgir.nestedOps(triton::kernelFunction(ttgir));
     std::erase_if(accesses, [&](OpId op) { return !isAccess(ttgir, op); });
     return accesses;
 }
@@ -111,7 +119,7 @@ std::vector<Target> targetsOf(const ir::Module& ttgir, const std::vector<OpId>& 
     std::vector<Target> targets;
     for (const OpId access : accesses) {
         const bool isPrologue = std::ranges::any_of(accesses, [&](OpId other) {
-            return loopDepth(ttgir, other) > loopDepth(ttgir, access) &&
+            return triton::loopDepth(ttgir, other) > triton::loopDepth(ttgir, access) &&
                    isSamePlace(ttgir.frames(other), ttgir.frames(access));
         });
         const ValueId tile = isPrologue ? ValueId::None : tileOf(ttgir, access);
@@ -169,14 +177,16 @@ std::vector<Choice> loweredWindowChoices(const ir::Module& ttgir, const KernelSo
 std::vector<Choice> windowChoices(const KernelIr& kernel, const KernelSource& source) {
     const ir::Module& module = kernel.earliest();
     const ir::Module& ttgir = kernel.ttgir;
-    const OpId function = kernelFunction(module);
-    const bool isLowered = module.text().find("tt.make_tensor_ptr") == std::string_view::npos;
+    const OpId function = triton::kernelFunction(module);
+    const bool isLowered = !triton::holdsAny(module, Op::MakeBlockPointer);
+    const triton::Calls calls(module);
     std::vector<Choice> choices = isLowered ? loweredWindowChoices(ttgir, source) : std::vector<Choice>();
     for (std::uint32_t index = 0; index < module.valueCount(); ++index) {
         const auto value = static_cast<ValueId>(index);
         const OpId op = module[value].op;
-        const std::string_view name = module.name(op);
-        const bool isMade = name == "tt.make_tensor_ptr" || name.ends_with("_tensor_descriptor");
+        const Op kind = kindOf(module, op);
+        const bool isMade =
+            kind == Op::MakeBlockPointer || kind == Op::MakeDescriptor || kind == Op::ReinterpretDescriptor;
         if (!isMade && (op != function || !isWindow(typeOrNothing(module, value)))) {
             continue;
         }
@@ -185,7 +195,7 @@ std::vector<Choice> windowChoices(const KernelIr& kernel, const KernelSource& so
             continue;
         }
         std::vector<PlacedAccess> places;
-        findAccesses(module, value, {}, places);
+        findAccesses(module, calls, value, {}, places);
         const ir::Frame variable = variableOf(source, frames.front(), !isMade, places);
         // Each partition that uses a descriptor may make it again.
         if (variable.name.empty() || std::ranges::any_of(choices, [&](const Choice& choice) {

@@ -5,6 +5,9 @@
 
 #include "core/instrument/effects.h"
 #include "core/instrument/structure.h"
+#include "core/triton/attributes.h"
+#include "core/triton/flow.h"
+#include "core/triton/ops.h"
 
 #include <algorithm>
 
@@ -12,6 +15,8 @@ namespace kdbg::instrument {
 
 using ir::OpId;
 using ir::ValueId;
+using triton::kindOf;
+using triton::Op;
 
 namespace {
 
@@ -29,13 +34,12 @@ struct Fields {
     std::vector<Field> offsets;
 };
 
-std::string_view definedBy(const ir::Module& module, ValueId value) {
-    const OpId op = module.definingOp(value);
-    return op == OpId::None ? "" : module.name(op);
+Op definedBy(const ir::Module& module, ValueId value) {
+    return kindOf(module, module.definingOp(value));
 }
 
-bool keepsValues(std::string_view name) {
-    return name == "arith.extsi" || name.ends_with(".convert_layout") || name == "tt.bitcast";
+bool keepsValues(Op kind) {
+    return kind == Op::ExtendS || kind == Op::ConvertLayout || kind == Op::Bitcast;
 }
 
 std::int64_t elementBytes(const ir::Module& module, ValueId address) {
@@ -115,97 +119,95 @@ private:
     }
 
     ValueId baseOf(ValueId pointers) const {
-        const std::string_view name = definedBy(m_ttgir, pointers);
-        if (name == "tt.splat") {
+        const Op kind = definedBy(m_ttgir, pointers);
+        if (kind == Op::Splat) {
             return operandOf(pointers, 0);
         }
         const bool passes =
-            name == "tt.addptr" || name == "tt.broadcast" || name == "tt.expand_dims" || keepsValues(name);
+            kind == Op::AddPointer || kind == Op::Broadcast || kind == Op::ExpandDims || keepsValues(kind);
         return passes ? baseOf(operandOf(pointers, 0)) : ValueId::None;
     }
 
     Field element(ValueId value, Index index) {
-        const std::string_view name = definedBy(m_ttgir, value);
-        if (const auto number = name == "arith.constant" ? ir::constantInteger(m_ttgir, value) : std::nullopt) {
+        const Op kind = definedBy(m_ttgir, value);
+        if (const auto number = kind == Op::Constant ? ir::constantInteger(m_ttgir, value) : std::nullopt) {
             return m_code.constant(*number, "i64");
         }
-        if (name == "tt.splat") {
+        if (kind == Op::Splat) {
             return scalar(operandOf(value, 0));
         }
-        if (name == "tt.make_range") {
+        if (kind == Op::MakeRange) {
             return m_code.constant(ir::integerAttribute(m_ttgir, m_ttgir[value].op, "start").value_or(0) + index.at(0),
                                    "i64");
         }
-        if (name == "arith.addi" || name == "arith.muli" || name == "tt.addptr") {
+        if (kind == Op::AddI || kind == Op::MulI || kind == Op::AddPointer) {
             const Field left = element(operandOf(value, 0), index);
             const Field right = element(operandOf(value, 1), index);
-            return name != "tt.addptr"
-                       ? combine(name.substr(name.find('.') + 1), left, right)
+            return kind != Op::AddPointer
+                       ? combine(triton::mnemonicOf(kind), left, right)
                        : combine("addi", left,
                                  combine("muli", right, m_code.constant(elementBytes(m_ttgir, value), "i64")));
         }
-        if (name == "tt.expand_dims" && newAxisOf(value) < index.size()) {
+        if (kind == Op::ExpandDims && newAxisOf(value) < index.size()) {
             index.erase(index.begin() + static_cast<std::ptrdiff_t>(newAxisOf(value)));
-        } else if (name == "tt.broadcast") {
+        } else if (kind == Op::Broadcast) {
             const Index shape = typeOrNothing(m_ttgir, operandOf(value, 0)).shape;
             for (std::size_t axis = 0; axis < index.size(); ++axis) {
                 index[axis] = shape.at(axis) == 1 ? 0 : index[axis];
             }
-        } else if (!keepsValues(name)) {
+        } else if (!keepsValues(kind)) {
             return {};
         }
         return element(operandOf(value, 0), std::move(index));
     }
 
     bool isRange(ValueId value) const {
-        const std::string_view name = definedBy(m_ttgir, value);
-        return name == "tt.make_range" || (keepsValues(name) && isRange(operandOf(value, 0)));
+        const Op kind = definedBy(m_ttgir, value);
+        return kind == Op::MakeRange || (keepsValues(kind) && isRange(operandOf(value, 0)));
     }
 
     /// The first of the indices that run along the axis.
     Field offsetAlong(ValueId value, std::size_t axis) {
-        const std::string_view name = definedBy(m_ttgir, value);
-        if (isRange(value) ||
-            (name == "arith.addi" && (isRange(operandOf(value, 0)) || isRange(operandOf(value, 1))))) {
+        const Op kind = definedBy(m_ttgir, value);
+        if (isRange(value) || (kind == Op::AddI && (isRange(operandOf(value, 0)) || isRange(operandOf(value, 1))))) {
             return element(value, {0});
         }
-        if (name == "tt.expand_dims") {
+        if (kind == Op::ExpandDims) {
             const std::size_t added = newAxisOf(value);
             return axis == added ? Field() : offsetAlong(operandOf(value, 0), axis > added ? axis - 1 : axis);
         }
-        if (name == "arith.addi" || name == "arith.muli" || name == "tt.addptr") {
+        if (kind == Op::AddI || kind == Op::MulI || kind == Op::AddPointer) {
             const Field left = offsetAlong(operandOf(value, 0), axis);
             return left.empty() ? offsetAlong(operandOf(value, 1), axis) : left;
         }
-        return name == "tt.broadcast" || keepsValues(name) ? offsetAlong(operandOf(value, 0), axis) : Field();
+        return kind == Op::Broadcast || keepsValues(kind) ? offsetAlong(operandOf(value, 0), axis) : Field();
     }
 
     /// The size that a boundary check compares the axis's indices with.
     Field boundAlong(ValueId mask, std::size_t axis) {
-        const std::string_view name = definedBy(m_ttgir, mask);
-        if (name == "arith.cmpi" && std::ranges::count(m_ttgir.keywords(m_ttgir[mask].op), "slt") > 0 &&
+        const Op kind = definedBy(m_ttgir, mask);
+        if (kind == Op::CompareI && triton::integerPredicateOf(m_ttgir, m_ttgir[mask].op) == triton::Predicate::Slt &&
             !offsetAlong(operandOf(mask, 0), axis).empty()) {
             return element(operandOf(mask, 1), Index(typeOrNothing(m_ttgir, mask).shape.size()));
         }
-        if (name == "arith.andi") {
+        if (kind == Op::And) {
             const Field left = boundAlong(operandOf(mask, 0), axis);
             return left.empty() ? boundAlong(operandOf(mask, 1), axis) : left;
         }
-        return name == "tt.broadcast" || keepsValues(name) ? boundAlong(operandOf(mask, 0), axis) : Field();
+        return kind == Op::Broadcast || keepsValues(kind) ? boundAlong(operandOf(mask, 0), axis) : Field();
     }
 
     /// A scalar of the frontend's IR that follows from constants, parameters and the program's id.
     Field recompute(ValueId value, int depth) {
-        constexpr auto kOperators =
-            std::to_array<std::string_view>({"arith.addi", "arith.subi", "arith.muli", "arith.minsi", "arith.maxsi"});
+        constexpr std::array kOperators{Op::AddI, Op::SubI, Op::MulI, Op::MinS, Op::MaxS};
         const ir::Module& frontend = *m_frontend;
         if (value == ValueId::None || depth > kDeepestExpression) {
             return {};
         }
         const OpId op = frontend[value].op;
-        const std::string_view name = frontend.name(op);
-        if (op == kernelFunction(frontend)) {
-            const auto parameters = m_ttgir.arguments(m_ttgir.body(kernelFunction(m_ttgir)));
+        const Op kind = kindOf(frontend, op);
+        if (op == triton::kernelFunction(frontend)) {
+            const auto parameters = m_ttgir.arguments(m_ttgir.body(triton::kernelFunction(m_ttgir)));
             const auto same =
                 std::ranges::find(parameters, frontend.name(value), [&](ValueId it) { return m_ttgir.name(it); });
             const bool areAlike = parameters.size() == frontend.arguments(frontend.body(op)).size();
@@ -215,14 +217,14 @@ private:
         if (const auto number = ir::constantInteger(frontend, value)) {
             return m_code.constant(*number, "i64");
         }
-        if (name == "tt.get_program_id" && !frontend.keywords(op).empty()) {
-            return m_code.asI64(m_code.value("{} {} : i32", name, frontend.keywords(op).front()), "i32");
+        if (kind == Op::ProgramId && !frontend.keywords(op).empty()) {
+            return m_code.asI64(m_code.value("tt.get_program_id {} : i32", frontend.keywords(op).front()), "i32");
         }
-        if (std::ranges::count(kOperators, name) > 0) {
+        if (std::ranges::count(kOperators, kind) > 0) {
             const Field left = recompute(frontend.operand(op, 0), depth + 1);
-            return combine(name.substr(name.find('.') + 1), left, recompute(frontend.operand(op, 1), depth + 1));
+            return combine(triton::mnemonicOf(kind), left, recompute(frontend.operand(op, 1), depth + 1));
         }
-        return name == "arith.extsi" ? recompute(frontend.operand(op, 0), depth + 1) : Field();
+        return kind == Op::ExtendS ? recompute(frontend.operand(op, 0), depth + 1) : Field();
     }
 
     Code& m_code;
@@ -245,7 +247,7 @@ std::vector<std::string> computeWindowFields(Code& code, const KernelIr& kernel,
     const ir::Module& ttgir = kernel.ttgir;
     const ValueId address = ttgir.operand(access, 0);
     const ir::Type type = typeOrNothing(ttgir, address);
-    const bool seesParameters = partitionAround(ttgir, ttgir[access].block) == ir::BlockId::None;
+    const bool seesParameters = triton::partitionAround(ttgir, ttgir[access].block) == ir::BlockId::None;
     FieldCode builder(code, kernel);
     Fields fields{
         .shape = std::vector<Field>(rank), .strides = std::vector<Field>(rank), .offsets = std::vector<Field>(rank)};

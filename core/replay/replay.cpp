@@ -6,6 +6,7 @@
 #include "core/replay/outputs.h"
 #include "core/replay/runner_process.h"
 #include "core/replay/stale_outputs.h"
+#include "core/triton/ops.h"
 
 #include <nlohmann/json.hpp>
 
@@ -190,7 +191,7 @@ private:
         std::string writer;
         if (isMlir && !m_job.recordedTriton.empty() && m_job.recordedTriton != m_result.triton) {
             writer = "Triton " + m_job.recordedTriton;
-        } else if (isMlir && variant.code.view().find("triton_gpu.") != std::string_view::npos) {
+        } else if (isMlir && triton::mentionsFormerGpuDialect(variant.code.view())) {
             writer = "a Triton that still called its dialect triton_gpu";
         }
         return writer.empty() || m_result.triton.empty()

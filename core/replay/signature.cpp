@@ -6,6 +6,8 @@
 #include "core/ir/cubin.h"
 #include "core/ir/detect.h"
 #include "core/ir/types.h"
+#include "core/triton/attributes.h"
+#include "core/triton/flow.h"
 
 #include <algorithm>
 
@@ -15,20 +17,9 @@ namespace {
 constexpr auto kNone = std::string_view::npos;
 constexpr std::string_view kSpaces = " \t\n";
 
-std::int64_t divisibilityAfter(std::string_view text) {
-    constexpr std::string_view kKey = "tt.divisibility = ";
-    text = text.substr(0, std::min(text.find('%', 1), text.find('\n')));
-    const std::size_t at = text.find(kKey);
-    if (at == kNone) {
-        return 1;
-    }
-    text.remove_prefix(at + kKey.size());
-    return std::max<std::int64_t>(parseNumber<std::int64_t>(text.substr(0, text.find_first_of(" ,}"))).value_or(1), 1);
-}
-
 Parameter parameterOf(const ir::Module& module, ir::ValueId value) {
     Parameter parameter{.name = module.name(value).substr(1), .unused = module.uses(value).empty()};
-    parameter.divisibility = divisibilityAfter(module.text().substr(module[value].name.begin));
+    parameter.divisibility = triton::divisibilityOf(module, value);
     if (const std::optional<ir::Type> type = ir::typeOf(module, value)) {
         parameter.type = tensor::elementTypeNamed(type->element);
         parameter.kind = Parameter::Kind::Scalar;
@@ -43,30 +34,21 @@ Parameter parameterOf(const ir::Module& module, ir::ValueId value) {
 
 Signature readMlir(const Bytes& code) {
     const ir::Module module(code);
-    Signature signature;
-    for (const ir::OpId op : module.allOps()) {
-        const std::vector<std::string_view> keywords =
-            module.isFunction(op) ? module.keywords(op) : std::vector<std::string_view>();
-        if (module.isFunction(op) && !signature.parameters && module.body(op) != ir::BlockId::None &&
-            std::ranges::count(keywords, "private") == 0) {
-            signature.entry = module.symbol(op);
-            signature.parameters.emplace();
-            for (const ir::ValueId value : module.arguments(module.body(op))) {
-                signature.parameters->push_back(parameterOf(module, value));
-            }
-        } else if (module.name(op).ends_with("module")) {
-            for (const std::string prefix : {"ttg.", "triton_gpu."}) {
-                if (const auto target = module.attribute(op, prefix + "target")) {
-                    signature.target = ir::unescape(*target);
-                    signature.warps = ir::integerAttribute(module, op, prefix + "num-warps");
-                }
-            }
-        }
-        signature.loadsPointers = signature.loadsPointers || module.name(op) == "tt.int_to_ptr";
-    }
-    if (!signature.parameters) {
+    const std::vector<ir::OpId> ops = module.allOps();
+    const auto kernel = std::ranges::find_if(ops, [&](ir::OpId op) { return triton::isKernel(module, op); });
+    if (kernel == ops.end()) {
         fail("it holds no public function");
     }
+    Signature signature{.entry = std::string(module.symbol(*kernel))};
+    signature.parameters.emplace();
+    for (const ir::ValueId value : module.arguments(module.body(*kernel))) {
+        signature.parameters->push_back(parameterOf(module, value));
+    }
+    if (const auto target = triton::moduleAttribute(module, *kernel, "target")) {
+        signature.target = ir::unescape(*target);
+        signature.warps = ir::parseInteger(triton::moduleAttribute(module, *kernel, "num-warps").value_or(""));
+    }
+    signature.loadsPointers = triton::holdsAny(module, triton::Op::IntegerToPointer);
     return signature;
 }
 

@@ -4,17 +4,13 @@
 #include "core/base/names.h"
 #include "core/base/text.h"
 #include "core/ir/types.h"
+#include "core/triton/attributes.h"
+#include "core/triton/flow.h"
 
 #include <algorithm>
 
 namespace kdbg::schedule {
 namespace {
-
-/// A private function gets its values from its callers, not from a launch.
-bool isKernel(const ir::Module& module, ir::OpId op) {
-    return module.isFunction(op) && !module.regions(op).empty() &&
-           std::ranges::count(module.keywords(op), "private") == 0;
-}
 
 /// Its name in Python, where a location has that, and then in the IR.
 std::vector<std::string> parameterNames(const ir::Module& module, ir::ValueId parameter) {
@@ -42,7 +38,7 @@ void checkArgumentValue(const ir::Module& module, ir::ValueId parameter, const A
     if (bits < 63 && (argument.value >= std::int64_t{1} << bits || argument.value < -(std::int64_t{1} << bits) / 2)) {
         fail("{} has the type {}, which cannot hold this value", subject, type.element);
     }
-    if (const std::int64_t unit = divisibilityOf(module, parameter); argument.value % unit != 0) {
+    if (const std::int64_t unit = triton::divisibilityOf(module, parameter); argument.value % unit != 0) {
         std::string warning = fmt::format("{} was compiled for multiples of {}, so Triton would compile another "
                                           "variant for this value",
                                           subject, unit);
@@ -76,7 +72,7 @@ std::vector<std::string> checkArguments(std::span<const ir::Module* const> modul
     for (const ir::Module* module : arguments.empty() ? modules.first(0) : modules) {
         for (const ir::OpId op : module->allOps()) {
             for (const ir::ValueId parameter :
-                 isKernel(*module, op) ? module->arguments(module->body(op)) : std::span<const ir::ValueId>()) {
+                 triton::isKernel(*module, op) ? module->arguments(module->body(op)) : std::span<const ir::ValueId>()) {
                 parameters.emplace_back(module, parameter);
             }
         }
@@ -108,21 +104,9 @@ std::vector<std::string> checkArguments(std::span<const ir::Module* const> modul
 std::optional<std::int64_t> givenValue(const ir::Module& module, ir::ValueId parameter, const Options& options) {
     const auto found = std::ranges::find_if(
         options.arguments, [&](const Argument& argument) { return isGivenBy(module, parameter, argument); });
-    return found != options.arguments.end() && isKernel(module, module[parameter].op) ? std::optional(found->value)
-                                                                                      : std::nullopt;
-}
-
-std::int64_t divisibilityOf(const ir::Module& module, ir::ValueId parameter) {
-    constexpr std::string_view kKey = "tt.divisibility = ";
-    std::string_view text = module.text().substr(module[parameter].name.end);
-    text = text.substr(0, text.find_first_of("%\n"));
-    const std::size_t found = text.find(kKey);
-    if (found == std::string_view::npos) {
-        return 1;
-    }
-    text.remove_prefix(found + kKey.size());
-    const auto unit = parseNumber<std::int64_t>(text.substr(0, text.find_first_not_of("0123456789")));
-    return std::clamp<std::int64_t>(unit.value_or(1), 1, 1 << 20);
+    return found != options.arguments.end() && triton::isKernel(module, module[parameter].op)
+               ? std::optional(found->value)
+               : std::nullopt;
 }
 
 } // namespace kdbg::schedule

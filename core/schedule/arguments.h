@@ -15,7 +15,4 @@ std::vector<std::string> checkArguments(std::span<const ir::Module* const> modul
 /// The value that the options give one of a function's parameters.
 std::optional<std::int64_t> givenValue(const ir::Module& module, ir::ValueId parameter, const Options& options);
 
-/// What the compiler took the parameter to be a multiple of.
-std::int64_t divisibilityOf(const ir::Module& module, ir::ValueId parameter);
-
 } // namespace kdbg::schedule

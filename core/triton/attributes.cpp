@@ -1,8 +1,11 @@
 #include "core/triton/attributes.h"
 
+#include "core/base/text.h"
 #include "core/ir/mlir/own_text.h"
 #include "core/ir/types.h"
 #include "core/triton/ops.h"
+
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -41,6 +44,30 @@ std::optional<Enum> asEnum(std::optional<std::size_t> place) {
 }
 
 } // namespace
+
+std::optional<std::string_view> moduleAttribute(const ir::Module& module, ir::OpId op, std::string_view name) {
+    for (; op != ir::OpId::None; op = module[op].parent) {
+        for (const std::string_view dialect : {"ttg", "triton_gpu"}) {
+            if (const auto value = module.attribute(op, fmt::format("{}.{}", dialect, name))) {
+                return value;
+            }
+        }
+    }
+    return std::nullopt;
+}
+
+std::int64_t divisibilityOf(const ir::Module& module, ir::ValueId parameter) {
+    constexpr std::string_view kKey = "tt.divisibility = ";
+    std::string_view text = module.text().substr(module[parameter].name.end);
+    text = text.substr(0, text.find_first_of("%\n"));
+    const std::size_t found = text.find(kKey);
+    if (found == std::string_view::npos) {
+        return 1;
+    }
+    text.remove_prefix(found + kKey.size());
+    const auto unit = parseNumber<std::int64_t>(text.substr(0, text.find_first_not_of("0123456789")));
+    return std::max<std::int64_t>(unit.value_or(1), 1);
+}
 
 std::optional<std::size_t> gridAxisOf(const ir::Module& module, ir::OpId op) {
     return choiceOf(module, op, "axis", {"x", "y", "z"});

@@ -9,6 +9,11 @@
 // What ops say besides their operands. Each is a word in the custom syntax, and a number in the generic form.
 namespace kdbg::triton {
 
+/// An attribute of the `ttg` dialect, named without it, on the op or on the nearest one around it that has it.
+std::optional<std::string_view> moduleAttribute(const ir::Module& module, ir::OpId op, std::string_view name);
+/// The number that a function's parameter is declared to be a multiple of; at least 1.
+std::int64_t divisibilityOf(const ir::Module& module, ir::ValueId parameter);
+
 /// Of `tt.get_program_id` and its like: 0 to 2.
 std::optional<std::size_t> gridAxisOf(const ir::Module& module, ir::OpId op);
 

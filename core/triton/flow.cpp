@@ -78,6 +78,31 @@ bool isLoop(const ir::Module& module, OpId op) {
     return isBetween(kindOf(module, op), Op::For, Op::While);
 }
 
+OpId loopAround(const ir::Module& module, OpId op) {
+    do {
+        op = module[op].parent;
+    } while (op != OpId::None && !isLoop(module, op));
+    return op;
+}
+
+int loopDepth(const ir::Module& module, OpId op) {
+    const OpId loop = loopAround(module, op);
+    return loop == OpId::None ? 0 : 1 + loopDepth(module, loop);
+}
+
+BlockId loopBody(const ir::Module& module, OpId loop) {
+    return module.body(loop, kindOf(module, loop) == Op::While ? 1 : 0);
+}
+
+bool runsOncePerProgram(const ir::Module& module, OpId op) {
+    for (op = module[op].parent; op != OpId::None && !module.isFunction(op); op = module[op].parent) {
+        if (!isLoop(module, op) && kindOf(module, op) != Op::If && kindOf(module, op) != Op::WarpSpecialize) {
+            return false;
+        }
+    }
+    return op != OpId::None;
+}
+
 OpId terminatorOf(const ir::Module& module, BlockId block) {
     if (module[block].begin == module[block].end) {
         return OpId::None;
@@ -150,15 +175,28 @@ BlockId partitionAround(const ir::Module& module, BlockId block) {
     return block;
 }
 
+std::optional<std::int64_t> warpsOfPartition(const ir::Module& module, BlockId partition) {
+    const ir::RegionId region = module[partition].region;
+    const OpId owner = specialisationOf(module, module[region].op);
+    if (owner != OpId::None && module.attribute(owner, "partitionNumWarps")) {
+        const std::vector<std::int64_t> listed = integersOf(module, owner, "partitionNumWarps");
+        const std::vector<BlockId> blocks = partitionsOf(module, owner).blocks;
+        const auto index = std::ranges::find(blocks, module.blocks(region).front()) - blocks.begin();
+        return index < std::ssize(listed) ? std::optional(listed[static_cast<std::size_t>(index)]) : std::nullopt;
+    }
+    // `partition0(...) num_warps(4) {`
+    const std::string_view before = trim(module.text().substr(0, module[region].text.begin));
+    const std::size_t open = before.rfind('(');
+    if (open == std::string_view::npos || !before.substr(0, open).ends_with("num_warps")) {
+        return std::nullopt;
+    }
+    return parseNumber<std::int64_t>(before.substr(open + 1, before.size() - open - 2));
+}
+
 std::int64_t warpsOf(const ir::Module& module, BlockId block) {
     const BlockId partition = partitionAround(module, block);
-    if (partition == BlockId::None) {
-        return moduleNumber(module, "ttg.num-warps", 4);
-    }
-    constexpr std::string_view kKeyword = "num_warps(";
-    const std::size_t at = module.text().rfind(kKeyword, module[module[partition].region].text.begin);
-    const std::string_view rest = at == std::string_view::npos ? "" : module.text().substr(at + kKeyword.size());
-    return parseNumber<std::int64_t>(rest.substr(0, rest.find(')'))).value_or(4);
+    return partition == BlockId::None ? moduleNumber(module, "ttg.num-warps", 4)
+                                      : warpsOfPartition(module, partition).value_or(4);
 }
 
 std::vector<ValueId> incomingValues(const ir::Module& module, ValueId value) {
@@ -189,6 +227,20 @@ std::vector<ValueId> incomingValues(const ir::Module& module, ValueId value) {
     }
     std::erase(values, ValueId::None);
     return values;
+}
+
+std::vector<ValueId> outgoingValues(const ir::Module& module, const ir::Use& use) {
+    const bool leavesBlock =
+        module[use.op].block != BlockId::None && terminatorOf(module, module[use.op].block) == use.op;
+    const OpId owner = leavesBlock ? module[use.op].parent : use.op;
+    std::vector<ValueId> receivers(module.results(owner).begin(), module.results(owner).end());
+    for (std::size_t region = 0; region < module.regions(owner).size(); ++region) {
+        std::ranges::copy(module.arguments(module.body(owner, region)), std::back_inserter(receivers));
+    }
+    const ValueId value = module.operand(use.op, use.operand);
+    std::erase_if(receivers,
+                  [&](ValueId receiver) { return std::ranges::count(incomingValues(module, receiver), value) == 0; });
+    return receivers;
 }
 
 Calls::Calls(const ir::Module& module) : m_module(module) {

@@ -17,6 +17,14 @@ bool isKernel(const ir::Module& module, ir::OpId op);
 ir::OpId kernelFunction(const ir::Module& module);
 
 bool isLoop(const ir::Module& module, ir::OpId op);
+/// The innermost loop around the op, or None.
+ir::OpId loopAround(const ir::Module& module, ir::OpId op);
+int loopDepth(const ir::Module& module, ir::OpId op);
+/// The block that runs once a trip.
+ir::BlockId loopBody(const ir::Module& module, ir::OpId loop);
+/// False inside the combiner of a reduction or a scan, which runs once for each pair of elements.
+bool runsOncePerProgram(const ir::Module& module, ir::OpId op);
+
 /// The block's last op if that ends it; None where the text leaves an empty yield out.
 ir::OpId terminatorOf(const ir::Module& module, ir::BlockId block);
 
@@ -41,12 +49,16 @@ Partitions partitionsOf(const ir::Module& module, ir::OpId op);
 std::int64_t moduleNumber(const ir::Module& module, std::string_view name, std::int64_t otherwise);
 /// The partition that holds the block, which sees no value from outside; None for the rest of a function.
 ir::BlockId partitionAround(const ir::Module& module, ir::BlockId block);
+/// Absent where the text does not say.
+std::optional<std::int64_t> warpsOfPartition(const ir::Module& module, ir::BlockId partition);
 /// Of the partition that holds the block, or else of the kernel.
 std::int64_t warpsOf(const ir::Module& module, ir::BlockId block);
 
 /// What a block's argument, or the result of an op that holds blocks, can be another name for within its function.
 /// Empty for any other value.
 std::vector<ir::ValueId> incomingValues(const ir::Module& module, ir::ValueId value);
+/// The reverse, for loops and branches: the block arguments and results that this use hands the value to.
+std::vector<ir::ValueId> outgoingValues(const ir::Module& module, const ir::Use& use);
 
 /// Which function calls which.
 class Calls {

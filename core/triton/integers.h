@@ -52,6 +52,10 @@ constexpr bool isShift(Op kind) {
     return isBetween(kind, Op::ShiftLeft, Op::ShiftRightU);
 }
 
+constexpr bool isRightShift(Op kind) {
+    return kind == Op::ShiftRightS || kind == Op::ShiftRightU;
+}
+
 constexpr std::uint64_t divide(Op kind, std::int64_t first, std::int64_t second, int bits) {
     const std::uint64_t left = asUnsigned(first, bits);
     const std::uint64_t right = asUnsigned(second, bits);

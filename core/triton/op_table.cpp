@@ -40,7 +40,7 @@ void addControlFlow(TableBuilder& table) {
                {Unreachable, "ub.unreachable"}});
     // A `while` may never end.
     table.add(Role::None, Opaque,
-              {{Call, "tt.call func.call call"},
+              {{Call, "tt.call func.call call llvm.call"},
                {While, "scf.while", "initial*"},
                {WarpPartitions, "ttg.warp_specialize.partitions"},
                {Assert, "tt.assert cf.assert"}});
@@ -152,7 +152,8 @@ void addTileOps(TableBuilder& table) {
                {Histogram, "tt.histogram", "source mask?"},
                {Reduce, "tt.reduce"},
                {Scan, "tt.scan"},
-               {MapElementwise, "tt.map_elementwise"}});
+               {MapElementwise, "tt.map_elementwise"},
+               {UnrealizedCast, "builtin.unrealized_conversion_cast unrealized_conversion_cast"}});
 }
 
 void addDots(TableBuilder& table) {
@@ -284,7 +285,8 @@ void addAsyncCopies(TableBuilder& table) {
     table.add(Role::Commit, Synchronises, {{Commit, "ttg.async_commit_group"}});
     table.add(Role::CopyWait, Synchronises, {{CopyWait, "ttg.async_wait"}});
     table.add(Role::InstructionWait, Synchronises, {{InstructionWait, "amdg.async_wait"}});
-    table.add(Role::TdmWait, Synchronises, {{TdmWait, "amdg.async_tdm_wait amdg.async_tdm_intrinsic_wait"}});
+    table.add(Role::TdmWait, Synchronises,
+              {{TdmWait, "amdg.async_tdm_wait"}, {TdmInstructionWait, "amdg.async_tdm_intrinsic_wait"}});
     table.add(Role::TmaStoreWait, Synchronises, {{TmaStoreWait, "ttng.async_tma_store_wait ttg.async_bulk_wait"}});
     table.add(Role::TmaTokenWait, Synchronises, {{TmaTokenWait, "ttng.async_tma_store_token_wait"}});
 }
@@ -297,19 +299,51 @@ void addBarriers(TableBuilder& table) {
     table.add(Role::BarrierInvalidate, kSignals, {{BarrierInvalidate, "ttng.inval_barrier", "barrier"}});
     table.add(Role::BarrierExpect, kSignals, {{BarrierExpect, "ttng.barrier_expect", "barrier predicate"}});
     table.add(Role::BarrierArrive, kSignals,
-              {{BarrierArrive, "ttng.arrive_barrier ttng.mbarrier_arrive", "barrier predicate?"}});
+              {{BarrierArrive, "ttng.arrive_barrier", "barrier predicate?"},
+               // The old one, which each thread makes for itself.
+               {ThreadArrive, "ttng.mbarrier_arrive", "barrier predicate?"}});
     table.add(Role::BarrierWait, kSignals,
               {{BarrierWait, "ttng.wait_barrier ttng.mbarrier_wait", "barrier phase predicate? deps:dependences*"}});
     table.add(Role::CopyArrive, kSignals, {{CopyArrive, "ttng.async_copy_mbarrier_arrive", "barrier"}});
     table.add(Role::Fence, Synchronises,
               {{BlockBarrier, "ttg.barrier gpu.barrier ttg.local_barrier nvvm.barrier0 rocdl.barrier rocdl.s.barrier"},
-               {Fence, "ttng.fence_async_shared ttg.async_bulk_commit_group ttng.tensormap_fenceproxy_acquire "
-                       "tt.experimental_tensormap_fenceproxy_acquire ttng.fence_mbarrier_init_release_cluster "
-                       "ttng.cluster_arrive ttng.cluster_wait ttng.cluster_barrier ttng.reg_alloc ttng.reg_dealloc "
-                       "ttng.tmem_wait tt.grid_dependency_wait tt.grid_dependency_launch_dependents xla_gpu.pdl_wait "
-                       "amdg.cond_barrier amdg.instruction_sched_hint amdg.memory_counter_wait amdg.sched_barrier "
-                       "rocdl.s.setprio rocdl.s.waitcnt rocdl.sched.barrier rocdl.sched.group.barrier "
-                       "rocdl.iglp.opt"}});
+               {Fence, "ttng.fence_async_shared ttg.async_bulk_commit_group ttng.fence_mbarrier_init_release_cluster "
+                       "ttng.reg_alloc ttng.reg_dealloc amdg.cond_barrier amdg.instruction_sched_hint "
+                       "amdg.memory_counter_wait amdg.sched_barrier rocdl.s.setprio rocdl.s.waitcnt "
+                       "rocdl.sched.barrier rocdl.sched.group.barrier rocdl.iglp.opt"},
+               // These order global memory against writes that the block itself may not have made.
+               {GlobalFence, "tt.grid_dependency_wait tt.grid_dependency_launch_dependents xla_gpu.pdl_wait "
+                             "ttng.tensormap_fenceproxy_acquire tt.experimental_tensormap_fenceproxy_acquire"},
+               {TensorWait, "ttng.tmem_wait"}});
+    table.add(Role::None, NoEffect, {{NamedBarrierId, "ttng.user_named_barrier_id ttng.compiler_named_barrier_id"}});
+    table.add(Role::None, Synchronises,
+              {{NamedArrive, "ttng.arrive_barrier_named ttng.bar_arrive"},
+               {NamedWait, "ttng.wait_barrier_named ttng.bar_wait"}});
+}
+
+void addClusterOps(TableBuilder& table) {
+    using enum Op;
+    table.add(Role::Fence, Synchronises,
+              {{ClusterArrive, "ttng.cluster_arrive amdg.cluster_barrier_arrive nvvm.cluster.arrive"},
+               {ClusterWait, "ttng.cluster_wait amdg.cluster_barrier_wait nvvm.cluster.wait"},
+               {ClusterBarrier, "ttng.cluster_barrier"}});
+    table.add(Role::None, NoEffect,
+              {{BlockRank, "nvg.cluster_id"},
+               {RemoteView, "ttng.map_to_remote_buffer"},
+               {IsCancelled, "ttng.clc_is_canceled"},
+               {CancelledProgramId, "ttng.clc_get_program_id"}});
+    table.add(Role::None, WritesShared | Synchronises,
+              {{RemoteStore, "ttg.remote_shmem_store"},
+               {AsyncRemoteStore, "ttg.async_remote_shmem_store"},
+               {AsyncSharedStore, "ttng.async_shared_store"}});
+    table.add(Role::None, ReadsShared | WritesShared | Synchronises,
+              {{AsyncRemoteCopy, "ttg.async_remote_shmem_copy"}});
+    // These change which programs run.
+    table.add(Role::None, WritesShared | Opaque,
+              {{TryCancel, "ttng.clc_try_cancel"},
+               {TryCancelBarrierFirst, "ttng.async_clc_try_cancel"},
+               {TryCancelToken, "ttng.clc_try_cancel_async"}});
+    table.add(Role::None, ReadsShared, {{CancelResponse, "ttng.clc_load_result ttng.clc_query_cancel"}});
 }
 
 } // namespace
@@ -318,7 +352,7 @@ std::span<const OpRow> opTable() {
     static const std::vector<OpRow> rows = [] {
         TableBuilder table;
         for (const auto add : {addControlFlow, addArithmetic, addTileOps, addDots, addGlobalMemory, addSharedMemory,
-                               addAsyncCopies, addBarriers}) {
+                               addAsyncCopies, addBarriers, addClusterOps}) {
             add(table);
         }
         return std::move(table).finish();

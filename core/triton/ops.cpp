@@ -39,6 +39,10 @@ NameIndex indexNames() {
     return index;
 }
 
+bool mentionsAny(std::string_view text, std::initializer_list<std::string_view> words) {
+    return std::ranges::any_of(words, [&](std::string_view word) { return text.find(word) != std::string_view::npos; });
+}
+
 } // namespace
 
 const OpRow& rowOf(Op kind) {
@@ -68,6 +72,22 @@ std::string_view nameOf(Op kind) {
     return names.substr(0, names.find(' '));
 }
 
+std::string_view mnemonicOf(Op kind) {
+    return nameOf(kind).substr(nameOf(kind).find('.') + 1);
+}
+
+bool holdsAny(const ir::Module& module, Op kind) {
+    return std::ranges::any_of(module.allOps(), [&](ir::OpId op) { return kindOf(module, op) == kind; });
+}
+
+bool mentionsDialectOf(std::string_view text, Op kind) {
+    return mentionsAny(text, {nameOf(kind).substr(0, nameOf(kind).find('.') + 1)});
+}
+
+bool mentionsFormerGpuDialect(std::string_view text) {
+    return mentionsAny(text, {kFormerPrefixes.front().second});
+}
+
 unsigned effectsOf(const ir::Module& module, ir::OpId op) {
     const Op kind = kindOf(module, op);
     const bool isForeign = kind == Op::ExternElementwise || kind == Op::InlineAsm;
@@ -81,6 +101,24 @@ unsigned effectsOf(const ir::Module& module, ir::OpId op) {
 bool isPure(const ir::Module& module, ir::OpId op) {
     const auto hasNoEffect = [&](ir::OpId one) { return effectsOf(module, one) == NoEffect; };
     return hasNoEffect(op) && std::ranges::all_of(module.nestedOps(op), hasNoEffect);
+}
+
+bool seemsToOrderWork(const ir::Module& module, ir::OpId op) {
+    if (module.name(op).ends_with("inline_asm")) {
+        return mentionsAny(module.text(module[op].text),
+                           {"mbarrier", "cp.async", "wgmma", "tcgen05", "bar.arrive", ".shared", "s_waitcnt"});
+    }
+    return mentionsAny(module.name(op), {"async", "barrier", "wait", "arrive", "producer_", "consumer_", "aref",
+                                         "commit", "memref.", "predicate_stage", "cf.switch"});
+}
+
+bool isCopy(const ir::Module& module, ir::OpId op) {
+    const Role role = roleOf(module, op);
+    return role == Role::AsyncCopy || role == Role::TmaLoad || role == Role::TdmCopy;
+}
+
+bool waitsForAllDots(const ir::Module& module, ir::OpId op) {
+    return kindOf(module, op) == Op::DotWait && ir::integerAttribute(module, op, "pendings") == 0;
 }
 
 std::string_view mathFunctionOf(const ir::Module& module, ir::OpId op) {

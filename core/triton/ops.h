@@ -31,7 +31,7 @@ enum class Op : std::uint8_t {
     IntegerToPointer,
 
     ConvertLayout, Fp4ToFp, Splat, Unsplat, Broadcast, ExpandDims, Reshape, Transpose, Join, Split, Concatenate,
-    Rearrange, Glue, ExtractPart, Gather, Histogram, Reduce, Scan, MapElementwise,
+    Rearrange, Glue, ExtractPart, Gather, Histogram, Reduce, Scan, MapElementwise, UnrealizedCast,
 
     Dot, DotScaled, WarpGroupDot, AsyncDot, DotWait, Mma, MmaScaled, MmaCommit,
 
@@ -46,11 +46,17 @@ enum class Op : std::uint8_t {
     PackedSharedLoad, TensorLoad, TensorStore, TensorCopy,
 
     AsyncCopy, InsertSliceAsync, BufferCopy, AsyncStore, Commit, CopyWait, InstructionWait, TdmCopy, TdmGather,
-    TdmStore, TdmScatter, TdmWait, TmaLoad, TmaGather, InsertSliceTma, TmaStore, TmaReduce, TmaScatter, TmaStoreWait,
-    TmaTokenWait,
+    TdmStore, TdmScatter, TdmWait, TdmInstructionWait, TmaLoad, TmaGather, InsertSliceTma, TmaStore, TmaReduce,
+    TmaScatter, TmaStoreWait, TmaTokenWait,
 
-    BarrierAlloc, BarrierExtract, BarrierInit, BarrierInvalidate, BarrierExpect, BarrierArrive, BarrierWait,
-    CopyArrive, BlockBarrier, Fence,
+    BarrierAlloc, BarrierExtract, BarrierInit, BarrierInvalidate, BarrierExpect, BarrierArrive, ThreadArrive,
+    BarrierWait, CopyArrive, BlockBarrier, Fence, GlobalFence, TensorWait,
+
+    NamedBarrierId, NamedArrive, NamedWait, ClusterArrive, ClusterWait, ClusterBarrier, BlockRank, RemoteView,
+    RemoteStore, AsyncRemoteStore, AsyncRemoteCopy, AsyncSharedStore,
+
+    // Cluster launch control, with which a block takes over the work of one that has not started.
+    TryCancel, TryCancelBarrierFirst, TryCancelToken, CancelResponse, IsCancelled, CancelledProgramId,
 
     // XLA's, before it lowers them to the above.
     ApplyIndexing, ExtractTile, InsertTile, ExtractStrided, InsertStrided,
@@ -108,7 +114,7 @@ enum class Role : std::uint8_t {
     BarrierWait,
     CopyArrive, ///< Arrives once the earlier async copies are done.
 
-    /// Block barriers, fences and scheduling hints.
+    /// Block and cluster barriers, fences and scheduling hints.
     Fence,
     /// Gives the same data another layout, shape or element type.
     Convert,
@@ -152,11 +158,25 @@ Role roleOf(std::string_view name);
 Role roleOf(const ir::Module& module, ir::OpId op);
 /// Today's name.
 std::string_view nameOf(Op kind);
+/// The same without its dialect: "addi".
+std::string_view mnemonicOf(Op kind);
+bool holdsAny(const ir::Module& module, Op kind);
+
+/// Whether the text uses the dialect that this kind of op belongs to.
+bool mentionsDialectOf(std::string_view text, Op kind);
+/// Whether the text still calls the `ttg` dialect `triton_gpu`.
+bool mentionsFormerGpuDialect(std::string_view text);
 
 /// Effect flags. Unlike the table's, these allow for attributes such as `pure = false`.
 unsigned effectsOf(const ir::Module& module, ir::OpId op);
 /// Whether it has no effect and holds no op that has.
 bool isPure(const ir::Module& module, ir::OpId op);
+/// For an op whose meaning the caller does not know: whether its name, or its inline assembly, suggests that it orders
+/// work or touches shared memory.
+bool seemsToOrderWork(const ir::Module& module, ir::OpId op);
+/// From global to shared memory.
+bool isCopy(const ir::Module& module, ir::OpId op);
+bool waitsForAllDots(const ir::Module& module, ir::OpId op);
 
 constexpr bool isBetween(Op kind, Op first, Op last) {
     return kind >= first && kind <= last;
@@ -164,6 +184,10 @@ constexpr bool isBetween(Op kind, Op first, Op last) {
 /// Each cell of the result comes from the same cell of each operand.
 constexpr bool isElementwise(Op kind) {
     return isBetween(kind, Op::AddI, Op::IntegerToPointer);
+}
+/// A loop, a branch or a plain region, whose results are only what its blocks yield.
+constexpr bool isStructuredControl(Op kind) {
+    return isBetween(kind, Op::For, Op::ExecuteRegion);
 }
 constexpr bool isTerminator(Op kind) {
     return kind == Op::Return || isBetween(kind, Op::Condition, Op::Unreachable);

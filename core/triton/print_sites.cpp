@@ -4,6 +4,8 @@
 #include "core/ir/types.h"
 #include "core/tensor/prints/print_line.h"
 #include "core/tensor/shape.h"
+#include "core/triton/attributes.h"
+#include "core/triton/flow.h"
 #include "core/triton/layout_builder.h"
 #include "core/triton/ops.h"
 
@@ -31,43 +33,22 @@ std::optional<std::uint32_t> copiesOf(const ir::Module& module, const ir::Type& 
     return layout ? std::optional(layout->copies()) : std::nullopt;
 }
 
-std::optional<std::string_view> moduleAttribute(const ir::Module& module, ir::OpId op, std::string_view name) {
-    for (; op != ir::OpId::None; op = module[op].parent) {
-        for (const std::string_view dialect : {"ttg", "triton_gpu"}) {
-            if (const auto value = module.attribute(op, fmt::format("{}.{}", dialect, name))) {
-                return value;
-            }
-        }
-    }
-    return std::nullopt;
-}
-
-std::optional<std::int64_t> moduleNumber(const ir::Module& module, ir::OpId op, std::string_view name) {
+std::optional<std::int64_t> plausibleNumber(const ir::Module& module, ir::OpId op, std::string_view name) {
     const auto number = ir::parseInteger(moduleAttribute(module, op, name).value_or(""));
     return number && *number >= 1 && *number <= 1024 ? number : std::nullopt;
 }
 
 /// The threads that run the op, each of which prints a scalar.
 std::optional<std::uint32_t> threadsAt(const ir::Module& module, ir::OpId op, std::optional<std::uint32_t> given) {
-    auto warps = moduleNumber(module, op, "num-warps");
-    for (ir::OpId inner = op; module[inner].parent != ir::OpId::None; inner = module[inner].parent) {
-        const ir::OpId outer = module[inner].parent;
-        const std::uint32_t region = module[module[module[inner].block].region].text.begin;
-        if (module.name(outer).find("warp_specialize") != std::string_view::npos &&
-            module[inner].block != module.body(outer)) {
-            // `partition0(...) num_warps(4) {`
-            const std::string_view before = trim(module.text().substr(0, region));
-            const std::size_t open = before.rfind('(');
-            const bool named = open != std::string_view::npos && before.substr(0, open).ends_with("num_warps");
-            warps = named ? parseNumber<std::uint8_t>(before.substr(open + 1, before.size() - open - 2)) : std::nullopt;
-            given.reset();
-            break;
-        }
+    auto warps = plausibleNumber(module, op, "num-warps");
+    if (const ir::BlockId partition = partitionAround(module, module[op].block); partition != ir::BlockId::None) {
+        warps = warpsOfPartition(module, partition);
+        given.reset();
     }
-    if (!warps || *warps == 0) {
+    if (!warps || *warps <= 0 || *warps > UINT8_MAX) {
         return given;
     }
-    return *warps * moduleNumber(module, op, "threads-per-warp").value_or(32);
+    return *warps * plausibleNumber(module, op, "threads-per-warp").value_or(32);
 }
 
 std::optional<tensor::ElementType> elementTypeOf(const ir::Module& module, ir::OpId op, std::size_t operand,
@@ -114,7 +95,7 @@ std::vector<tensor::PrintSite> findPrintSites(const ir::Module& module, std::opt
         const std::size_t count = module.operands(op).size();
         const std::vector<std::string_view> spelled = ir::signatureOf(module, op).inputs;
         // The blocks of a cluster share one program id, and which of them hold copies is not worked out.
-        const bool oneBlock = moduleNumber(module, op, "num-ctas").value_or(1) == 1;
+        const bool oneBlock = plausibleNumber(module, op, "num-ctas").value_or(1) == 1;
         for (std::size_t operand = 0; operand < count; ++operand) {
             tensor::PrintSite& site = sites.emplace_back();
             site.name =

@@ -4,8 +4,9 @@
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/ir/navigation.h"
-#include "core/ir/roles.h"
 #include "core/replay/edits.h"
+#include "core/triton/flow.h"
+#include "core/triton/ops.h"
 
 #include <fmt/format.h>
 
@@ -35,15 +36,6 @@ std::string excerpt(const ir::Listing& listing, std::uint32_t line) {
     return shortened(trim(listing.line(line).substr(0, 1000)), 160);
 }
 
-bool isInLoop(const ir::Module& module, ir::OpId op) {
-    for (op = module[op].parent; op != ir::OpId::None; op = module[op].parent) {
-        if (module.name(op) == "scf.for" || module.name(op) == "scf.while") {
-            return true;
-        }
-    }
-    return false;
-}
-
 /// How well an op stands for the line that made it: work before bookkeeping, and the loop before its prologue.
 std::pair<int, bool> weightOf(const ir::Listing& listing, ItemId item) {
     const ir::Module* module = listing.module().get();
@@ -52,20 +44,20 @@ std::pair<int, bool> weightOf(const ir::Listing& listing, ItemId item) {
     }
     const auto op = static_cast<ir::OpId>(item);
     int weight = module->regions(op).empty() ? 0 : 3;
-    switch (ir::roleOf(module->name(op))) {
-    case ir::Role::Print: weight = 5; break;
-    case ir::Role::Dot:
-    case ir::Role::WarpGroupDot:
-    case ir::Role::AsyncDot:
-    case ir::Role::Mma: weight = 4; break;
-    case ir::Role::Load:
-    case ir::Role::Store:
-    case ir::Role::AsyncCopy:
-    case ir::Role::TmaLoad:
-    case ir::Role::TmaStore: weight = 2; break;
+    switch (triton::roleOf(*module, op)) {
+    case triton::Role::Print: weight = 5; break;
+    case triton::Role::Dot:
+    case triton::Role::WarpGroupDot:
+    case triton::Role::AsyncDot:
+    case triton::Role::Mma: weight = 4; break;
+    case triton::Role::Load:
+    case triton::Role::Store:
+    case triton::Role::AsyncCopy:
+    case triton::Role::TmaLoad:
+    case triton::Role::TmaStore: weight = 2; break;
     default: break;
     }
-    return {weight, isInLoop(*module, op)};
+    return {weight, triton::loopAround(*module, op) != ir::OpId::None};
 }
 
 std::optional<Link> weightiest(const ir::Listing& listing, const std::vector<Link>& links) {

@@ -1,6 +1,7 @@
 #include "views/replay/version_pane.h"
 
 #include "core/replay/edits.h"
+#include "core/triton/ops.h"
 #include "views/common/style.h"
 #include "views/replay/edit_pane.h"
 
@@ -40,7 +41,7 @@ std::vector<DocumentId> versionsOf(const session::Session& session, KernelId ker
 Loaded loadText(const session::Document& document, std::optional<std::uint64_t> offset) {
     const Bytes bytes = document.content->readAll();
     const std::string_view text = bytes.view();
-    const std::size_t place = offset.value_or(text.find("scf.for"));
+    const std::size_t place = offset.value_or(text.find(triton::nameOf(triton::Op::For)));
     const auto breaks = std::ranges::count(text.substr(0, place < text.size() ? place : 0), '\n');
     return {QString::fromUtf8(text), static_cast<std::uint32_t>(breaks + 1)};
 }

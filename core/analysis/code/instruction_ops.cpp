@@ -1,14 +1,15 @@
 #include "core/analysis/code/instruction_ops.h"
 
 #include "core/base/text.h"
-#include "core/instrument/structure.h"
+#include "core/triton/flow.h"
+#include "core/triton/ops.h"
 
 #include <algorithm>
 
 namespace kdbg::analysis {
 namespace {
 
-using ir::Role;
+using triton::Role;
 
 /// The first entry with which an opcode begins, up to a dot, counts.
 constexpr auto kOpcodes = std::to_array<std::pair<std::string_view, Role>>({
@@ -42,9 +43,10 @@ Role roleOfOpcode(std::string_view opcode) {
 }
 
 bool makesNoCode(const ir::Module& module, ir::OpId op) {
-    const Role role = ir::roleOf(module.name(op));
-    return (role == Role::Alloc && module.operands(op).empty()) || role == Role::Dealloc ||
-           module.name(op) == "tt.splat" || module.name(op) == "tt.broadcast" || module.name(op) == "tt.expand_dims";
+    const triton::Op kind = triton::kindOf(module, op);
+    const Role role = triton::rowOf(kind).role;
+    return (role == Role::Alloc && module.operands(op).empty()) || role == Role::Dealloc || kind == triton::Op::Splat ||
+           kind == triton::Op::Broadcast || kind == triton::Op::ExpandDims;
 }
 
 } // namespace
@@ -84,12 +86,12 @@ void InstructionOps::narrow(ir::ItemId instruction, const ir::Module& module, st
         }
     };
     if (const Role role = roleOfOpcode(m_sass->name(instruction)); role != Role::None) {
-        keepIfAny([&](ir::OpId op) { return ir::roleOf(module.name(op)) == role; });
+        keepIfAny([&](ir::OpId op) { return triton::roleOf(module, op) == role; });
     }
     keepIfAny([&](ir::OpId op) { return !makesNoCode(module, op); });
     if (m_isInLoop[indexOf(instruction)]) {
         keepIfAny([&](ir::OpId op) {
-            return instrument::isLoop(module, op) || instrument::loopAround(module, op) != ir::OpId::None;
+            return triton::isLoop(module, op) || triton::loopAround(module, op) != ir::OpId::None;
         });
     }
 }

@@ -8,6 +8,7 @@
 #include "core/ir/listing.h"
 #include "core/ir/ptx_scratch.h"
 #include "core/ir/types.h"
+#include "core/triton/attributes.h"
 
 #include <algorithm>
 
@@ -47,8 +48,7 @@ void addModuleAttributes(KernelResources& resources, const session::Document& do
         return;
     }
     const auto number = [&](const std::string& name) -> Figure {
-        auto value = ir::integerAttribute(*module, ir::OpId{0}, "ttg." + name);
-        value = value ? value : ir::integerAttribute(*module, ir::OpId{0}, "triton_gpu." + name);
+        const auto value = ir::parseInteger(triton::moduleAttribute(*module, ir::OpId{0}, name).value_or(""));
         return value >= 0 ? Figure(*value) : std::nullopt;
     };
     fill(resources.sharedBytes, number("shared"));

@@ -7,6 +7,7 @@
 #include "core/ir/listing.h"
 #include "core/tensor/cells.h"
 #include "core/tensor/properties.h"
+#include "core/triton/ops.h"
 
 #include <algorithm>
 #include <map>
@@ -25,7 +26,8 @@ int rankOf(ir::Stage stage) {
 std::vector<ir::OpId> functionsOfLog(const ir::Module& module) {
     std::map<std::pair<std::string_view, bool>, ir::OpId> last;
     for (const ir::OpId op : module.allOps()) {
-        const ir::OpId function = module.name(op) == "scf.for" ? module.functionOf(op) : ir::OpId::None;
+        const ir::OpId function =
+            triton::kindOf(module, op) == triton::Op::For ? module.functionOf(op) : ir::OpId::None;
         if (function == ir::OpId::None) {
             continue;
         }

@@ -2,6 +2,7 @@
 
 #include "core/base/properties.h"
 #include "core/import/xla/xla.h"
+#include "core/triton/ops.h"
 
 #include <fmt/format.h>
 
@@ -55,7 +56,7 @@ std::string whyNoEmitterChain(const IrIndex& index, DocumentId document, ir::Ite
     if (hasChains(index, document)) {
         return "It has no emitter chain: a pass made it, or dropped its location.";
     }
-    bool isNewer = listing->text().find("xtile.") != std::string_view::npos;
+    bool isNewer = triton::mentionsDialectOf(listing->text(), triton::Op::TileFunction);
     bool isAnnotated = false;
     for (const DocumentId id : own.kernel ? session.documentsOf(*own.kernel) : std::vector{document}) {
         const ir::Stage stage = session[id].stage;

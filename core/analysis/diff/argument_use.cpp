@@ -3,6 +3,7 @@
 #include "core/base/text.h"
 #include "core/ir/types.h"
 #include "core/tensor/properties.h"
+#include "core/triton/flow.h"
 #include "core/triton/operands.h"
 #include "core/triton/ops.h"
 
@@ -12,27 +13,32 @@
 namespace kdbg::analysis {
 namespace {
 
-bool isOneOf(std::string_view name, std::initializer_list<std::string_view> endings) {
-    return std::ranges::any_of(endings, [&](std::string_view ending) { return name.ends_with(ending); });
-}
-
 /// The values that an op's operand goes on to be, if the op only moves or offsets an address.
 std::optional<std::vector<ir::ValueId>> carriersOf(const ir::Module& module, const ir::Use& use) {
-    const std::string_view name = module.name(use.op);
-    if (isOneOf(name, {".addptr", ".splat", ".broadcast", ".expand_dims", ".convert_layout", ".reshape", ".trans",
-                       ".bitcast", ".select", ".advance", ".make_tensor_ptr", ".make_tensor_descriptor"})) {
+    using enum triton::Op;
+    constexpr std::array kCarriers{AddPointer, Splat,   Broadcast, ExpandDims, ConvertLayout,    Reshape,
+                                   Transpose,  Bitcast, Select,    Advance,    MakeBlockPointer, MakeDescriptor};
+    const triton::Op kind = triton::kindOf(module, use.op);
+    if (std::ranges::count(kCarriers, kind) > 0) {
         return std::vector(module.results(use.op).begin(), module.results(use.op).end());
     }
-    const ir::OpId loop = name == "scf.yield" ? module[use.op].parent : use.op;
-    if (loop == ir::OpId::None || module.name(loop) != "scf.for" || module.body(loop) == ir::BlockId::None) {
+    if (triton::kindOf(module, kind == Yield ? module[use.op].parent : use.op) != For) {
         return std::nullopt;
     }
-    const std::size_t position = loop == use.op ? std::size_t{use.operand} - 3 : use.operand;
-    const auto arguments = module.arguments(module.body(loop));
-    if (position >= module.results(loop).size() || position + 1 >= arguments.size()) {
-        return std::nullopt;
-    }
-    return std::vector{arguments[position + 1], module.results(loop)[position]};
+    std::vector<ir::ValueId> carried = triton::outgoingValues(module, use);
+    return carried.empty() ? std::nullopt : std::optional(std::move(carried));
+}
+
+bool readsMemory(const ir::Module& module, ir::OpId op) {
+    using enum triton::Op;
+    const triton::Op kind = triton::kindOf(module, op);
+    const bool loads = (triton::effectsOf(module, op) & triton::ReadsGlobal) != 0;
+    return (loads && kind != Prefetch && kind != AtomicStore) || kind == DescriptorReduce || kind == TmaReduce;
+}
+
+bool writesThrough(const ir::Module& module, const ir::Use& use) {
+    return use.operand == 0 && (triton::effectsOf(module, use.op) & triton::WritesGlobal) != 0 &&
+           triton::Operands(module, use.op)[triton::Field::Source] != module.operand(use.op, 0);
 }
 
 /// The uses of an address, and of those computed from it, that do more than compute another.
@@ -95,11 +101,10 @@ ArgumentUse useOf(const ir::Module& module, std::string_view kernel, std::size_t
     }
     bool escapes = false;
     for (const ir::Use& use : finalUsesOf(module, *parameter)) {
-        const std::string_view name = module.name(use.op);
-        if (isOneOf(name, {"load", "_to_local", "gather", ".atomic_rmw", ".atomic_cas", ".descriptor_reduce"})) {
+        if (readsMemory(module, use.op)) {
             return ArgumentUse::Read;
         }
-        escapes = escapes || use.operand != 0 || !isOneOf(name, {"store", "scatter", "local_to_global"});
+        escapes = escapes || !writesThrough(module, use);
     }
     return escapes ? ArgumentUse::Unknown : ArgumentUse::OnlyWritten;
 }

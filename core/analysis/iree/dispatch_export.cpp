@@ -167,12 +167,8 @@ std::string programOf(const ir::Module& module, const DispatchCall& call, const 
                       std::string& device) {
     std::string body;
     std::vector<std::string_view> parts{module.text(module[call.op].text)};
-    for (const ir::OpId op : module.allOps()) {
-        const std::string_view text = module.text(module[op].text);
-        const bool isDevice = module.name(op) == "util.global" && module.symbol(op).starts_with("__device_");
-        if (isDevice || (module.name(op) == "flow.executable" && module.symbol(op) == call.executable)) {
-            body += fmt::format("  {}\n", parts.emplace_back(text));
-        }
+    for (const ir::OpId op : ir::iree::definitionsFor(module, call)) {
+        body += fmt::format("  {}\n", parts.emplace_back(module.text(module[op].text)));
     }
     const std::string aliases = ir::iree::aliasesFor(module, parts);
     constexpr std::string_view kTarget = "#hal.device.target<\"";

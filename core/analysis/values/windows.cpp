@@ -2,8 +2,10 @@
 
 #include "core/analysis/stores/launch_inputs.h"
 #include "core/base/units.h"
-#include "core/instrument/structure.h"
+#include "core/ir/types.h"
 #include "core/tensor/cells.h"
+#include "core/triton/flow.h"
+#include "core/triton/ops.h"
 
 #include <fmt/format.h>
 
@@ -95,8 +97,9 @@ WindowTrack recordedTrack(const IrIndex& index, const tensor::Tensor& tile) {
     const ir::ModulePtr module = document ? index.listing(*document)->module() : nullptr;
     if (const ir::OpId op = module ? module->find(track.op) : ir::OpId::None; op != ir::OpId::None) {
         locate(track, *module, *document, op);
-        const ir::Role role = ir::roleOf(module->name(op));
-        track.path.access = role == ir::Role::Store || role == ir::Role::TmaStore ? Access::Store : Access::Load;
+        const triton::Role role = triton::roleOf(*module, op);
+        track.path.access =
+            role == triton::Role::Store || role == triton::Role::TmaStore ? Access::Store : Access::Load;
     }
     return track;
 }
@@ -201,7 +204,7 @@ KernelWindows windowsOf(const IrIndex& index, const WindowQuery& query, const Pr
         const instrument::WalkRequest request = withKnownValues(session, query.walk, launch);
         const ir::ModulePtr module = index.listing(*document, progress)->module();
         for (const ir::OpId function : module ? module->allOps() : std::vector<ir::OpId>()) {
-            if (!instrument::isKernel(*module, function) ||
+            if (!triton::isKernel(*module, function) ||
                 (query.function && !ir::matchesFunction(*query.function, {std::string(module->symbol(function))}))) {
                 continue;
             }

@@ -165,8 +165,9 @@ private:
 } // namespace
 
 bool mentionsWindows(std::string_view text) {
-    return std::ranges::any_of(std::array{"make_tensor_ptr", "ptr<tensor<", "tensordesc<"},
-                               [&](std::string_view word) { return text.find(word) != std::string_view::npos; });
+    const std::array<std::string_view, 3> words{triton::nameOf(triton::Op::MakeBlockPointer), "ptr<tensor<",
+                                                "tensordesc<"};
+    return std::ranges::any_of(words, [&](std::string_view word) { return text.find(word) != std::string_view::npos; });
 }
 
 Walk walkWindows(const ir::Module& module, ir::OpId function, const WalkRequest& request, const Progress& progress) {

@@ -83,12 +83,14 @@ Action barrierAction(const Site& site) {
     case Op::CopyWait:
     case Op::InstructionWait:
     case Op::TdmWait:
+    case Op::TdmInstructionWait:
     case Op::TmaStoreWait:
     case Op::TmaTokenWait:
-    case Op::BarrierInvalidate:
-    case Op::BlockBarrier:
-    case Op::Fence: return nothing;
+    case Op::BarrierInvalidate: return nothing;
     default: break;
+    }
+    if (triton::rowOf(site.kind).role == triton::Role::Fence) {
+        return nothing;
     }
     if (!isBetween(site.kind, Op::BarrierInit, Op::CopyArrive) && site.kind != Op::MmaCommit) {
         return {};
@@ -99,7 +101,8 @@ Action barrierAction(const Site& site) {
     switch (site.kind) {
     case Op::BarrierInit: return initialise(site);
     case Op::BarrierExpect: return signalling(site, 1, countOf(site, "size"));
-    case Op::BarrierArrive: return signalling(site, countOf(site, "count"));
+    case Op::BarrierArrive:
+    case Op::ThreadArrive: return signalling(site, countOf(site, "count"));
     case Op::MmaCommit: return signalling(site, 1);
     case Op::BarrierWait: return await(site);
     default:

@@ -172,6 +172,17 @@ std::vector<DispatchCall> dispatchCalls(const Module& module) {
     return calls;
 }
 
+std::vector<OpId> definitionsFor(const Module& module, const DispatchCall& call) {
+    std::vector<OpId> definitions;
+    for (const OpId op : module.allOps()) {
+        const bool isDevice = module.name(op) == "util.global" && module.symbol(op).starts_with("__device_");
+        if (isDevice || (module.name(op) == "flow.executable" && module.symbol(op) == call.executable)) {
+            definitions.push_back(op);
+        }
+    }
+    return definitions;
+}
+
 std::vector<Executable> executablesOf(const Module& module) {
     std::vector<Executable> executables;
     for (const OpId op : module.allOps()) {

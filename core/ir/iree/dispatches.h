@@ -27,6 +27,9 @@ struct DispatchCall {
 /// In text order. Those that cannot be read are left out.
 std::vector<DispatchCall> dispatchCalls(const Module& module);
 
+/// The module's devices and the call's `flow.executable`, in text order.
+std::vector<OpId> definitionsFor(const Module& module, const DispatchCall& call);
+
 /// A `flow.executable` or a `hal.executable`.
 struct Executable {
     OpId op = OpId::None;

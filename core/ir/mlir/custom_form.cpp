@@ -255,7 +255,9 @@ bool Reader::opensRegion(const Lexeme& previous, const Lexeme& open) const {
     case Kind::String: return second.is('(');
     case Kind::Word:
         if (second.is('}')) {
-            return isTerminatorName(m_lexer.text(first)) ||
+            // A unit attribute may end like a terminator's name: `ttg.local_alloc {ttg.ws_generated_barrier} : ...`.
+            const bool isAttribute = first.begin == open.end && m_lexer.after(second).is(':');
+            return (isTerminatorName(m_lexer.text(first)) && !isAttribute) ||
                    (first.startsLine && m_lexer.isDotted(first) && second.startsLine);
         }
         // A word with no dialect before a value is no op: IREE lists a dispatch's buffers as `{ ro %a, wo %b }`.

@@ -1,6 +1,7 @@
 #include "core/schedule/program/builder.h"
 
 #include "core/schedule/program/arithmetic.h"
+#include "core/triton/layout_shares.h"
 
 #include <fmt/format.h>
 
@@ -13,25 +14,26 @@ namespace {
 ir::Type typeInUse(const ir::Module& module, ir::ValueId value) {
     ir::Type type = ir::typeOf(module, value).value_or(ir::Type{});
     const ir::OpId op = module.definingOp(value);
-    const ir::Role role = op == ir::OpId::None ? ir::Role::None : ir::roleOf(module.name(op));
-    if (role == ir::Role::BarrierAlloc && type.text.empty()) {
+    const triton::Op kind = triton::kindOf(module, op);
+    const triton::Role role = triton::rowOf(kind).role;
+    if (role == triton::Role::BarrierAlloc && type.text.empty()) {
         const ir::Signature signature = ir::signatureOf(module, op);
         return signature.inputs.empty() ? type : ir::parseType(module, signature.inputs[0], module[op].text.begin);
     }
-    if (role == ir::Role::ThreadId && type.text.empty()) {
+    if (role == triton::Role::ThreadId && type.text.empty()) {
         return ir::parseType(module, "i32", 0);
     }
     // Custom syntax may spell a buffer's type where the result is only a token, or a descriptor's with no name.
-    if (type.kind == ir::Type::Kind::MemDesc && role >= ir::Role::SharedStore && role != ir::Role::DotWait &&
-        role <= ir::Role::CopyArrive) {
+    if (type.kind == ir::Type::Kind::MemDesc && role >= triton::Role::SharedStore && role != triton::Role::DotWait &&
+        role <= triton::Role::CopyArrive) {
         return {};
     }
-    if (op != ir::OpId::None && module.name(op) == "tt.unsplat") {
+    if (kind == triton::Op::Unsplat) {
         // Only its operand's type is spelled.
         const std::optional<ir::Type> whole = ir::typeOf(module, module.operand(op, 0));
         return whole ? ir::parseType(module, whole->element, module[op].text.begin) : type;
     }
-    if (op != ir::OpId::None && module.name(op) == "tt.make_tensor_descriptor") {
+    if (kind == triton::Op::MakeDescriptor) {
         type.kind = ir::Type::Kind::TensorDescriptor;
     }
     return type;
@@ -211,7 +213,7 @@ int Builder::addBuffer(ir::OpId op, ir::ValueId value) {
                           .name = module.name(value),
                           .slotType = type.element,
                           .memory = type.text.find("tensor_memory") != std::string::npos ||
-                                            module.name(op).ends_with("tmem_alloc")
+                                            triton::kindOf(module, op) == triton::Op::TensorAlloc
                                         ? Memory::Tensor
                                         : Memory::Shared,
                           .bytes = static_cast<std::uint64_t>(type.byteSize().value_or(0))};
@@ -220,7 +222,7 @@ int Builder::addBuffer(ir::OpId op, ir::ValueId value) {
     buffer.lastUse = op;
     buffer.linear = buffer.description.memory == Memory::Tensor;
     // Until its uses are known. Barriers come one to a slot, or one to each block of a cluster.
-    const std::int64_t mostInSlot = std::max<std::int64_t>(splitOf(type.resolvedEncoding), 4);
+    const std::int64_t mostInSlot = std::max<std::int64_t>(triton::splitOf(type.resolvedEncoding), 4);
     buffer.barrier =
         type.element == "i64" && (type.shape.size() < 2 ? buffer.elements <= 16 : type.shape.back() <= mostInSlot);
     program.bufferOf[view] = static_cast<int>(program.buffers.size());

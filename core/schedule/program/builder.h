@@ -1,8 +1,8 @@
 #pragma once
 
-#include "core/ir/roles.h"
 #include "core/ir/types.h"
 #include "core/schedule/program/program.h"
+#include "core/triton/ops.h"
 
 #include <deque>
 #include <unordered_map>
@@ -81,9 +81,9 @@ private:
 
 /// Each adds the instructions for an op with no control flow. The first is for those that touch shared memory or order
 /// async work, and says whether the op was one.
-bool lowerOrderedOp(Builder& builder, ir::OpId op, ir::Role role);
-void lowerRegisterOp(Builder& builder, ir::OpId op, ir::Role role);
-void lowerView(Builder& builder, ir::OpId op, ir::Role role);
+bool lowerOrderedOp(Builder& builder, ir::OpId op, triton::Role role);
+void lowerRegisterOp(Builder& builder, ir::OpId op, triton::Role role);
+void lowerView(Builder& builder, ir::OpId op, triton::Role role);
 /// For named barriers, and the ops that concern a cluster. Says whether the op was one.
 bool lowerClusterOp(Builder& builder, ir::OpId op);
 
@@ -93,10 +93,8 @@ enum class ClusterUse : std::uint8_t {
     Rank,   ///< It tells the blocks apart.
     Remote, ///< It reaches another block's memory.
 };
-ClusterUse clusterUseOf(std::string_view name);
+ClusterUse clusterUseOf(triton::Op kind);
 
-/// Among how many blocks of a cluster a layout shares out its elements.
-std::int64_t splitOf(std::string_view encoding);
 /// How many blocks' commits arrive in each block, when they go to all that hold the same part of one of the tiles.
 std::int64_t multicastArrivals(Builder& builder, std::span<const Reg> tiles);
 

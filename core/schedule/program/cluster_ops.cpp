@@ -1,6 +1,7 @@
 // Lowers the ops with which groups of warps meet, and with which the blocks of a cluster reach each other.
 #include "core/schedule/program/arithmetic.h"
 #include "core/schedule/program/builder.h"
+#include "core/triton/layout_shares.h"
 
 #include <fmt/format.h>
 
@@ -48,7 +49,7 @@ public:
         if (m_builder.program.blocks > 1) {
             giveEach(m_builder.program.rank);
         } else {
-            lowerRegisterOp(m_builder, m_op, ir::Role::None);
+            lowerRegisterOp(m_builder, m_op, triton::Role::None);
         }
     }
 
@@ -85,7 +86,7 @@ public:
     void isCancelled() {
         const Reg zero = m_builder.constant(0);
         Instruction& compare = m_builder.add(m_op, Code::Compare);
-        compare.relation = Relation::Sge;
+        compare.relation = triton::Predicate::Sge;
         compare.first = m_operands[0];
         compare.second = zero;
         compare.operands = m_operands;
@@ -148,7 +149,8 @@ private:
 
     void store(Reg view, Reg barrier) {
         const ir::Type& type = m_builder[view].type;
-        Instruction& instruction = write(view, barrier, type.byteSize().value_or(0) / splitOf(type.resolvedEncoding));
+        Instruction& instruction =
+            write(view, barrier, type.byteSize().value_or(0) / triton::splitOf(type.resolvedEncoding));
         (m_builder.isView(m_operands[0]) ? instruction.reads : instruction.operands).push_back(m_operands[0]);
         instruction.transparent = true;
     }
@@ -173,50 +175,60 @@ struct ClusterRule {
     ClusterUse use = ClusterUse::Local;
 };
 
-const ClusterRule* clusterRuleFor(std::string_view name) {
-    static const std::map<std::pair<std::string_view, std::string_view>, ClusterRule> rules{
-        {{"ttng", "arrive_barrier_named"}, {&ClusterOp::namedArrive, ".."}},
-        {{"ttng", "bar_arrive"}, {&ClusterOp::namedArrive, ".."}},
-        {{"ttng", "wait_barrier_named"}, {&ClusterOp::namedWait, ".."}},
-        {{"ttng", "bar_wait"}, {&ClusterOp::namedWait, ".."}},
-        {{"ttng", "user_named_barrier_id"}, {&ClusterOp::passOn, "."}},
-        {{"ttng", "compiler_named_barrier_id"}, {&ClusterOp::passOn, "."}},
-        {{"ttng", "cluster_arrive"}, {&ClusterOp::clusterArrive, ""}},
-        {{"ttng", "cluster_wait"}, {&ClusterOp::clusterWait, ""}},
-        {{"ttng", "cluster_barrier"}, {&ClusterOp::clusterBarrier, ""}},
-        {{"amdg", "cluster_barrier_arrive"}, {&ClusterOp::clusterArrive, ""}},
-        {{"amdg", "cluster_barrier_wait"}, {&ClusterOp::clusterWait, ""}},
-        {{"nvvm", "cluster.arrive"}, {&ClusterOp::clusterArrive, ""}},
-        {{"nvvm", "cluster.wait"}, {&ClusterOp::clusterWait, ""}},
-        {{"nvg", "cluster_id"}, {&ClusterOp::blockRank, "", ClusterUse::Rank}},
-        {{"ttng", "map_to_remote_buffer"}, {&ClusterOp::remoteView, "v.", ClusterUse::Remote}},
-        {{"ttg", "remote_shmem_store"}, {&ClusterOp::remoteStore, "..v", ClusterUse::Remote}},
-        {{"ttg", "async_remote_shmem_store"}, {&ClusterOp::remoteStore, "..vv", ClusterUse::Remote}},
-        {{"ttg", "async_remote_shmem_copy"}, {&ClusterOp::remoteStore, "v.vv", ClusterUse::Remote}},
-        {{"ttng", "async_shared_store"}, {&ClusterOp::asyncStore, ".vv"}},
-        {{"ttng", "clc_try_cancel"}, {&ClusterOp::tryCancel, "vv"}},
-        {{"ttng", "async_clc_try_cancel"}, {&ClusterOp::tryCancelBarrierFirst, "vv"}},
-        {{"ttng", "clc_load_result"}, {&ClusterOp::readResponse, "v"}},
-        {{"ttng", "clc_query_cancel"}, {&ClusterOp::readResponse, "v"}},
-        {{"ttng", "clc_is_canceled"}, {&ClusterOp::isCancelled, "."}},
-        {{"ttng", "clc_get_program_id"}, {&ClusterOp::passOn, "."}},
-        // It gives a token; a later pass adds its buffer and its barrier.
-        {{"ttng", "clc_try_cancel_async"}, {&ClusterOp::ignore, ""}},
+const ClusterRule* clusterRuleFor(triton::Op kind) {
+    using enum triton::Op;
+    static const std::map<triton::Op, ClusterRule> rules{
+        {NamedArrive, {&ClusterOp::namedArrive, ".."}},
+        {NamedWait, {&ClusterOp::namedWait, ".."}},
+        {NamedBarrierId, {&ClusterOp::passOn, "."}},
+        {ClusterArrive, {&ClusterOp::clusterArrive, ""}},
+        {ClusterWait, {&ClusterOp::clusterWait, ""}},
+        {ClusterBarrier, {&ClusterOp::clusterBarrier, ""}},
+        {BlockRank, {&ClusterOp::blockRank, "", ClusterUse::Rank}},
+        {RemoteView, {&ClusterOp::remoteView, "v.", ClusterUse::Remote}},
+        {RemoteStore, {&ClusterOp::remoteStore, "..v", ClusterUse::Remote}},
+        {AsyncRemoteStore, {&ClusterOp::remoteStore, "..vv", ClusterUse::Remote}},
+        {AsyncRemoteCopy, {&ClusterOp::remoteStore, "v.vv", ClusterUse::Remote}},
+        {AsyncSharedStore, {&ClusterOp::asyncStore, ".vv"}},
+        {TryCancel, {&ClusterOp::tryCancel, "vv"}},
+        {TryCancelBarrierFirst, {&ClusterOp::tryCancelBarrierFirst, "vv"}},
+        {CancelResponse, {&ClusterOp::readResponse, "v"}},
+        {IsCancelled, {&ClusterOp::isCancelled, "."}},
+        {CancelledProgramId, {&ClusterOp::passOn, "."}},
+        // A later pass adds its buffer and its barrier.
+        {TryCancelToken, {&ClusterOp::ignore, ""}},
     };
-    const ir::OpName parts = ir::modernName(name);
-    const auto found = rules.find({parts.dialect, parts.op});
+    const auto found = rules.find(kind);
     return found == rules.end() ? nullptr : &found->second;
 }
 
 } // namespace
 
-ClusterUse clusterUseOf(std::string_view name) {
-    const ClusterRule* rule = clusterRuleFor(name);
+ClusterUse clusterUseOf(triton::Op kind) {
+    const ClusterRule* rule = clusterRuleFor(kind);
     return rule ? rule->use : ClusterUse::None;
 }
 
+std::int64_t multicastArrivals(Builder& builder, std::span<const Reg> tiles) {
+    // As seen from block 0. Of a pair that shares its MMAs, only the even block commits.
+    std::vector<bool> sharers(std::size_t{1} << triton::kMostRankBits);
+    sharers[0] = true;
+    for (const Reg tile : tiles) {
+        const ir::Type& type = builder[tile].type;
+        const std::vector<bool> splits = triton::splittingBits(type.resolvedEncoding);
+        std::size_t shared = 0;
+        for (std::size_t bit = builder.pairsBlocks ? 1 : 0; bit < splits.size(); ++bit) {
+            shared |= splits[bit] ? 0 : std::size_t{1} << bit;
+        }
+        for (std::size_t rank = 0; rank <= shared && type.text.find("tensor_memory") == std::string::npos; ++rank) {
+            sharers[rank] = sharers[rank] || (rank & ~shared) == 0;
+        }
+    }
+    return std::count(sharers.begin(), sharers.end(), true);
+}
+
 bool lowerClusterOp(Builder& builder, ir::OpId op) {
-    const ClusterRule* rule = clusterRuleFor(builder.module.name(op));
+    const ClusterRule* rule = clusterRuleFor(triton::kindOf(builder.module, op));
     if (!rule) {
         return false;
     }

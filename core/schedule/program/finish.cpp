@@ -68,6 +68,7 @@ Marks classify(Builder& builder) {
         instruction.kind = works ? EventKind::Compute : EventKind::Index;
         if (works && (isArithmetic(instruction.code) || instruction.code == Code::Address)) {
             instruction.code = Code::Plain;
+            instruction.operation = triton::Op::Unknown;
             instruction.first = instruction.second = 0;
         }
     }
@@ -144,7 +145,8 @@ private:
         }
         const Code code = instruction.code;
         // Of tensors, only masks that are false throughout are followed.
-        const bool followed = isArithmetic(code) && (!instruction.tensor || code == Code::Same || code == Code::And);
+        const bool followed = isArithmetic(code) &&
+                              (!instruction.tensor || code == Code::Same || instruction.operation == triton::Op::And);
         if (followed || code == Code::Select || instruction.input >= 0) {
             include(instruction);
         }
@@ -193,7 +195,8 @@ void sliceForChecks(Builder& builder, const Marks& data) {
 Reg baseOf(Builder& builder, Reg reg) {
     for (int steps = 0; steps < 16; ++steps) {
         const Instruction* sum = builder.definition(reg);
-        if (!sum || (sum->code != Code::Add && sum->code != Code::Subtract) || !builder[sum->second].constant) {
+        if (!sum || (sum->operation != triton::Op::AddI && sum->operation != triton::Op::SubI) ||
+            !builder[sum->second].constant) {
             break;
         }
         reg = sum->first;

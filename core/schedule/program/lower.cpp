@@ -1,8 +1,9 @@
 // Turns a function's control flow into jumps. Other files lower the ops between.
-#include "core/base/text.h"
 #include "core/schedule/arguments.h"
 #include "core/schedule/program/arithmetic.h"
 #include "core/schedule/program/builder.h"
+#include "core/triton/attributes.h"
+#include "core/triton/flow.h"
 
 #include <fmt/format.h>
 
@@ -13,22 +14,13 @@ namespace kdbg::schedule {
 namespace {
 
 using ir::OpId;
+using triton::Op;
 
 constexpr std::int64_t kMostBlocks = 16;
+constexpr std::int64_t kLargestUnit = 1 << 20;
 
-std::optional<std::string_view> moduleAttribute(const ir::Module& module, OpId op, std::string_view name) {
-    for (op = module[op].parent; op != OpId::None; op = module[op].parent) {
-        for (const std::string_view prefix : {"ttg", "triton_gpu"}) {
-            if (const auto value = module.attribute(op, fmt::format("{}.{}", prefix, name))) {
-                return value;
-            }
-        }
-    }
-    return std::nullopt;
-}
-
-std::int64_t moduleNumber(const ir::Module& module, OpId op, std::string_view name, std::int64_t fallback) {
-    const auto spelled = moduleAttribute(module, op, name);
+std::int64_t boundedNumber(const ir::Module& module, OpId op, std::string_view name, std::int64_t fallback) {
+    const auto spelled = triton::moduleAttribute(module, op, name);
     return spelled ? std::clamp<std::int64_t>(ir::parseInteger(*spelled).value_or(fallback), 0, 4096) : fallback;
 }
 
@@ -54,6 +46,7 @@ public:
 
 private:
     Program& program() { return m_builder.program; }
+    Op kindOf(OpId op) const { return triton::kindOf(m_module, op); }
     Instruction& at(std::uint32_t position) { return program().code[position]; }
 
     std::vector<Reg> argumentsOf(ir::BlockId block) { return m_builder.registers(m_module.arguments(block)); }
@@ -61,19 +54,19 @@ private:
 
     void readTarget(std::string_view fallback) {
         const OpId function = program().function;
-        const std::int64_t capability = moduleNumber(m_module, function, "compute-capability", 0);
-        if (const auto target = moduleAttribute(m_module, function, "target")) {
+        const std::int64_t capability = boundedNumber(m_module, function, "compute-capability", 0);
+        if (const auto target = triton::moduleAttribute(m_module, function, "target")) {
             program().target = ir::unescape(*target);
         } else {
             program().target = capability > 0 ? fmt::format("cuda:{}", capability) : std::string(fallback);
         }
-        program().hasLayouts = moduleAttribute(m_module, function, "num-warps").has_value();
-        m_builder.threads = threadsIn(moduleNumber(m_module, function, "num-warps", 4));
+        program().hasLayouts = triton::moduleAttribute(m_module, function, "num-warps").has_value();
+        m_builder.threads = threadsIn(boundedNumber(m_module, function, "num-warps", 4));
     }
 
     std::int64_t threadsIn(std::int64_t warps) {
         return std::max<std::int64_t>(1, std::clamp<std::int64_t>(warps, 0, 4096) *
-                                             moduleNumber(m_module, program().function, "threads-per-warp", 32));
+                                             boundedNumber(m_module, program().function, "threads-per-warp", 32));
     }
 
     /// Blocks that cannot tell each other apart all do the same, so one stands for them all.
@@ -81,15 +74,15 @@ private:
         const OpId function = program().function;
         ClusterUse use = ClusterUse::None;
         for (const OpId op : m_module.nestedOps(function)) {
-            use = std::max(use, clusterUseOf(m_module.name(op)));
-            m_builder.pairsBlocks = m_builder.pairsBlocks || (ir::roleOf(m_module.name(op)) == ir::Role::Mma &&
+            use = std::max(use, clusterUseOf(kindOf(op)));
+            m_builder.pairsBlocks = m_builder.pairsBlocks || (triton::roleOf(m_module, op) == triton::Role::Mma &&
                                                               ir::flagAttribute(m_module, op, "two_ctas"));
         }
         const OpId owner = m_module[function].parent;
         m_builder.pairsBlocks =
             m_builder.pairsBlocks || (owner != OpId::None && ir::flagAttribute(m_module, owner, "ttng.two-ctas"));
         const auto size = [&](std::string_view name) {
-            return std::max<std::int64_t>(moduleNumber(m_module, function, name, 1), 1);
+            return std::max<std::int64_t>(boundedNumber(m_module, function, name, 1), 1);
         };
         const std::array cluster{size("cluster-dim-x"), size("cluster-dim-y"), size("cluster-dim-z")};
         const std::int64_t programs = cluster[0] * cluster[1] * cluster[2];
@@ -128,12 +121,13 @@ private:
             alloc.result = reg;
         } else if (m_builder[reg].type.kind == ir::Type::Kind::Scalar && m_builder.isInteger(reg)) {
             if (const std::optional<std::int64_t> value = givenValue(m_module, argument, m_options)) {
-                const std::int64_t number = *evaluate({.code = Code::Same, .width = m_builder.width(reg)}, *value, 0);
+                const std::int64_t number = triton::wrapped(*value, m_builder.width(reg));
                 m_builder.setConstant(reg, number);
                 program().arguments.push_back({m_module.name(argument), number});
                 return;
             }
-            Input input{.name = m_module.name(argument), .unit = divisibilityOf(m_module, argument)};
+            Input input{.name = m_module.name(argument),
+                        .unit = std::min(triton::divisibilityOf(m_module, argument), kLargestUnit)};
             input.most = std::max<std::int64_t>(1, (std::int64_t{1} << std::min(m_builder.width(reg) - 1, 30)) - 1);
             m_builder[reg].definition = static_cast<int>(m_builder.here());
             Instruction& given = m_builder.add(OpId::None, Code::Plain);
@@ -145,12 +139,8 @@ private:
 
     /// `results` take what the region yields.
     void lowerRegion(ir::RegionId region, const std::vector<Reg>& results) {
-        std::map<std::string_view, ir::BlockId> outer = std::exchange(m_labels, {});
         std::vector<std::pair<std::uint32_t, ir::BlockId>> outerJumps = std::exchange(m_jumps, {});
         std::map<ir::BlockId, std::uint32_t> starts;
-        for (const ir::BlockId block : m_module.blocks(region)) {
-            m_labels[m_module.text(m_module[block].label)] = block;
-        }
         for (const ir::BlockId block : m_module.blocks(region)) {
             starts[block] = m_builder.here();
             for (const OpId op : m_module.ops(block)) {
@@ -166,23 +156,22 @@ private:
         for (const auto& [jump, block] : m_jumps) {
             at(jump).target = starts[block];
         }
-        m_labels = std::move(outer);
         m_jumps = std::move(outerJumps);
     }
 
     void lowerOp(OpId op, const std::vector<Reg>& results) {
-        const std::string_view name = m_module.name(op);
-        const ir::Role role = ir::roleOf(name);
+        const Op kind = kindOf(op);
+        const triton::Role role = triton::rowOf(kind).role;
         const std::size_t regions = m_module.regions(op).size();
-        if (name == "scf.for" && regions == 1 && m_module.operands(op).size() >= 3) {
+        if (kind == Op::For && regions == 1 && m_module.operands(op).size() >= 3) {
             lowerFor(op);
-        } else if (name == "scf.while" && regions == 2) {
+        } else if (kind == Op::While && regions == 2) {
             lowerWhile(op);
-        } else if (name == "scf.if" && regions >= 1 && !m_module.operands(op).empty()) {
+        } else if (kind == Op::If && regions >= 1 && !m_module.operands(op).empty()) {
             lowerIf(op);
-        } else if (name == "scf.execute_region" && regions == 1) {
+        } else if (kind == Op::ExecuteRegion && regions == 1) {
             lowerRegion(m_module.regions(op).front(), resultsOf(op));
-        } else if (role == ir::Role::WarpSpecialize && regions >= 1) {
+        } else if (role == triton::Role::WarpSpecialize && regions >= 1) {
             lowerPartitions(op);
         } else if (!lowerTerminator(op, results) && !lowerClusterOp(m_builder, op) &&
                    !lowerOrderedOp(m_builder, op, role)) {
@@ -199,46 +188,39 @@ private:
     }
 
     bool lowerTerminator(OpId op, const std::vector<Reg>& results) {
-        const std::string_view name = m_module.name(op);
-        if (name == "scf.yield" || name.ends_with(".warp_yield")) {
+        const Op kind = kindOf(op);
+        if (kind == Op::Yield) {
             passOut(op, m_builder.operands(op), results);
-        } else if (name == "scf.condition" && m_builder.loop >= 0 && !m_module.operands(op).empty()) {
+        } else if (kind == Op::Condition && m_builder.loop >= 0 && !m_module.operands(op).empty()) {
             lowerCondition(op, results);
-        } else if (name == "tt.return" || name == "func.return" || name == "return") {
+        } else if (kind == Op::Return) {
             if (!m_module.operands(op).empty()) {
                 m_builder.add(op, Code::Store, EventKind::Store).operands = m_builder.operands(op);
             }
             m_builder.add(op, Code::Exit);
-        } else if (name == "cf.br" || name == "cf.cond_br") {
+        } else if (kind == Op::Branch || kind == Op::ConditionalBranch) {
             lowerBranch(op);
         } else {
-            return name.ends_with(".warp_return");
+            return false;
         }
         return true;
     }
 
     void lowerBranch(OpId op) {
         const std::vector<Reg> operands = m_builder.operands(op);
-        std::span<const Reg> passed = operands;
         std::optional<std::uint32_t> branch;
-        if (m_module.name(op) == "cf.cond_br" && !operands.empty()) {
+        if (kindOf(op) == Op::ConditionalBranch && !operands.empty()) {
             branch = m_builder.here();
             m_builder.add(op, Code::Branch).first = operands.front();
             at(*branch).target = *branch + 1;
-            passed = passed.subspan(1);
         }
-        std::string_view text = m_module.text(m_module[op].text);
-        for (std::size_t caret = text.find('^'); caret != std::string_view::npos; caret = text.find('^', caret + 1)) {
-            const auto label = m_labels.find(text.substr(caret, text.find_first_of(" ,(]\n", caret) - caret));
-            if (label == m_labels.end() || m_module[label->second].begin <= op) {
+        for (const triton::Successor& successor : triton::successorsOf(m_module, op)) {
+            if (successor.block == ir::BlockId::None || m_module[successor.block].begin <= op) {
                 m_builder.doubt(op, "a loop made of branches is not followed");
                 break;
             }
-            const std::vector<Reg> arguments = argumentsOf(label->second);
-            const std::size_t count = std::min(arguments.size(), passed.size());
-            m_builder.move(op, passed.first(count), arguments);
-            passed = passed.subspan(count);
-            m_jumps.emplace_back(m_builder.here(), label->second);
+            m_builder.move(op, m_builder.registers(successor.operands), argumentsOf(successor.block));
+            m_jumps.emplace_back(m_builder.here(), successor.block);
             m_builder.add(op, Code::Jump);
             if (const auto first = std::exchange(branch, std::nullopt)) {
                 at(*first).target = m_builder.here();
@@ -256,7 +238,7 @@ private:
             parent.hasInner = true;
             loop.depth = parent.depth + 1;
         }
-        loop.isWhile = m_module.name(op) == "scf.while";
+        loop.isWhile = kindOf(op) == Op::While;
         loop.begin = m_builder.here();
         m_builder.loop = static_cast<int>(program().loops.size());
         program().loops.push_back(loop);
@@ -312,10 +294,10 @@ private:
 
     bool holdsSchedule(OpId op) const {
         return std::ranges::any_of(m_module.nestedOps(op), [&](OpId nested) {
-            const ir::Role role = ir::roleOf(m_module.name(nested));
-            return m_module.name(nested) == "scf.for" || m_module.name(nested) == "scf.while" ||
-                   (role >= ir::Role::Alloc && role <= ir::Role::CopyArrive) ||
-                   clusterUseOf(m_module.name(nested)) != ClusterUse::None;
+            const triton::Role role = triton::roleOf(m_module, nested);
+            return triton::isLoop(m_module, nested) ||
+                   (role >= triton::Role::Alloc && role <= triton::Role::CopyArrive) ||
+                   clusterUseOf(kindOf(nested)) != ClusterUse::None;
         });
     }
 
@@ -368,34 +350,17 @@ private:
         at(fork).target = m_builder.here();
     }
 
-    std::optional<std::int64_t> warpsOf(OpId op, std::span<const ir::RegionId> partitions, std::size_t index) const {
-        if (const auto listed = ir::parseIntegers(m_module.attribute(op, "partitionNumWarps").value_or(""))) {
-            return index < listed->size() ? std::optional((*listed)[index]) : std::nullopt;
-        }
-        // In `num_warps(4) {`.
-        const std::string_view before =
-            m_module.text({m_module[op].text.begin, m_module[partitions[index]].text.begin});
-        const std::string_view count = before.substr(before.rfind('(') + 1);
-        return parseNumber<std::int64_t>(count.substr(0, count.find(')')));
-    }
-
     void lowerPartitions(OpId op) {
-        std::span<const ir::RegionId> partitions = m_module.regions(op).subspan(1);
-        std::vector<Reg> captures = m_builder.operands(op);
-        // The generic form wraps the partitions in an op of their own.
-        const std::vector<OpId> wrapped = partitions.empty() ? std::vector<OpId>() : m_module.ops(m_module.body(op, 1));
-        if (!wrapped.empty() && m_module.name(wrapped.front()).ends_with(".partitions")) {
-            partitions = m_module.regions(wrapped.front());
-            captures = captures.empty() ? m_builder.operands(wrapped.front()) : captures;
-        }
+        const auto [partitions, captured] = triton::partitionsOf(m_module, op);
+        const std::vector<Reg> captures = m_builder.registers(captured);
         const OpId outer = std::exchange(m_team, op);
         const std::int64_t outerSize = std::exchange(m_builder.teamSize, std::ssize(partitions) + 1);
         const std::int64_t threads = m_builder.threads;
         for (std::size_t i = 0; i < partitions.size(); ++i) {
-            const std::optional<std::int64_t> warps = warpsOf(op, partitions, i);
+            const std::optional<std::int64_t> warps = triton::warpsOfPartition(m_module, partitions[i]);
             m_builder.threads = warps ? threadsIn(*warps) : threads;
-            m_builder.move(op, captures, argumentsOf(m_module.blocks(partitions[i]).front()));
-            fork(op, partitions[i], i + 1, fmt::format("partition {}", i));
+            m_builder.move(op, captures, argumentsOf(partitions[i]));
+            fork(op, m_module[partitions[i]].region, i + 1, fmt::format("partition {}", i));
         }
         m_builder.threads = threads;
         lowerRegion(m_module.regions(op).front(), resultsOf(op));
@@ -418,7 +383,6 @@ private:
     const Options& m_options;
     Builder m_builder;
     OpId m_team = OpId::None;
-    std::map<std::string_view, ir::BlockId> m_labels;
     std::vector<std::pair<std::uint32_t, ir::BlockId>> m_jumps;
 };
 

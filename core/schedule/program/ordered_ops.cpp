@@ -2,6 +2,7 @@
 #include "core/base/text.h"
 #include "core/schedule/program/arithmetic.h"
 #include "core/schedule/program/builder.h"
+#include "core/triton/layout_shares.h"
 
 #include <fmt/format.h>
 
@@ -12,7 +13,8 @@ namespace kdbg::schedule {
 namespace {
 
 using ir::OpId;
-using ir::Role;
+using triton::Op;
+using triton::Role;
 
 /// In threads.
 constexpr std::int64_t kWarpGroup = 128;
@@ -21,7 +23,8 @@ constexpr int kDeepestMask = 3;
 class OrderedOp {
 public:
     OrderedOp(Builder& builder, OpId op, Role role)
-        : m_builder(builder), m_module(builder.module), m_op(op), m_role(role), m_operands(builder.operands(op)) {
+        : m_builder(builder), m_module(builder.module), m_op(op), m_kind(triton::kindOf(builder.module, op)),
+          m_role(role), m_operands(builder.operands(op)) {
         for (std::size_t i = 0; i < m_operands.size(); ++i) {
             const Reg reg = m_operands[i];
             if (builder.isView(reg)) {
@@ -38,7 +41,7 @@ public:
     bool lower() {
         if (m_role == Role::Convert && !m_views.empty() && hasResult()) {
             // Before local_load, a change of layout read shared memory.
-            m_role = m_module.name(m_op) == "tt.trans" ? Role::Reinterpret : Role::SharedLoad;
+            m_role = m_kind == Op::Transpose ? Role::Reinterpret : Role::SharedLoad;
         }
         if (m_role < Role::Alloc || m_role > Role::CopyArrive) {
             return false;
@@ -150,7 +153,7 @@ private:
         const Reg view = m_builder.reg(value);
         const int buffer = m_builder.addBuffer(m_op, value);
         m_builder.program.buffers.back().description.bytes /=
-            static_cast<std::uint64_t>(splitOf(m_builder[view].type.resolvedEncoding));
+            static_cast<std::uint64_t>(triton::splitOf(m_builder[view].type.resolvedEncoding));
         m_builder.add(m_op, Code::Alloc).number = buffer;
         m_builder.define(m_op);
         if (m_role == Role::BarrierAlloc) {
@@ -187,13 +190,15 @@ private:
         if (!maker || m_builder.loop < 0 || depth > kDeepestMask) {
             return 0;
         }
-        if (maker->code == Code::Same || maker->code == Code::And) {
+        if (maker->code == Code::Same || maker->operation == Op::And) {
             const Reg guard = endGuardIn(maker->first, depth + 1);
             return guard != 0 ? guard : endGuardIn(maker->second, depth + 1);
         }
         const Program& program = m_builder.program;
         const Reg counter = program.code[program.loops[static_cast<std::size_t>(m_builder.loop)].begin].result;
-        return maker->code == Code::Compare && maker->relation == Relation::Slt && maker->first == counter ? mask : 0;
+        return maker->code == Code::Compare && maker->relation == triton::Predicate::Slt && maker->first == counter
+                   ? mask
+                   : 0;
     }
 
     void copy(Queue queue) {
@@ -202,7 +207,7 @@ private:
         const Reg buffer = m_views[barrierFirst ? 1 : 0];
         const Reg barrier = m_views.size() > 1 ? m_views[barrierFirst ? 0 : 1] : 0;
         // The oldest form takes the whole buffer and a slot, and gives the buffer back.
-        const bool inserts = ir::modernName(m_module.name(m_op)).op.starts_with("insert_slice");
+        const bool inserts = m_kind == Op::InsertSliceAsync || m_kind == Op::InsertSliceTma;
         const Reg slot = inserts ? slotOf(m_builder, m_op, buffer, operand(2)) : buffer;
         const ir::Type& type = m_builder[slot].type;
         Instruction& instruction = add(Code::Copy, EventKind::Copy);
@@ -212,10 +217,10 @@ private:
         instruction.asynchronous = true;
         instruction.fills = true;
         // AMD's buffer loads give zeros of their own accord, so the compiler leaves out an `other` of zero.
-        instruction.absorbs = queue == Queue::Copies && mask() != 0 &&
-                              (m_values.back() != mask() || m_module.name(m_op).ends_with("buffer_load_to_local"));
+        instruction.absorbs =
+            queue == Queue::Copies && mask() != 0 && (m_values.back() != mask() || m_kind == Op::BufferCopy);
         instruction.second = instruction.absorbs ? endGuardIn(mask()) : 0;
-        instruction.bytes = type.byteSize().value_or(0) / splitOf(type.resolvedEncoding);
+        instruction.bytes = type.byteSize().value_or(0) / triton::splitOf(type.resolvedEncoding);
         if (barrier != 0) {
             instruction.signals = {{.barrier = barrier}};
         }
@@ -271,7 +276,7 @@ private:
             // AMD's backend works the count out again from the tokens, so neither alone can be relied on.
             instruction.counting = Counting::GroupsAndTokens;
         }
-        instruction.estimated = m_module.name(m_op).ends_with("intrinsic_wait");
+        instruction.estimated = m_kind == Op::TdmInstructionWait;
         instruction.groupLocal = m_builder.threads > kWarpGroup && ir::flagAttribute(m_module, m_op, "warpGroupLocal");
     }
 
@@ -282,7 +287,7 @@ private:
             m_role == Role::AsyncDot || (m_role == Role::WarpGroupDot && ir::flagAttribute(m_module, m_op, "isAsync"));
         // A synchronous warp-group dot waits for itself, and so for all before it.
         instruction.queue = m_role != Role::Dot || !m_views.empty() ? Queue::Dots : Queue::None;
-        if (!m_module.name(m_op).ends_with("scaled")) {
+        if (m_kind != Op::DotScaled) {
             instruction.accumulator = operand(2);
             instruction.accumulates = operand(3);
             instruction.operands.clear();
@@ -350,7 +355,7 @@ private:
             return std::nullopt;
         }
         if (!isArithmetic(definition->code)) {
-            return ir::roleOf(m_module.name(definition->op)) == Role::ThreadId ? std::optional(thread) : std::nullopt;
+            return triton::roleOf(m_module, definition->op) == Role::ThreadId ? std::optional(thread) : std::nullopt;
         }
         const auto first = inThread(definition->first, thread, budget);
         const auto second = inThread(definition->second, thread, budget);
@@ -364,7 +369,7 @@ private:
             return std::min(m_builder.threads, kWarpGroup);
         }
         Reg own = std::exchange(predicate, 0);
-        if (const Instruction* both = m_builder.definition(own); both && both->code == Code::And) {
+        if (const Instruction* both = m_builder.definition(own); both && both->operation == Op::And) {
             if (m_builder[both->first].perThread != m_builder[both->second].perThread) {
                 own = m_builder[both->first].perThread ? both->first : both->second;
                 predicate = m_builder[both->first].perThread ? both->second : both->first;
@@ -397,7 +402,7 @@ private:
         } else if (m_role == Role::CopyArrive) {
             queue = Queue::Copies;
             count = ir::flagAttribute(m_module, m_op, "noIncrement") ? m_builder.threads : 0;
-        } else if (m_module.name(m_op).ends_with(".mbarrier_arrive")) {
+        } else if (m_kind == Op::ThreadArrive) {
             count = threadsArriving(predicate);
             bytes = std::clamp<std::int64_t>(ir::integerAttribute(m_module, m_op, "txCount").value_or(0), 0, INT32_MAX);
             queue = ir::flagAttribute(m_module, m_op, "trackAsyncOp") ? Queue::Copies : Queue::None;
@@ -422,6 +427,7 @@ private:
     Builder& m_builder;
     const ir::Module& m_module;
     OpId m_op;
+    Op m_kind;
     Role m_role;
     std::vector<Reg> m_operands;
     /// The operands by kind. Masks are among the values.
@@ -432,7 +438,7 @@ private:
 
 } // namespace
 
-bool lowerOrderedOp(Builder& builder, ir::OpId op, ir::Role role) {
+bool lowerOrderedOp(Builder& builder, ir::OpId op, triton::Role role) {
     return role >= Role::Alloc && role <= Role::Convert && OrderedOp(builder, op, role).lower();
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/schedule/program/value.h"
 #include "core/schedule/schedule.h"
+#include "core/triton/integers.h"
 
 #include <array>
 #include <utility>
@@ -22,25 +23,8 @@ constexpr std::int64_t kTeamBarrier = -1;
 enum class Code : std::uint8_t {
     // Integers and addresses.
     Same,
-    ZeroExtend,
-    SignExtend,
-    Add,
-    Subtract,
-    Multiply,
-    Divide,
-    DivideUnsigned,
-    DivideUp,
-    DivideDown,
-    Remainder,
-    RemainderUnsigned,
-    And,
-    Or,
-    Xor,
-    ShiftLeft,
-    ShiftRight,
-    ShiftRightUnsigned,
-    Minimum,
-    Maximum,
+    Extend,
+    Binary,
     Compare,
 
     Select,
@@ -96,9 +80,6 @@ constexpr bool isOrdered(Code code) {
     return code >= Code::Dealloc && code < Code::Doubt;
 }
 
-/// The first six compare signed numbers, and the rest unsigned ones.
-enum class Relation : std::uint8_t { Eq, Ne, Slt, Sle, Sgt, Sge, Ult, Ule, Ugt, Uge };
-
 /// Async ops of one partition that finish in the order of their issue.
 enum class Queue : std::uint8_t { Copies, Dots, Stores, Tdm, Mma, None };
 constexpr std::size_t kQueues = 5;
@@ -146,7 +127,9 @@ struct Instruction {
     Code code = Code::Plain;
     EventKind kind = EventKind::Index;
     Tier tier = Tier::Record;
-    Relation relation = Relation::Eq;
+    /// What Extend and Binary compute; Unknown for any other code.
+    triton::Op operation = triton::Op::Unknown;
+    triton::Predicate relation = triton::Predicate::Eq;
     Queue queue = Queue::None;
     Counting counting = Counting::Groups;
     Reach reach = Reach::Own;

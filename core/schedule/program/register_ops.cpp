@@ -1,109 +1,77 @@
 // Lowers the ops that work on registers and global memory.
-#include "core/ir/custom_syntax.h"
 #include "core/schedule/program/arithmetic.h"
 #include "core/schedule/program/builder.h"
+#include "core/triton/attributes.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
 
 namespace kdbg::schedule {
 namespace {
 
 using ir::OpId;
-using ir::Role;
+using triton::Op;
+using triton::Role;
 
-struct Operation {
-    Code code = Code::Same;
-    Relation relation = Relation::Slt;
-};
-
-const std::map<std::string_view, Operation> kOperations{
-    {"arith.addi", {Code::Add}},
-    {"tt.addptr", {Code::Add}},
-    {"arith.subi", {Code::Subtract}},
-    {"arith.muli", {Code::Multiply}},
-    {"arith.divsi", {Code::Divide}},
-    {"arith.divui", {Code::DivideUnsigned}},
-    {"arith.ceildivsi", {Code::DivideUp}},
-    {"arith.ceildivui", {Code::DivideUp, Relation::Ult}},
-    {"arith.floordivsi", {Code::DivideDown}},
-    {"arith.remsi", {Code::Remainder}},
-    {"arith.remui", {Code::RemainderUnsigned}},
-    {"arith.andi", {Code::And}},
-    {"arith.ori", {Code::Or}},
-    {"arith.xori", {Code::Xor}},
-    {"arith.shli", {Code::ShiftLeft}},
-    {"arith.shrsi", {Code::ShiftRight}},
-    {"arith.shrui", {Code::ShiftRightUnsigned}},
-    {"arith.minsi", {Code::Minimum}},
-    {"arith.maxsi", {Code::Maximum}},
-    {"arith.minui", {Code::Minimum, Relation::Ult}},
-    {"arith.maxui", {Code::Maximum, Relation::Ult}},
-    {"arith.cmpi", {Code::Compare}},
-    {"triton_gpu.cmpi", {Code::Compare}},
-    {"arith.extui", {Code::ZeroExtend}},
-    {"arith.index_castui", {Code::ZeroExtend}},
-    {"arith.extsi", {Code::SignExtend}},
-    {"arith.trunci", {Code::Same}},
-    {"arith.index_cast", {Code::Same}},
-    {"tt.int_to_ptr", {Code::Same}},
-    {"tt.ptr_to_int", {Code::Same}},
-    {"builtin.unrealized_conversion_cast", {Code::Same}},
-};
-
-bool mentions(std::string_view text, std::initializer_list<std::string_view> words) {
-    return std::ranges::any_of(words, [&](std::string_view word) { return text.find(word) != std::string_view::npos; });
-}
-
-std::optional<Relation> relationOf(const ir::Module& module, OpId op) {
-    constexpr std::array<std::string_view, 10> kNames{"eq",  "ne",  "slt", "sle", "sgt",
-                                                      "sge", "ult", "ule", "ugt", "uge"};
-    std::int64_t position = ir::integerAttribute(module, op, "predicate").value_or(-1);
-    if (const std::vector<std::string_view> keywords = module.keywords(op); !keywords.empty()) {
-        position = std::ranges::find(kNames, keywords.front()) - kNames.begin();
+/// How a run follows an op on integers; absent if it makes the result up.
+std::optional<Code> arithmeticCodeOf(Op kind) {
+    switch (kind) {
+    case Op::AddPointer: return Code::Binary;
+    case Op::CompareI: return Code::Compare;
+    case Op::ExtendS:
+    case Op::ExtendU:
+    case Op::IndexCastU: return Code::Extend;
+    case Op::TruncateI:
+    case Op::IndexCastS:
+    case Op::PointerToInteger:
+    case Op::IntegerToPointer:
+    case Op::UnrealizedCast: return Code::Same;
+    // It serves hashes, which no search over the inputs could steer.
+    case Op::MulHighU: return std::nullopt;
+    default: break;
     }
-    return position >= 0 && position < std::ssize(kNames) ? std::optional(static_cast<Relation>(position))
-                                                          : std::nullopt;
+    if (isBetween(kind, Op::AddI, Op::RemU)) {
+        return Code::Binary;
+    }
+    return triton::rowOf(kind).role == Role::Convert ? std::optional(Code::Same) : std::nullopt;
 }
 
 /// Whether `product` is `(number / divisor) * divisor`, which compilers subtract to get a remainder.
 bool roundsDown(const Builder& builder, Reg number, Reg product) {
     const Instruction* multiply = builder.definition(product);
     const Instruction* divide = multiply ? builder.definition(multiply->first) : nullptr;
-    return divide && multiply->code == Code::Multiply && divide->first == number &&
-           (divide->code == Code::Divide || divide->code == Code::DivideUnsigned) && divide->second == multiply->second;
+    return divide && multiply->operation == Op::MulI && divide->first == number &&
+           (divide->operation == Op::DivS || divide->operation == Op::DivU) && divide->second == multiply->second;
 }
 
-bool lowerArithmetic(Builder& builder, OpId op, Role role, const std::vector<Reg>& operands) {
+bool lowerArithmetic(Builder& builder, OpId op, Op kind, const std::vector<Reg>& operands) {
     const ir::Module& module = builder.module;
     if (module.results(op).size() != 1 || operands.empty() || !builder.isInteger(operands[0]) ||
         !builder.isInteger(builder.reg(module.results(op)[0]))) {
         return false;
     }
-    const auto found = kOperations.find(module.name(op));
-    if (found == kOperations.end() && (role != Role::Convert || operands.size() != 1)) {
-        return false;
-    }
-    Operation operation = found != kOperations.end() ? found->second : Operation{};
-    const auto relation = operation.code == Code::Compare ? relationOf(module, op) : operation.relation;
-    if (!relation || operands.size() != (operation.code <= Code::SignExtend ? 1 : 2)) {
+    const std::optional<Code> code = arithmeticCodeOf(kind);
+    const auto relation = code == Code::Compare ? triton::integerPredicateOf(module, op) : triton::Predicate::Eq;
+    if (!code || !relation || operands.size() != (code <= Code::Extend ? 1U : 2U)) {
         return false;
     }
     Reg second = operands.size() > 1 ? operands[1] : 0;
-    if (operation.code == Code::Subtract && roundsDown(builder, operands[0], second)) {
+    if (kind == Op::SubI && roundsDown(builder, operands[0], second)) {
         const Instruction& divide = *builder.definition(builder.definition(second)->first);
-        operation.code = divide.code == Code::Divide ? Code::Remainder : Code::RemainderUnsigned;
+        kind = divide.operation == Op::DivS ? Op::RemS : Op::RemU;
         second = divide.second;
     }
-    Instruction& instruction = builder.add(op, operation.code);
+    Instruction& instruction = builder.add(op, *code);
+    if (code == Code::Extend || code == Code::Binary) {
+        instruction.operation = kind == Op::AddPointer ? Op::AddI : kind;
+    }
     instruction.relation = *relation;
     instruction.first = operands[0];
     instruction.second = second;
     instruction.operandWidth = builder.width(operands[0]);
     instruction.operands = operands;
-    instruction.transparent = operation.code <= Code::SignExtend;
+    instruction.transparent = code <= Code::Extend;
     builder.define(op);
     return true;
 }
@@ -118,9 +86,10 @@ void lowerConstant(Builder& builder, OpId op) {
     }
 }
 
-Reg computeWith(Builder& builder, Code code, Reg first, Reg second) {
+Reg computeWith(Builder& builder, Op operation, Reg first, Reg second) {
     const Reg result = builder.temporary(builder.integerType());
-    Instruction& instruction = builder.add(OpId::None, code);
+    Instruction& instruction = builder.add(OpId::None, Code::Binary);
+    instruction.operation = operation;
     instruction.first = first;
     instruction.second = second;
     instruction.operands = {first, second};
@@ -128,7 +97,7 @@ Reg computeWith(Builder& builder, Code code, Reg first, Reg second) {
 }
 
 void lowerGridValue(Builder& builder, OpId op, Input::Kind kind) {
-    const std::size_t axis = std::min<std::size_t>(ir::gridAxisOf(builder.module, op).value_or(0), 2);
+    const std::size_t axis = triton::gridAxisOf(builder.module, op).value_or(0);
     const bool count = kind == Input::Kind::ProgramCount;
     // Where each block of a cluster is a program, the input is the first block's id.
     const std::int64_t together = builder.cluster.at(axis);
@@ -151,9 +120,9 @@ void lowerGridValue(Builder& builder, OpId op, Input::Kind kind) {
     builder.add(OpId::None, Code::Plain).input = index;
     builder.program.code.back().result = first;
     const std::int64_t stride = (axis > 0 ? builder.cluster[0] : 1) * (axis > 1 ? builder.cluster[1] : 1);
-    const Reg row = computeWith(builder, Code::Divide, builder.program.rank, builder.constant(stride));
+    const Reg row = computeWith(builder, Op::DivS, builder.program.rank, builder.constant(stride));
     const Reg id =
-        computeWith(builder, Code::Add, first, computeWith(builder, Code::Remainder, row, builder.constant(together)));
+        computeWith(builder, Op::AddI, first, computeWith(builder, Op::RemS, row, builder.constant(together)));
     builder.move(op, std::array{id}, builder.registers(builder.module.results(op)));
 }
 
@@ -172,7 +141,7 @@ void lowerSelect(Builder& builder, OpId op, const std::vector<Reg>& operands) {
 }
 
 void lowerAddress(Builder& builder, OpId op, std::vector<Reg> operands) {
-    if (builder.module.name(op) == "tt.make_tensor_ptr") {
+    if (triton::kindOf(builder.module, op) == Op::MakeBlockPointer) {
         const auto rank = std::ssize(operands) / 3;
         operands.erase(operands.begin() + 1, operands.end() - std::min(rank, std::ssize(operands) - 1));
     }
@@ -201,20 +170,13 @@ void lowerGlobalAccess(Builder& builder, OpId op, Role role, const std::vector<R
     builder.define(op);
 }
 
-/// Whether an op that is not in the table of roles may order or touch memory.
+/// Whether an op that has no role may order or touch memory.
 bool mayMatter(Builder& builder, OpId op, const std::vector<Reg>& operands) {
-    const std::string_view name = builder.module.name(op);
     const auto isMemory = [&](Reg reg) {
         return builder.isView(reg) || builder[reg].type.kind == ir::Type::Kind::MemRef;
     };
-    if (name.ends_with("inline_asm")) {
-        return mentions(builder.module.text(builder.module[op].text),
-                        {"mbarrier", "cp.async", "wgmma", "tcgen05", "bar.arrive", ".shared", "s_waitcnt"});
-    }
-    return std::ranges::any_of(operands, isMemory) ||
-           std::ranges::any_of(builder.registers(builder.module.results(op)), isMemory) ||
-           mentions(name, {"async", "barrier", "wait", "arrive", "producer_", "consumer_", "aref", "commit", "memref.",
-                           "predicate_stage", "cf.switch"});
+    return triton::seemsToOrderWork(builder.module, op) || std::ranges::any_of(operands, isMemory) ||
+           std::ranges::any_of(builder.registers(builder.module.results(op)), isMemory);
 }
 
 void lowerPlain(Builder& builder, OpId op, Role role, std::vector<Reg> operands) {
@@ -230,7 +192,7 @@ void lowerPlain(Builder& builder, OpId op, Role role, std::vector<Reg> operands)
             }
         }
     }
-    const bool leaves = module.name(op).ends_with("call");
+    const bool leaves = triton::kindOf(module, op) == Op::Call;
     Instruction& instruction = builder.add(op, leaves ? Code::Store : Code::Plain, EventKind::Compute);
     instruction.operands = std::move(operands);
     instruction.transparent = role == Role::Convert;
@@ -264,42 +226,30 @@ void guessResults(Builder& builder, OpId op) {
 
 } // namespace
 
-std::optional<Instruction> arithmeticOf(const ir::Module& module, OpId op, std::uint8_t width,
-                                        std::uint8_t operandWidth) {
-    const auto found = kOperations.find(module.name(op));
-    if (found == kOperations.end()) {
-        return std::nullopt;
-    }
-    const Operation& operation = found->second;
-    const auto relation = operation.code == Code::Compare ? relationOf(module, op) : operation.relation;
-    return relation ? std::optional<Instruction>(
-                          {.code = operation.code, .relation = *relation, .width = width, .operandWidth = operandWidth})
-                    : std::nullopt;
-}
-
 void lowerRegisterOp(Builder& builder, OpId op, Role role) {
-    const std::string_view name = builder.module.name(op);
+    const Op kind = triton::kindOf(builder.module, op);
     const std::vector<Reg> operands = builder.operands(op);
-    if (role == Role::Fence) {
-        if (name == "gpu.barrier" || name == "ttg.barrier" || name == "ttg.local_barrier") {
+    // A run takes accesses to tensor memory as synchronous, so it doubts IR that has to wait for them.
+    if (role == Role::Fence && kind != Op::TensorWait) {
+        if (kind == Op::BlockBarrier) {
             builder.add(op, Code::BlockBarrier);
         }
         return;
     }
-    if (name.ends_with(".constant") || name == "ub.poison") {
+    if (kind == Op::Poison || ir::constantText(builder.module, op)) {
         lowerConstant(builder, op);
-    } else if (name == "tt.get_program_id" || name == "tt.get_num_programs") {
-        lowerGridValue(builder, op, name.ends_with("_id") ? Input::Kind::ProgramId : Input::Kind::ProgramCount);
-    } else if (name == "llvm.intr.assume" && !operands.empty()) {
+    } else if (kind == Op::ProgramId || kind == Op::ProgramCount) {
+        lowerGridValue(builder, op, kind == Op::ProgramId ? Input::Kind::ProgramId : Input::Kind::ProgramCount);
+    } else if (kind == Op::Assume && !operands.empty()) {
         builder.add(op, Code::Assume).predicate = operands[0];
-    } else if (name.ends_with(".select") && operands.size() == 3) {
+    } else if (kind == Op::Select && operands.size() == 3) {
         lowerSelect(builder, op, operands);
-    } else if ((name == "tt.advance" || name == "tt.make_tensor_ptr") && !operands.empty()) {
+    } else if ((kind == Op::Advance || kind == Op::MakeBlockPointer) && !operands.empty()) {
         lowerAddress(builder, op, operands);
     } else if (role >= Role::Load && role <= Role::Print) {
         lowerGlobalAccess(builder, op, role, operands);
         guessResults(builder, op);
-    } else if (!lowerArithmetic(builder, op, role, operands)) {
+    } else if (!lowerArithmetic(builder, op, kind, operands)) {
         lowerPlain(builder, op, role, operands);
         guessResults(builder, op);
     }

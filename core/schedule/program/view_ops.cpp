@@ -1,6 +1,7 @@
 // Lowers the ops that name part of a buffer.
 #include "core/base/text.h"
 #include "core/schedule/program/builder.h"
+#include "core/triton/layout_shares.h"
 
 #include <algorithm>
 
@@ -8,6 +9,7 @@ namespace kdbg::schedule {
 namespace {
 
 using ir::OpId;
+using triton::Op;
 using Shape = std::vector<std::int64_t>;
 
 /// The first bracketed list, which may mix operands and literals.
@@ -47,24 +49,6 @@ BufferCode* bufferBehind(Builder& builder, Reg view) {
     return buffer < 0 ? nullptr : &builder.program.buffers[static_cast<std::size_t>(buffer)];
 }
 
-/// How many columns of tensor memory a view takes. Absent unless each of its rows is one of the memory's 128 lanes.
-std::optional<std::int64_t> tensorColumnsOf(const ir::Type& type) {
-    constexpr std::int64_t kLanes = 128;
-    constexpr std::int64_t kColumnBits = 32;
-    const std::string_view encoding = type.resolvedEncoding;
-    const auto says = [&](std::string_view text) { return encoding.find(text) != std::string_view::npos; };
-    const std::size_t rank = type.shape.size();
-    const std::int64_t count = type.elementCount().value_or(0);
-    if (rank < 2 || count <= 0 || count > (1 << 24) || type.shape[rank - 2] != kLanes || !says("blockM = 128,") ||
-        splitOf(encoding) != 1) {
-        return std::nullopt;
-    }
-    std::int64_t bits = says("unpacked = true") ? kColumnBits : ir::bitWidth(type.element).value_or(kColumnBits);
-    bits *= says("colStride = 2") ? 2 : 1;
-    bits *= says("colStride = 4") ? 4 : 1;
-    return count / kLanes / type.shape.back() * ((type.shape.back() * bits + kColumnBits - 1) / kColumnBits);
-}
-
 std::vector<Cut> cutsOf(Builder& builder, Reg source, const Shape& to, const std::vector<Reg>& offsets) {
     const Shape& from = builder[source].type.shape;
     const std::size_t dropped = from.size() - to.size();
@@ -87,7 +71,7 @@ std::vector<Cut> cutsOf(Builder& builder, Reg source, const Shape& to, const std
             cuts.push_back(cut);
             if (BufferCode* whole = bufferBehind(builder, source); whole && cut.axis != Cut::Axis::Slots) {
                 const ir::Type& type = builder[source].type;
-                whole->linear = whole->linear && cut.axis == Cut::Axis::Columns && tensorColumnsOf(type) &&
+                whole->linear = whole->linear && cut.axis == Cut::Axis::Columns && triton::tensorColumnsOf(type) &&
                                 type.elementCount() == from[i] * from[i - 1];
             }
         }
@@ -117,8 +101,8 @@ void lowerReinterpret(Builder& builder, OpId op, Reg source, Reg result) {
     builder.program.bufferOf[result] = builder.program.bufferOf[source];
     std::vector<Cut> cuts;
     if (BufferCode* buffer = bufferBehind(builder, source); buffer && buffer->description.memory == Memory::Tensor) {
-        const std::optional<std::int64_t> before = tensorColumnsOf(builder[source].type);
-        const std::optional<std::int64_t> after = tensorColumnsOf(builder[result].type);
+        const std::optional<std::int64_t> before = triton::tensorColumnsOf(builder[source].type);
+        const std::optional<std::int64_t> after = triton::tensorColumnsOf(builder[result].type);
         buffer->linear = buffer->linear && before && after;
         if (buffer->linear) {
             cuts.push_back(
@@ -134,7 +118,9 @@ void lowerReinterpret(Builder& builder, OpId op, Reg source, Reg result) {
     Instruction& instruction = builder.add(op, Code::Subview);
     instruction.view = source;
     instruction.cuts = std::move(cuts);
-    instruction.transposes = builder.module.name(op).ends_with("trans") && builder[source].type.shape.size() == 2;
+    const Op kind = triton::kindOf(builder.module, op);
+    instruction.transposes =
+        (kind == Op::SharedTranspose || kind == Op::Transpose) && builder[source].type.shape.size() == 2;
     instruction.reshapes = !instruction.transposes;
 }
 
@@ -152,14 +138,14 @@ Reg slotOf(Builder& builder, OpId op, Reg buffer, Reg index) {
     return slot;
 }
 
-void lowerView(Builder& builder, OpId op, ir::Role role) {
+void lowerView(Builder& builder, OpId op, triton::Role role) {
     const ir::Module& module = builder.module;
     const std::vector<Reg> operands = builder.operands(op);
     const Reg source = operands.front();
     const Reg result = builder.reg(module.results(op).front());
-    if (role != ir::Role::Subview) {
+    if (role != triton::Role::Subview) {
         lowerReinterpret(builder, op, source, result);
-    } else if (module.name(op).ends_with("tmem_subslice")) {
+    } else if (triton::kindOf(module, op) == Op::TensorSubslice) {
         const std::size_t rank = builder[source].type.shape.size();
         std::vector<Reg> offsets(rank, builder.constant(0));
         const std::int64_t offset =
@@ -171,7 +157,7 @@ void lowerView(Builder& builder, OpId op, ir::Role role) {
         }
         addSubview(builder, op, source, result, offsets);
     } else {
-        if (module.name(op).ends_with("extract_mbarrier")) {
+        if (triton::kindOf(module, op) == Op::BarrierExtract) {
             builder[result].type.shape.clear();
         }
         addSubview(builder, op, source, result, offsetsOf(builder, op, operands));

@@ -42,11 +42,11 @@ std::vector<std::int64_t> divisorsOf(const Program& program) {
         if (instruction.tier == Tier::Record || operand.mixed || operand.number < 1 || operand.number > INT32_MAX) {
             continue;
         }
-        if (code == Code::LoopBegin || (code >= Code::Divide && code <= Code::RemainderUnsigned)) {
+        if (code == Code::LoopBegin || isDivision(instruction.operation)) {
             divisors.insert(operand.number);
-        } else if (code == Code::And) {
+        } else if (instruction.operation == triton::Op::And) {
             divisors.insert(operand.number + 1);
-        } else if ((code == Code::ShiftRight || code == Code::ShiftRightUnsigned) && operand.number < 31) {
+        } else if (isRightShift(instruction.operation) && operand.number < 31) {
             divisors.insert(std::int64_t{1} << operand.number);
         }
     }

@@ -243,7 +243,7 @@ private:
             if (m_coverage[i].ran && instruction.varies &&
                 (instruction.code == Code::Branch || instruction.code == Code::LoopBegin)) {
                 const Instruction& last = m_program.code[instruction.target - 1];
-                const bool branches = m_module.name(instruction.op).starts_with("cf.");
+                const bool branches = triton::kindOf(m_module, instruction.op) == triton::Op::ConditionalBranch;
                 guardedUntil =
                     std::max<std::uint32_t>({guardedUntil, instruction.target,
                                              last.code == Code::Jump ? last.target : 0, branches ? UINT32_MAX : 0});

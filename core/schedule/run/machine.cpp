@@ -170,7 +170,7 @@ private:
             steer(thread, instruction);
             return;
         }
-        if (m_settings.coverage && isArithmetic(code) && code >= Code::Divide && !thread.frames.empty()) {
+        if (m_settings.coverage && isArithmetic(code) && !thread.frames.empty()) {
             watchDrift(thread, instruction);
         }
         const bool shown = instruction.kind != EventKind::Index || (thread.detailed && code != Code::Move);
@@ -186,10 +186,13 @@ private:
     void watchDrift(const Thread& thread, const Instruction& instruction) {
         const std::int64_t first = m_effects[instruction.first].number;
         std::int64_t threshold = m_effects[instruction.second].number;
-        if (instruction.code == Code::ShiftRight || instruction.code == Code::ShiftRightUnsigned) {
+        const triton::Op operation = instruction.operation;
+        const bool hasThreshold = instruction.code == Code::Compare || isDivision(operation) ||
+                                  isBetween(operation, triton::Op::MinS, triton::Op::MaxU) ||
+                                  (operation == triton::Op::And && instruction.width != 1);
+        if (isRightShift(operation)) {
             threshold = std::int64_t{1} << std::clamp<std::int64_t>(threshold, 0, 62);
-        } else if (instruction.tensor || (instruction.code >= Code::And && instruction.code <= Code::ShiftLeft &&
-                                          (instruction.code != Code::And || instruction.width == 1))) {
+        } else if (instruction.tensor || !hasThreshold) {
             return;
         }
         const auto gap =
@@ -241,7 +244,7 @@ private:
             const Value lower = m_effects[instruction.first];
             const Value& step = m_effects[instruction.accumulates];
             frame.step = step.number;
-            frame.trips = tripCount(lower.number, m_effects[instruction.second].number, frame.step);
+            frame.trips = cappedTripCount(lower.number, m_effects[instruction.second].number, frame.step);
             const bool exact = lower.guess == Guess::None && step.guess == Guess::None;
             m_effects[instruction.result] = {
                 .number = lower.number, .mixed = false, .guess = exact ? Guess::None : Guess::Argument};

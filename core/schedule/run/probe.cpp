@@ -17,9 +17,9 @@ bool overflows(const Instruction& instruction, std::int64_t first, std::int64_t 
     const auto left = static_cast<std::uint64_t>(first);
     const auto right = static_cast<std::uint64_t>(second);
     const auto wrapped = static_cast<std::uint64_t>(result);
-    return instruction.width == 32 && ((instruction.code == Code::Add && left + right != wrapped) ||
-                                       (instruction.code == Code::Subtract && left - right != wrapped) ||
-                                       (instruction.code == Code::Multiply && left * right != wrapped));
+    return instruction.width == 32 && ((instruction.operation == triton::Op::AddI && left + right != wrapped) ||
+                                       (instruction.operation == triton::Op::SubI && left - right != wrapped) ||
+                                       (instruction.operation == triton::Op::MulI && left * right != wrapped));
 }
 
 /// Whether none of the innermost loops whose length the inputs decide has done any ordered work.
@@ -105,7 +105,7 @@ std::uint32_t Planner::probeControl(const Instruction& instruction, std::uint32_
         if (instruction.result != 0) {
             const std::int64_t step = m_registers[instruction.accumulates];
             probe.feasible = probe.feasible && (step > 0 || !instruction.varies);
-            probe.trips[loop] = tripCount(first, m_registers[instruction.second], step);
+            probe.trips[loop] = cappedTripCount(first, m_registers[instruction.second], step);
             m_registers[instruction.result] = first;
             return probe.trips[loop] > 0 ? position + 1 : instruction.target;
         }
@@ -147,7 +147,7 @@ Planner::Probe Planner::probe(const Point& point) {
             result = number.value_or(0);
             if (instruction.code == Code::Compare) {
                 // With the order in it, a search cannot step over the one value at which two sides are equal.
-                const bool below = instruction.relation <= Relation::Ne && first < second;
+                const bool below = instruction.relation <= triton::Predicate::Ne && first < second;
                 probe.signature = mix(probe.signature, static_cast<std::uint64_t>(below ? 2 : result));
             }
         } else if (instruction.code == Code::Select) {

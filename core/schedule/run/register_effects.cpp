@@ -65,16 +65,17 @@ void Effects::compute(const Instruction& instruction) {
     const std::optional<std::int64_t> number = evaluate(instruction, first.number, second.number);
     m_trace.infeasible = m_trace.infeasible || (!number && instruction.tier != Tier::Record);
     const Code code = instruction.code;
+    const bool isAnd = instruction.operation == triton::Op::And;
     Value& result = m_registers[instruction.result];
     result.number = number.value_or(0);
     result.source = m_event;
     result.mixed = false;
     if (instruction.tensor) {
-        const bool allFalse = code == Code::And && (!first.mayBeTrue() || !second.mayBeTrue());
-        result.mixed = !allFalse && (first.mixed || (code == Code::And ? second.mixed : code != Code::Same));
+        const bool allFalse = isAnd && (!first.mayBeTrue() || !second.mayBeTrue());
+        result.mixed = !allFalse && (first.mixed || (isAnd ? second.mixed : code != Code::Same));
     }
     result.guess = std::max(first.guess, second.guess);
-    const bool bounds = code == Code::Remainder || code == Code::RemainderUnsigned || code == Code::And;
+    const bool bounds = isBetween(instruction.operation, triton::Op::RemS, triton::Op::RemU) || isAnd;
     if (code == Code::Compare || (result.guess == Guess::Argument && (bounds || instruction.width == 1))) {
         result.guess = Guess::None;
     }

@@ -1,7 +1,7 @@
 #include "tests/core/schedule/mutations.h"
 
-#include "core/ir/roles.h"
 #include "core/ir/types.h"
+#include "core/triton/ops.h"
 
 #include <fmt/format.h>
 
@@ -11,7 +11,7 @@ namespace kdbg::test {
 namespace {
 
 using ir::OpId;
-using ir::Role;
+using triton::Role;
 
 ir::Range rangeOf(const ir::Module& module, std::string_view part) {
     const auto begin = static_cast<std::uint32_t>(part.data() - module.text().data());
@@ -19,7 +19,7 @@ ir::Range rangeOf(const ir::Module& module, std::string_view part) {
 }
 
 std::optional<std::string_view> countOf(const ir::Module& module, OpId op) {
-    const Role role = ir::roleOf(module.name(op));
+    const Role role = triton::roleOf(module, op);
     return role == Role::CopyWait || role == Role::DotWait
                ? module.attribute(op, role == Role::CopyWait ? "num" : "pendings")
                : std::nullopt;
@@ -51,7 +51,7 @@ private:
 
     void mutate(OpId op) {
         const std::span<const ir::Operand> operands = m_module.operands(op);
-        switch (ir::roleOf(m_module.name(op))) {
+        switch (triton::roleOf(m_module, op)) {
         case Role::CopyWait: edit(op, "loosen the wait", rangeOf(m_module, *countOf(m_module, op)), "40 : i32"); break;
         case Role::DotWait: loosenDotWaits(op); break;
         case Role::Commit: removeCommits(op); break;
@@ -79,7 +79,7 @@ private:
     void loosenDotWaits(OpId first) {
         std::string text(m_module.text());
         for (const OpId op : std::views::reverse(m_module.allOps())) {
-            if (op >= first && ir::roleOf(m_module.name(op)) == Role::DotWait) {
+            if (op >= first && triton::roleOf(m_module, op) == Role::DotWait) {
                 const ir::Range range = rangeOf(m_module, *countOf(m_module, op));
                 text.replace(range.begin, range.end - range.begin, "40 : i32");
             }
@@ -91,7 +91,7 @@ private:
     void removeCommits(OpId first) {
         std::string text(m_module.text());
         for (const OpId op : std::views::reverse(m_module.nestedOps(m_module[first].parent))) {
-            if (op >= first && ir::roleOf(m_module.name(op)) == Role::Commit) {
+            if (op >= first && triton::roleOf(m_module, op) == Role::Commit) {
                 const ir::Range range = m_module[op].text;
                 text.replace(range.begin, range.end - range.begin,
                              m_module.results(op).empty()

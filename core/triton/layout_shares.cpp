@@ -1,14 +1,9 @@
-// What a layout says of the blocks of a cluster.
-#include "core/schedule/program/builder.h"
+#include "core/triton/layout_shares.h"
 
 #include <algorithm>
 
-namespace kdbg::schedule {
-namespace {
+namespace kdbg::triton {
 
-constexpr std::size_t kMostRankBits = 8;
-
-/// For each bit of a block's rank, whether blocks that differ in it hold different elements.
 std::vector<bool> splittingBits(std::string_view encoding) {
     constexpr std::string_view kKey = "CGALayout = [[";
     std::vector<bool> bits;
@@ -27,8 +22,6 @@ std::vector<bool> splittingBits(std::string_view encoding) {
     return bits;
 }
 
-} // namespace
-
 std::int64_t splitOf(std::string_view encoding) {
     const std::size_t at = encoding.find("CTASplitNum = ");
     if (at == std::string_view::npos) {
@@ -44,22 +37,21 @@ std::int64_t splitOf(std::string_view encoding) {
     return split;
 }
 
-std::int64_t multicastArrivals(Builder& builder, std::span<const Reg> tiles) {
-    // As seen from block 0. Of a pair that shares its MMAs, only the even block commits.
-    std::vector<bool> sharers(std::size_t{1} << kMostRankBits);
-    sharers[0] = true;
-    for (const Reg tile : tiles) {
-        const ir::Type& type = builder[tile].type;
-        const std::vector<bool> splits = splittingBits(type.resolvedEncoding);
-        std::size_t shared = 0;
-        for (std::size_t bit = builder.pairsBlocks ? 1 : 0; bit < splits.size(); ++bit) {
-            shared |= splits[bit] ? 0 : std::size_t{1} << bit;
-        }
-        for (std::size_t rank = 0; rank <= shared && type.text.find("tensor_memory") == std::string::npos; ++rank) {
-            sharers[rank] = sharers[rank] || (rank & ~shared) == 0;
-        }
+std::optional<std::int64_t> tensorColumnsOf(const ir::Type& type) {
+    constexpr std::int64_t kLanes = 128;
+    constexpr std::int64_t kColumnBits = 32;
+    const std::string_view encoding = type.resolvedEncoding;
+    const auto says = [&](std::string_view text) { return encoding.find(text) != std::string_view::npos; };
+    const std::size_t rank = type.shape.size();
+    const std::int64_t count = type.elementCount().value_or(0);
+    if (rank < 2 || count <= 0 || count > (1 << 24) || type.shape[rank - 2] != kLanes || !says("blockM = 128,") ||
+        splitOf(encoding) != 1) {
+        return std::nullopt;
     }
-    return std::count(sharers.begin(), sharers.end(), true);
+    std::int64_t bits = says("unpacked = true") ? kColumnBits : ir::bitWidth(type.element).value_or(kColumnBits);
+    bits *= says("colStride = 2") ? 2 : 1;
+    bits *= says("colStride = 4") ? 4 : 1;
+    return count / kLanes / type.shape.back() * ((type.shape.back() * bits + kColumnBits - 1) / kColumnBits);
 }
 
-} // namespace kdbg::schedule
+} // namespace kdbg::triton

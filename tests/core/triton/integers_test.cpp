@@ -1,5 +1,8 @@
+#include "core/base/files.h"
 #include "core/ir/types.h"
-#include "core/schedule/program/arithmetic.h"
+#include "core/triton/attributes.h"
+#include "core/triton/integers.h"
+#include "tests/support/numpy.h"
 #include "tests/support/paths.h"
 #include "tests/support/process.h"
 
@@ -8,6 +11,7 @@
 
 #include <array>
 #include <random>
+#include <sstream>
 
 namespace kdbg::test {
 namespace {
@@ -56,16 +60,43 @@ TEST_CASE("integer ops of every width give what MLIR folds them to") {
     REQUIRE(theirs.size() == 800);
     for (std::size_t at = 0; at < ours.size(); ++at) {
         const ir::OpId op = module.definingOp(ours[at]);
-        const auto widthOf = [&](ir::ValueId value) {
-            return static_cast<std::uint8_t>(ir::bitWidth(ir::typeOf(module, value).value().element).value());
-        };
+        const int bits = ir::bitWidth(ir::typeOf(module, module.operand(op, 0)).value().element).value();
         const std::int64_t first = ir::constantInteger(module, module.operand(op, 0)).value();
         const std::int64_t second = ir::constantInteger(module, module.operand(op, 1)).value();
         CAPTURE(module.text(module[op].text), first, second);
-        const auto instruction = schedule::arithmeticOf(module, op, widthOf(ours[at]), widthOf(module.operand(op, 0)));
-        CHECK(schedule::evaluate(instruction.value(), first, second).value() ==
-              ir::constantInteger(folded, theirs[at]).value());
+        const triton::Op kind = triton::kindOf(module, op);
+        const std::int64_t result =
+            kind == triton::Op::CompareI
+                ? triton::compare(triton::integerPredicateOf(module, op).value(), first, second, bits)
+                : triton::evaluate(kind, first, second, bits);
+        CHECK(result == ir::constantInteger(folded, theirs[at]).value());
     }
+}
+
+TEST_CASE("integer ops, comparisons, casts and trip counts agree with NumPy") {
+    std::istringstream lines(runNumpy(std::string(readFile(sourcePath("tests/core/triton/integer_oracle.py")).view())));
+    std::string name;
+    int bits = 0;
+    std::int64_t first = 0;
+    std::int64_t second = 0;
+    std::int64_t third = 0;
+    std::int64_t expected = 0;
+    int cases = 0;
+    for (; lines >> name >> bits >> first >> second >> third >> expected; ++cases) {
+        CAPTURE(name, bits, first, second, third);
+        const triton::Op kind = triton::kindOf(name);
+        if (kind == triton::Op::For) {
+            REQUIRE(std::cmp_equal(triton::tripCount(first, second, third), expected));
+        } else if (kind == triton::Op::CompareI) {
+            REQUIRE(triton::compare(static_cast<triton::Predicate>(third), first, second, bits) == (expected != 0));
+        } else if (triton::isIntegerArithmetic(kind)) {
+            REQUIRE(triton::evaluate(kind, first, second, bits) == expected);
+        } else {
+            REQUIRE(triton::castInteger(kind, first, bits, static_cast<int>(third)) == expected);
+        }
+    }
+    CHECK(lines.eof());
+    CHECK(cases > 10'000);
 }
 
 } // namespace kdbg::test
