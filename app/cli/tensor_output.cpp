@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/instrument/readings.h"
 #include "core/tensor/codes.h"
 #include "core/tensor/properties.h"
 
@@ -54,6 +55,7 @@ Json tensorJson(const session::Session& session, const analysis::LaunchNumbers& 
     for (const std::string_view key : {tensor::kRank, tensor::kFunction, tensor::kFile}) {
         json[key] = hasFlag(tensor, key) ? Json(propertyOf(tensor, key)) : Json();
     }
+    json["computed"] = hasFlag(tensor, instrument::kComputed);
     json["notes"] = tensor.notes;
     return json;
 }

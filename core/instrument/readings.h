@@ -15,6 +15,8 @@ constexpr std::string_view kOverhead = "overhead";
 constexpr std::string_view kAddedSpills = "added_spills";
 /// Both of those, and whether the result changed, in a sentence.
 constexpr std::string_view kCost = "cost";
+/// Flag: the interpreter computed the values, and no GPU recorded them.
+constexpr std::string_view kComputed = "computed";
 /// The induction variable of each enclosing loop, outermost first: "2,128".
 constexpr std::string_view kLoopIndices = "loop_indices";
 /// Of a probe's tensor; measuredLoop() reads them.

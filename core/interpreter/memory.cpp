@@ -154,6 +154,8 @@ public:
 
     bool isTouched() const { return m_copy.get() || doubt != Mark::None; }
 
+    bool hasMarks() const { return m_marks.get() || doubt != Mark::None; }
+
     const char* readable() {
         if (m_copy.get() || m_regions.size() > 1) {
             return writable();
@@ -385,6 +387,11 @@ void Memory::forget(std::optional<std::uint64_t> address, Mark mark) {
             buffer->forget(mark);
         }
     }
+}
+
+bool Memory::hasMarks(std::uint64_t address) const {
+    const Buffer* const buffer = find(address, 1);
+    return !buffer || buffer->hasMarks();
 }
 
 bool Memory::isTouched(std::uint64_t address) const {

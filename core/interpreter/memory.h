@@ -33,6 +33,8 @@ public:
     void forget(std::optional<std::uint64_t> address, Mark mark);
     /// Whether the region at the address has been written or forgotten.
     bool isTouched(std::uint64_t address) const;
+    /// Whether it may have cells that are unknown or undefined.
+    bool hasMarks(std::uint64_t address) const;
 
     /// Held by an atomic op from its load to its store.
     std::mutex& atomicity() { return m_atomicity; }

@@ -1,4 +1,5 @@
 #include "core/base/files.h"
+#include "core/session/session_file.h"
 #include "tests/support/numpy.h"
 #include "tests/support/paths.h"
 
@@ -141,6 +142,34 @@ TEST_CASE("A pipelined kernel's tensor maps give each tile of the loop once") {
         }
     }
     CHECK(offsets == json::parse("[[128, 0], [128, 64], [128, 128], [128, 192], [128, 256]]"));
+}
+
+TEST_CASE("Block pointers that Triton has lowered give the windows that they gave before") {
+    const std::string session = dataPath("sessions/operations.kdbgsession");
+    const json before = windowsOf({session, "--kernel=block_pointers"})["windows"];
+    const TemporaryDirectory folder;
+    const session::Session opened = session::open(session);
+    const auto ttir = std::ranges::find(opened.documents, "block_pointers.ttir", &session::Document::name);
+    REQUIRE(ttir != opened.documents.end());
+    writeFile(folder / "k.ttir", ttir->content->readAll().view());
+    std::vector<std::string> arguments{folder / "k.ttir"};
+    for (const json& input : json(windowsOf({session, "--kernel=block_pointers"})["inputs"])) {
+        if (!input["name"].get<std::string>().starts_with("program_id")) {
+            arguments.push_back(fmt::format("--arg={}={}", input["name"].get<std::string>(), input["value"].dump()));
+        }
+    }
+    const json after = windowsOf(arguments)["windows"];
+    REQUIRE(after.size() == before.size());
+    REQUIRE(after.size() > 1);
+    for (std::size_t track = 0; track < after.size(); ++track) {
+        for (const char* key : {"iteration", "argument", "origin", "strides", "offsets"}) {
+            CHECK(column(after[track], key) == column(before[track], key));
+        }
+        CHECK(after[track]["checked"] == before[track]["checked"]);
+        if (after[track]["checked"] == json{true, true}) {
+            CHECK(column(after[track], "outside") == column(before[track], "outside"));
+        }
+    }
 }
 
 TEST_CASE("Intel's attention is followed for one subgroup, into the parts of its tiles") {

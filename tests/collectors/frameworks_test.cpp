@@ -27,12 +27,7 @@ RunOptions withFrameworks(const std::string& list) {
     if (list == "python") {
         return options;
     }
-    const std::string folder = run({"bash", "-c", R"sh(. "$0" && printf %s "$(environment_path "$1")")sh",
-                                    sourcePath("scripts/environment.sh"), list})
-                                   .out;
-    if (!std::filesystem::exists(folder + "/.complete")) {
-        SKIP("there is nothing at " << folder << "; scripts/test installs it");
-    }
+    const std::string folder = installedEnvironment(list);
     options.environment["PYTHONPATH"] = folder;
     options.environment["PYTORCH_RUNTIME"] = folder + "/pytorch";
     return options;

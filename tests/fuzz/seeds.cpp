@@ -3,12 +3,14 @@
 #include "core/base/compression.h"
 #include "core/base/files.h"
 #include "core/base/names.h"
+#include "core/session/session_file.h"
 #include "tests/fuzz/folder_input.h"
 #include "tests/fuzz/session_cells.h"
 #include "tests/support/paths.h"
 
 #include <algorithm>
 #include <array>
+#include <set>
 #include <utility>
 
 namespace kdbg::fuzz {
@@ -42,6 +44,8 @@ constexpr auto kRecordings = std::to_array<Recordings>({
     {"spirv", "*.spv", 64 << 10},
     {"schedule", "*compiled/*.ttgir", 32 << 10},
     {"instrument", "*compiled/*_s3/*.ttgir", 32 << 10},
+    {"interpreter", "*compiled/*.tt*ir", 48 << 10},
+    {"interpreter", "*xla/*[0-9].ttir.txt", 8 << 10},
     {"prints", "*hopper/prints/*.log", 3 << 10},
     {"profiles", "*ncu_source.csv", 6 << 10},
     {"ir-files", "*/softmax.mlir", 8 << 10},
@@ -102,11 +106,26 @@ void addRecordings(const Recordings& recordings, std::vector<std::string>& seeds
     }
 }
 
+/// One kernel for each family of op.
+void addRecordedKernels(std::vector<std::string>& seeds) {
+    std::set<std::string> names;
+    const session::Session recorded = session::open(test::dataPath("sessions/operations.kdbgsession"));
+    for (const session::Document& document : recorded.documents) {
+        if (document.stage == ir::Stage::Ttir && document.content->size() < 16 << 10 &&
+            names.insert(document.name).second) {
+            seeds.emplace_back(document.content->readAll().view());
+        }
+    }
+}
+
 } // namespace
 
 std::vector<std::string> seedsOf(std::string_view target) {
     std::vector<std::string> seeds = target == "session-cells" ? unchangingLines() : std::vector<std::string>();
     addOwnSeeds(target, seeds);
+    if (target == "interpreter") {
+        addRecordedKernels(seeds);
+    }
     for (const Recordings& recordings : kRecordings) {
         if (recordings.target == target) {
             addRecordings(recordings, seeds);

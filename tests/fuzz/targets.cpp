@@ -8,6 +8,9 @@
 #include "core/import/inputs.h"
 #include "core/instrument/instrument.h"
 #include "core/instrument/proposals.h"
+#include "core/instrument/windows/walk.h"
+#include "core/interpreter/agreement.h"
+#include "core/interpreter/run.h"
 #include "core/ir/cubin.h"
 #include "core/ir/detect.h"
 #include "core/ir/spirv.h"
@@ -56,6 +59,27 @@ void readForEditing(std::string_view input) {
         request.watches.push_back(watchable.spec);
     }
     instrument::instrument({module}, request);
+}
+
+/// Each pointer has a small tensor of its own, and each scalar is 64.
+void interpret(std::string_view input) {
+    const ir::Module module(cleanText(copyOf(input)));
+    const ir::OpId function = triton::kernelFunction(module);
+    const tensor::Tensor ones{
+        .type = tensor::ElementType::U8, .shape = {1 << 14}, .data = makeBlob(std::string(1 << 14, '\1'))};
+    std::vector<interpreter::Input> inputs;
+    for (const ir::ValueId parameter : module.arguments(module.body(function))) {
+        inputs.push_back(triton::typeOf(module, parameter).isAddress() ? interpreter::Input{.tensor = ones}
+                                                                       : interpreter::Input{.bits = 64});
+    }
+    const interpreter::Kernel kernel(module, function, {.effects = true});
+    const interpreter::Launch launch = bindLaunch(module, function, inputs, Dim3{1, 1, 1});
+    interpreter::Memory memory(launch.regions);
+    run(kernel, launch, memory, {.seconds = 1, .mostOps = 10'000});
+    for (const interpreter::Region& region : launch.regions) {
+        kernel.describe(compareMemory(memory, region.address, ones).whyUnknown);
+    }
+    instrument::walkWindows(module, function, {});
 }
 
 void readBinary(std::string_view input) {
@@ -131,6 +155,7 @@ constexpr auto kTargets = std::to_array<Target>({
     {"spirv", readSpirv},
     {"schedule", readSchedule},
     {"instrument", readForEditing},
+    {"interpreter", interpret},
     {"prints", readFileOfAnyKind},
     {"tensors", readFileOfAnyKind},
     {"traces", readFileOfAnyKind},

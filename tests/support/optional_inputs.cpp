@@ -19,17 +19,23 @@ fs::path corpusPath(std::string_view relative) {
     return root / relative;
 }
 
+fs::path installedEnvironment(const std::string& list) {
+    const fs::path folder = run({"bash", "-c", R"sh(. "$0" && printf %s "$(environment_path "$1")")sh",
+                                 sourcePath("scripts/environment.sh"), list})
+                                .out;
+    if (!fs::exists(folder / ".complete")) {
+        SKIP("there is nothing at " << folder << "; scripts/test installs it");
+    }
+    return folder;
+}
+
 fs::path python() {
     static const fs::path path = [] {
-        if (const char* given = std::getenv("KDBG_TEST_PYTHON")) {
-            return fs::path(given);
-        }
-        const Run found = run({"bash", "-c", R"sh(. "$0" && printf %s "$(environment_path python)")sh",
-                               sourcePath("scripts/environment.sh")});
-        return fs::path(found.out) / "bin/python";
+        const char* given = std::getenv("KDBG_TEST_PYTHON");
+        return given ? fs::path(given) : installedEnvironment("python") / "bin/python";
     }();
     if (!fs::exists(path)) {
-        SKIP("there is no Python at " << path << "; scripts/test installs it");
+        SKIP("there is no Python at " << path);
     }
     return path;
 }

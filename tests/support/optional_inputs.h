@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <string>
 #include <string_view>
 
 namespace kdbg::test {
@@ -12,5 +13,8 @@ std::filesystem::path corpusPath(std::string_view relative = {});
 
 /// The Python that has NumPy, ml_dtypes and Triton: $KDBG_TEST_PYTHON, or else the one that scripts/test installed.
 std::filesystem::path python();
+
+/// Where scripts/test installed one of the lists in scripts/env, such as "oldest" or "newest".
+std::filesystem::path installedEnvironment(const std::string& list);
 
 } // namespace kdbg::test

@@ -4,6 +4,7 @@
 #include "core/base/names.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
+#include "core/instrument/readings.h"
 #include "core/session/schema.h"
 #include "core/tensor/cells.h"
 #include "core/tensor/codes.h"
@@ -262,6 +263,9 @@ std::string describeTensor(const session::Session& session, const LaunchNumbers&
     }
     if (origin.iteration) {
         places.push_back(fmt::format("iteration {}", *origin.iteration));
+    }
+    if (hasFlag(tensor, instrument::kComputed)) {
+        places.emplace_back("computed");
     }
     return places.empty() ? text : fmt::format("{} ({})", text, fmt::join(places, ", "));
 }

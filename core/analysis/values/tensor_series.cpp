@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/instrument/readings.h"
 #include "core/tensor/properties.h"
 #include "core/tensor/shape.h"
 
@@ -20,6 +21,9 @@ bool comesBefore(const std::optional<Dim3>& a, const std::optional<Dim3>& b) {
 
 std::string seriesName(const tensor::Tensor& tensor) {
     const std::string name = tensor.name.empty() ? "unnamed" : tensor.name;
+    if (hasFlag(tensor, instrument::kComputed)) {
+        return name + " (computed)";
+    }
     if (tensor.origin.source == tensor::Source::After) {
         return name + " after";
     }

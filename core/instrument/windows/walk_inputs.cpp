@@ -83,7 +83,8 @@ void WalkInputs::addResult(ir::OpId op, ir::ValueId result) {
     const Op kind = triton::kindOf(m_module, op);
     const bool isFollowed = isBetween(kind, Op::Module, Op::MakeRange) || isBetween(kind, Op::AddI, Op::Select) ||
                             isBetween(kind, Op::ExtendS, Op::IndexCastU) || kind == Op::ApplyIndexing ||
-                            kind == Op::DotWait;
+                            kind == Op::DotWait ||
+                            (kind == Op::Bitcast && triton::typeOf(m_module, m_module.operand(op, 0)).isInteger());
     if (isFollowed || !triton::typeOf(m_module, result).isScalarInteger()) {
         return;
     }

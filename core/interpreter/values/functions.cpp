@@ -175,7 +175,7 @@ TileFunction functionNamed(std::string_view name, std::span<const ElementType> a
         const auto next = [](const RealArguments& x) -> double {
             return std::nextafter(static_cast<float>(x[0]), static_cast<float>(x[1]));
         };
-        return realFunction({.arity = 2, .compute = next}, types, result, false);
+        return realFunction({.arity = 2, .compute = next}, types, result, flushes);
     }
     if (!tensor::isFloat(result) && std::ranges::none_of(types, tensor::isFloat)) {
         if (const IntegerFunction* function = integerFunctionNamed(bare); function && function->arity == types.size()) {

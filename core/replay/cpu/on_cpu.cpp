@@ -3,12 +3,14 @@
 #include "core/analysis/stores/cell_stores.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/instrument/readings.h"
 #include "core/replay/arguments.h"
 #include "core/replay/cpu/kernel_stages.h"
 #include "core/replay/cpu/verdict.h"
 #include "core/replay/cpu/watch_plan.h"
 #include "core/replay/cpu/watcher.h"
 #include "core/tensor/properties.h"
+#include "core/tensor/shape.h"
 
 #include <fmt/ranges.h>
 
@@ -60,7 +62,7 @@ public:
         for (tensor::Tensor& tensor : m_done.tensors) {
             tensor.origin.kernel = m_job.recordedKernel;
             tensor.origin.launch = m_job.recordedLaunch;
-            tensor::setFlag(tensor, kComputed);
+            tensor::setFlag(tensor, instrument::kComputed);
             tensor.notes.insert(tensor.notes.begin(),
                                 m_done.result.variants[0].matches == false
                                     ? "Computed on the CPU, in a run whose outputs differ from the GPU's."
@@ -130,6 +132,11 @@ private:
                 {m_options.relativeTolerance.value_or(0), m_options.absoluteTolerance.value_or(0)},
                 m_job.arguments[position].after ? 1.0 : 2.0,
                 isPartial ? &*before : nullptr};
+            if (!after && !memory.hasMarks(address)) {
+                run.outputs.push_back(
+                    {m_job.arguments[position].parameter.name, {{.cells = tensor::cellCount(before->shape)}}});
+                continue;
+            }
             // With no reference, this only counts the unknown cells.
             const tensor::Tensor reference = after ? *after : tensorAt(memory, address, *before);
             run.outputs.push_back({m_job.arguments[position].parameter.name,
@@ -191,6 +198,12 @@ private:
 std::uint64_t CpuRun::unknownCells() const {
     return std::transform_reduce(outputs.begin(), outputs.end(), std::uint64_t{0}, std::plus(),
                                  [](const Output& output) { return output.agreement.comparison.unknown; });
+}
+
+bool hasNvidiaDevice() {
+    // The second is what Windows gives to Linux.
+    std::error_code ignored;
+    return std::filesystem::exists("/dev/nvidiactl", ignored) || std::filesystem::exists("/dev/dxg", ignored);
 }
 
 CpuReplay runOnCpu(const Job& job, const CpuRequest& request, const Options& options, const session::Session* session,

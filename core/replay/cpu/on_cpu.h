@@ -6,9 +6,6 @@
 
 namespace kdbg::replay {
 
-/// A flag in Tensor::properties: the interpreter computed the values, and no GPU.
-constexpr std::string_view kComputed = "computed";
-
 struct CpuRequest {
     /// As instrument::Request::watches, or `*` for every variable.
     std::vector<std::string> watches;
@@ -48,6 +45,9 @@ struct CpuReplay {
     /// What was watched or kept, ready to add to the session.
     std::vector<tensor::Tensor> tensors;
 };
+
+/// Whether a replay can hope for a GPU here. It starts no driver.
+bool hasNvidiaDevice();
 
 /// Interprets the job's variants. `session`, which may be null, is the one that it was planned from. Throws Error if
 /// the job is incomplete, a variant is not Triton IR, or no watch names a value.

@@ -37,8 +37,8 @@ std::string storeOfFirstCell(const std::string& body) {
 } // namespace
 
 TEST_CASE("The program that is found for a cell is the one that stored it on the GPU") {
-    const std::string kernel =
-        GENERATE("grouped", "persistent", "causal", "block_pointer", "device_descriptor", "host_descriptor", "scatter");
+    const std::string kernel = GENERATE("grouped", "persistent", "causal", "block_pointer", "device_descriptor",
+                                        "host_descriptor", "scatter", "computed_index");
     const tensor::Tensor& out = outputOf(kernel);
     const tensor::Cells cells(out);
     for (std::uint64_t cell = cells.count() - 1; cell < cells.count(); cell -= 97) {
@@ -66,12 +66,27 @@ TEST_CASE("A store is named with its iteration, its source line and its rivals")
                ContainsSubstring("3 stores reach this cell, from program (1, 0, 0) too"));
 }
 
+TEST_CASE("A mask that depends on an input's floats is worked out") {
+    // The input's cells lie between 1 and 2.
+    const auto storeIf = [](const std::string& predicate) {
+        return storeOfFirstCell("%v = tt.load %x : !tt.ptr<f32>\n%c = arith.cmpf " + predicate +
+                                ", %v, %one : f32\ntt.store %out, %one, %c : !tt.ptr<f32>");
+    };
+    CHECK_THAT(storeIf("oge"), ContainsSubstring("Stored by program (0, 0, 0)"));
+    CHECK_THAT(storeIf("olt"), ContainsSubstring("No store"));
+    CHECK_THAT(storeOfFirstCell("%p = tt.splat %out : !tt.ptr<f32> -> tensor<2x!tt.ptr<f32>>\n"
+                                "%v = tt.splat %one : f32 -> tensor<2xf32>\ntt.store %p, %v : tensor<2x!tt.ptr<f32>>"),
+               ContainsSubstring("[1] of that tile goes there too"));
+}
+
 TEST_CASE("An address that cannot be worked out is called unknown, with the reason") {
-    CHECK_THAT(describe(findStores(recorded(), outputOf("computed_index"), {0, 0})),
-               ContainsSubstring("Its store is unknown") && ContainsSubstring("tt.reduce"));
-    const std::string onData = "%v = tt.load %x : !tt.ptr<f32>\n%c = arith.cmpf ogt, %v, %one : f32\n";
+    CHECK_THAT(storeOfFirstCell("%i = new.index : () -> i32\n%p = tt.addptr %out, %i : !tt.ptr<f32>, i32\n"
+                                "tt.store %p, %one : !tt.ptr<f32>"),
+               ContainsSubstring("Its store is unknown") && ContainsSubstring("new.index"));
+    // What the launch changes cannot be read from the snapshot.
+    const std::string onData = "%v = tt.load %out : !tt.ptr<f32>\n%c = arith.cmpf ogt, %v, %one : f32\n";
     CHECK_THAT(storeOfFirstCell(onData + "tt.store %out, %one, %c : !tt.ptr<f32>"),
-               ContainsSubstring("Perhaps stored") && ContainsSubstring("arith.cmpf"));
+               ContainsSubstring("Perhaps stored") && ContainsSubstring("which the launch also changes"));
     CHECK_THAT(storeOfFirstCell(onData + "scf.if %c {\ntt.store %out, %one : !tt.ptr<f32>\n}"),
                ContainsSubstring("Perhaps stored"));
     CHECK_THAT(storeOfFirstCell("tt.call @helper(%out) : (!tt.ptr<f32>) -> ()"), ContainsSubstring("unknown"));

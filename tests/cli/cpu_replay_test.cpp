@@ -1,0 +1,69 @@
+#include "core/base/files.h"
+#include "tests/support/numpy.h"
+#include "tests/support/paths.h"
+
+#include <catch2/matchers/catch_matchers_string.hpp>
+#include <nlohmann/json.hpp>
+
+namespace kdbg::test {
+
+using Catch::Matchers::ContainsSubstring;
+
+TEST_CASE("replay --cpu says whether a recorded launch agrees, and why not") {
+    const auto replayOf = [](const char* launch) {
+        return runKdbg({"replay", "--cpu", "--json", dataPath("sessions/operations.kdbgsession"), "--launch", launch});
+    };
+    const nlohmann::json good = replayOf("99").json()["variants"][0];
+    CHECK(good["name"] == "original");
+    CHECK(good["matches"] == true);
+    CHECK(good["differences"].empty());
+    CHECK(good["error"].is_null());
+    CHECK(good["unknown_cells"] == 0);
+
+    const Run bad = replayOf("13");
+    CHECK(bad.status == 0);
+    const nlohmann::json variant = bad.json()["variants"][0];
+    CHECK(variant["matches"] == false);
+    CHECK(variant["differences"][0]["first"] == nlohmann::json{124});
+    CHECK(variant["causes"][0] == "targets.1[124] is 65536 in the recording, but the IR computes inf exactly.");
+}
+
+TEST_CASE("replay --cpu runs loose IR, and keeps its outputs and any iteration's values") {
+    const TemporaryDirectory folder;
+    runNumpy("r = np.random.default_rng(0)\n"
+             "for name in 'qkv': np.save(name, r.normal(size=(256, 64)).astype('e'))",
+             folder.path());
+    const auto replayWith = [&](std::vector<std::string> options) {
+        options.insert(options.begin(),
+                       {"replay", "--cpu", dataPath("hopper/compiled/attention_s3/attention.ttgir"), "--grid=2",
+                        "--arg=q=q.npy", "--arg=k=k.npy", "--arg=v=v.npy", "--arg=o=zeros:256x64", "--arg=L=256"});
+        return runKdbg(options, {.folder = folder.path()});
+    };
+    const auto exportFrom = [&](const char* session, const char* tensor, std::vector<std::string> options = {}) {
+        options.insert(options.begin(), {"export", session, "--tensor", tensor, "-o", std::string(tensor) + ".npy"});
+        REQUIRE(runKdbg(options, {.folder = folder.path()}).status == 0);
+    };
+    CHECK_THAT(replayWith({"-o", "all.kdbgsession"}).out, ContainsSubstring("no recorded outputs to compare"));
+    exportFrom("all.kdbgsession", "o");
+    REQUIRE(replayWith({"--watch=*", "--programs=1", "-o", "watched.kdbgsession"}).status == 0);
+    exportFrom("watched.kdbgsession", "score", {"--iteration=2"});
+    runNumpy(R"(q, k, v = (np.load(name + '.npy').astype(float) for name in 'qkv')
+score = q @ k.T / 8
+np.testing.assert_allclose(np.load('score.npy').squeeze(), score[128:, 128:192], atol=1e-5)
+np.testing.assert_allclose(np.load('o.npy'), np.exp(score) / np.exp(score).sum(1)[:, None] @ v, atol=1e-3))",
+             folder.path());
+    CHECK(runKdbg({"tensors", "--json", folder / "watched.kdbgsession"}).json()["tensors"][0]["computed"] == true);
+
+    for (const auto& [options, message] :
+         std::map<std::vector<std::string>, std::string>{{{"--watch=score"}, "need -o"},
+                                                         {{"--watch=scoer", "-o", "x.kdbgsession"}, "score"},
+                                                         {{"--programs=2"}, "outside the grid"},
+                                                         {{"--stage=source"}, "there is no"},
+                                                         {{"--probe"}, "--probe"}}) {
+        const Run refused = replayWith(options);
+        CHECK(refused.status == 2);
+        CHECK_THAT(refused.err, ContainsSubstring(message));
+    }
+}
+
+} // namespace kdbg::test
