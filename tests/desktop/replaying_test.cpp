@@ -1,6 +1,7 @@
 // From a click in one view to a run on the stand-in driver, and back into the window.
 
 #include "core/ir/module.h"
+#include "core/replay/cpu/on_cpu.h"
 #include "core/replay/edits.h"
 #include "core/session/session_file.h"
 #include "core/tensor/cells.h"
@@ -14,6 +15,7 @@
 #include "views/values/heatmap_canvas.h"
 #include "views/values/values_view.h"
 
+#include <QCheckBox>
 #include <QComboBox>
 #include <QLabel>
 #include <QLineEdit>
@@ -40,7 +42,8 @@ std::filesystem::path saved(const session::Session& session, const TemporaryDire
     return folder / "run.kdbgsession";
 }
 
-void pressReplay(QWidget& dialog) {
+void pressReplay(QWidget& dialog, bool onCpu = false) {
+    child<QCheckBox>(dialog, "watchOnCpu").setChecked(onCpu);
     auto& button = child<QPushButton>(dialog, "watchReplay");
     REQUIRE(button.isEnabled());
     test::click(button, {5, 5});
@@ -94,6 +97,31 @@ TEST_CASE("Watch this value replays the launch, and shows each iteration's readi
     test::settle();
     f.press("Ctrl+S");
     CHECK(std::ranges::count(session::open(folder / "run.kdbgsession").tensors, "acc", &tensor::Tensor::name) == 2);
+}
+
+TEST_CASE("With no GPU, Watch computes the values, and says that they are computed") {
+    SampleWindow f(test::dataPath("sessions/format-v1.kdbgsession"));
+    const auto outputs = std::ranges::find_if(f.session().tensors, [](const tensor::Tensor& it) {
+        return it.name == "c" && it.origin.source == tensor::Source::After;
+    });
+    const tensor::Tensor recorded = *outputs;
+    f.window.selection().selectTensor(static_cast<TensorId>(outputs - f.session().tensors.begin()));
+    test::settle();
+    views::WatchDialog::openFor(f.window.selection(), {*recorded.origin.kernel}, &f.window);
+    test::settle();
+    auto& dialog = child<views::WatchDialog>(f.window);
+    CHECK(child<QCheckBox>(dialog, "watchOnCpu").isChecked() != replay::hasNvidiaDevice());
+    child<QComboBox>(dialog, "watchValue").setEditText("total");
+    test::screenshot(dialog, "watch-on-cpu-dialog");
+    pressReplay(dialog, true);
+    INFO(statusOf(f.window));
+
+    const tensor::Tensor& first = f.session()[f.selected().tensor.value()];
+    CHECK(first.name == "total");
+    CHECK_THAT(first.notes.at(0), ContainsSubstring("Computed on the CPU"));
+    CHECK(analysis::TensorCatalog(f.session()).seriesOf(*f.selected().tensor).name == "total (computed)");
+    CHECK(f.session().tensors.back().data->hash() == recorded.data->hash());
+    test::screenshot(f.window, "watch-on-cpu");
 }
 
 TEST_CASE("Watch this program watches the program that stored a wrong cell, and keeps the comparison") {

@@ -6,8 +6,11 @@
 #include "core/base/command_line.h"
 #include "core/base/error.h"
 #include "core/base/finding_kinds.h"
+#include "core/instrument/readings.h"
+#include "core/replay/cpu/on_cpu.h"
 #include "core/replay/plan.h"
 #include "core/replay/watched.h"
+#include "core/tensor/properties.h"
 #include "views/common/style.h"
 
 #include <QCheckBox>
@@ -51,7 +54,20 @@ bool isSameReading(const tensor::Tensor& first, const tensor::Tensor& second) {
     const auto key = [](const tensor::Tensor& it) {
         return std::tie(it.name, it.origin.source, it.origin.launch, it.origin.program, it.origin.iteration);
     };
-    return key(first) == key(second);
+    return key(first) == key(second) && hasFlag(first, instrument::kComputed) == hasFlag(second, instrument::kComputed);
+}
+
+replay::Watched watchOnCpu(const session::Session& session, LaunchId launch, const instrument::Request& request,
+                           const Progress& progress) {
+    replay::CpuReplay done = replay::runOnCpu(replay::planLaunch(session, launch), {request.watches, request.programs},
+                                              {}, &session, progress);
+    if (const std::string& error = done.result.variants.front().error; !error.empty()) {
+        done.result.warnings.push_back(fmt::format("{} was not watched to its end: {}.", done.result.kernel, error));
+    }
+    if (request.probe) {
+        done.result.warnings.emplace_back("The waits, dots and copies were not timed, because that needs a GPU.");
+    }
+    return {std::move(done.result), std::move(done.tensors)};
 }
 
 } // namespace
@@ -60,7 +76,7 @@ WatchDialog::WatchDialog(SelectionModel& selection, const WatchSubject& subject,
     : QDialog(parent), m_selection(selection), m_session(selection.session()), m_kernel(subject.kernel),
       m_launch(replayableLaunch(*m_session, selection.current(), subject.kernel)), m_value(new QComboBox),
       m_program(new QLineEdit), m_probe(new QCheckBox(tr("Also time the waits, dots and copies"))),
-      m_command(new QLineEdit), m_status(makeLabel()) {
+      m_onCpu(new QCheckBox(tr("Compute on the CPU, with no GPU"))), m_command(new QLineEdit), m_status(makeLabel()) {
     setWindowTitle(tr("Watch %1").arg(toQString((*m_session)[m_kernel].name).left(80)));
     setMinimumWidth(560);
     m_value->setObjectName("watchValue");
@@ -68,12 +84,15 @@ WatchDialog::WatchDialog(SelectionModel& selection, const WatchSubject& subject,
     m_value->lineEdit()->setPlaceholderText(tr("A variable, a source line or an SSA name"));
     m_program->setObjectName("watchProgram");
     m_program->setText(toQString(fmt::to_string(fmt::join(selection.current().program.value_or(Dim3{}), ","))));
+    m_onCpu->setObjectName("watchOnCpu");
+    m_onCpu->setChecked(!replay::hasNvidiaDevice());
+    m_onCpu->setEnabled(m_launch.has_value());
     m_command->setObjectName("watchCommand");
     m_command->setReadOnly(true);
     m_command->setFont(monospaceFont());
     m_status->setObjectName("watchStatus");
     m_status->setWordWrap(true);
-    m_status->setText(m_launch ? tr("Replay runs this launch again from its snapshot, on this machine's GPU.")
+    m_status->setText(m_launch ? tr("Replay runs this launch again from its snapshot.")
                                : tr("This launch has no snapshot to replay. Record again with the command above, or "
                                     "with --snapshot."));
     if (selection.current().element && !selection.current().program) {
@@ -88,6 +107,7 @@ WatchDialog::WatchDialog(SelectionModel& selection, const WatchSubject& subject,
     form->addRow(tr("&Value"), m_value);
     form->addRow(tr("&Program"), m_program);
     form->addRow({}, m_probe);
+    form->addRow({}, m_onCpu);
     form->addRow(tr("&Command"), m_command);
     form->addRow(m_status);
     form->addRow(buttons);
@@ -98,6 +118,7 @@ WatchDialog::WatchDialog(SelectionModel& selection, const WatchSubject& subject,
     connect(m_value, &QComboBox::editTextChanged, this, &WatchDialog::showCommand);
     connect(m_program, &QLineEdit::textChanged, this, &WatchDialog::showCommand);
     connect(m_probe, &QCheckBox::toggled, this, &WatchDialog::showCommand);
+    connect(m_onCpu, &QCheckBox::toggled, this, &WatchDialog::showCommand);
     // Its ids would mean something else in another session.
     connect(&selection, &SelectionModel::sessionChanged, this, &QDialog::reject);
     connect(this, &QDialog::finished, &m_job, &BackgroundJob::cancel);
@@ -151,7 +172,8 @@ void WatchDialog::showCommand() {
     m_command->setText(toQString(joinCommandLine(words) + ' ' +
                                  (command != m_session->properties.end() ? command->second : "python PROGRAM.py")));
     m_command->setCursorPosition(0);
-    const bool asksSomething = m_probe->isChecked() || !m_value->currentText().trimmed().isEmpty();
+    const bool asksSomething =
+        (m_probe->isChecked() && !m_onCpu->isChecked()) || !m_value->currentText().trimmed().isEmpty();
     m_replay->setEnabled(m_launch && asksSomething && !m_job.isRunning());
 }
 
@@ -164,11 +186,12 @@ void WatchDialog::replay() {
     }
     const replay::Options options{.python = QSettings().value("replay/python").toString().toStdString()};
     m_job.start(
-        [session = m_session, launch = *m_launch, request, options,
+        [session = m_session, launch = *m_launch, request, options, onCpu = m_onCpu->isChecked(),
          program = m_program->text().toStdString()](const Progress& progress) {
             instrument::Request chosen = request;
             chosen.programs = {instrument::parseProgram(program)};
-            replay::Watched watched = replay::watchLaunch(*session, launch, chosen, options, progress);
+            replay::Watched watched = onCpu ? watchOnCpu(*session, launch, chosen, progress)
+                                            : replay::watchLaunch(*session, launch, chosen, options, progress);
             if (watched.tensors.empty()) {
                 fail("Nothing was recorded. {}", fmt::join(watched.result.warnings, " "));
             }

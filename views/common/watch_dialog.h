@@ -46,6 +46,7 @@ private:
     QComboBox* m_value;
     QLineEdit* m_program;
     QCheckBox* m_probe;
+    QCheckBox* m_onCpu;
     QLineEdit* m_command;
     QLabel* m_status;
     QPushButton* m_replay = nullptr;
