@@ -22,6 +22,12 @@ function(kdbg_unite_target target)
 
     # Relocatable units name their sources by relative paths, which lets separate checkouts share objects.
     set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP UNITY_BUILD_RELOCATABLE ON)
+
+    # GCC takes every included file for a header, where a member of a file-local type would be a mistake.
+    if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+        set_target_properties(${target} PROPERTIES
+            UNITY_BUILD_CODE_BEFORE_INCLUDE "#pragma GCC diagnostic ignored \"-Wsubobject-linkage\"")
+    endif()
 endfunction()
 
 function(kdbg_unite_targets_below directory)

@@ -7,6 +7,8 @@
 #include "core/export/tensor_export.h"
 #include "core/import/type_options.h"
 
+#include <algorithm>
+
 namespace kdbg::cli {
 namespace {
 

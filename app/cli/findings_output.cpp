@@ -5,6 +5,8 @@
 #include "core/base/units.h"
 #include "core/ir/origins.h"
 
+#include <algorithm>
+
 namespace kdbg::cli {
 namespace {
 

@@ -8,6 +8,8 @@
 #include "core/instrument/effects.h"
 #include "core/instrument/instrument.h"
 
+#include <algorithm>
+
 namespace kdbg::cli {
 namespace {
 

@@ -10,6 +10,8 @@
 #include "core/replay/result_table.h"
 #include "core/session/session_file.h"
 
+#include <algorithm>
+
 namespace kdbg::cli {
 namespace {
 

@@ -17,6 +17,7 @@
 #include <QScreen>
 #include <QThreadPool>
 
+#include <algorithm>
 #include <clocale>
 #include <cstdio>
 

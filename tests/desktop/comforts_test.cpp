@@ -22,6 +22,8 @@
 #include <QTreeWidget>
 #include <catch2/generators/catch_generators.hpp>
 
+#include <algorithm>
+
 namespace kdbg::desktop {
 namespace {
 

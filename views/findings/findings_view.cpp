@@ -14,6 +14,8 @@
 #include <QTreeWidget>
 #include <fmt/format.h>
 
+#include <algorithm>
+
 namespace kdbg::views {
 namespace {
 

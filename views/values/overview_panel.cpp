@@ -12,6 +12,7 @@
 #include <QLineEdit>
 #include <QMouseEvent>
 
+#include <algorithm>
 #include <cmath>
 
 namespace kdbg::views {
