@@ -290,6 +290,25 @@ void settle(BoundedOutput<T> out) {
     }
 }
 
+template <typename T>
+void measure(const T* matrix, std::size_t rows, std::size_t columns, LineSums<T> ofRows, LineSums<T> ofColumns) {
+    const hn::ScalableTag<T> tag;
+    for (std::size_t row = 0; row < rows; ++row, matrix += columns) {
+        auto sums = hn::Zero(tag);
+        auto squares = sums;
+        for (std::size_t at = 0; at < columns; at += hn::Lanes(tag)) {
+            const auto cell = at + hn::Lanes(tag) <= columns ? hn::LoadU(tag, matrix + at)
+                                                             : hn::LoadN(tag, matrix + at, columns - at);
+            sums = hn::Add(sums, cell);
+            squares = hn::MulAdd(cell, cell, squares);
+            hn::Store(hn::Add(cell, hn::Load(tag, ofColumns.sums + at)), tag, ofColumns.sums + at);
+            hn::Store(hn::MulAdd(cell, cell, hn::Load(tag, ofColumns.squares + at)), tag, ofColumns.squares + at);
+        }
+        ofRows.sums[row] = hn::ReduceSum(tag, sums);
+        ofRows.squares[row] = hn::ReduceSum(tag, squares);
+    }
+}
+
 /// Adds to `Rows` rows of the sums their products with a panel that is two vectors wide, `width` cells of it in use.
 template <std::size_t Rows, typename T>
 HWY_INLINE void addPanel(const T* left, const T* panel, T* sums, ProductShape shape, std::size_t width) {
@@ -407,6 +426,11 @@ void settleErrors(BoundedOutput<T> out) {
 }
 
 template <typename T>
+void sumLines(const T* matrix, std::size_t rows, std::size_t columns, LineSums<T> ofRows, LineSums<T> ofColumns) {
+    HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(measure<T>)(matrix, rows, columns, ofRows, ofColumns);
+}
+
+template <typename T>
 void addProduct(const T* left, const T* right, T* sums, ProductShape shape) {
     HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(multiply<T>)(left, right, sums, shape);
 }
@@ -425,6 +449,8 @@ template void weighMagnitudes(Bounded<float>, float, float*, std::size_t);
 template void weighMagnitudes(Bounded<double>, double, double*, std::size_t);
 template void settleErrors(BoundedOutput<float>);
 template void settleErrors(BoundedOutput<double>);
+template void sumLines(const float*, std::size_t, std::size_t, LineSums<float>, LineSums<float>);
+template void sumLines(const double*, std::size_t, std::size_t, LineSums<double>, LineSums<double>);
 template void addProduct(const float*, const float*, float*, ProductShape);
 template void addProduct(const double*, const double*, double*, ProductShape);
 

@@ -59,6 +59,16 @@ void weighMagnitudes(Bounded<T> in, T factor, T* out, std::size_t cells);
 template <typename T>
 void settleErrors(BoundedOutput<T> out);
 
+/// Of each row or each column of a matrix.
+template <typename T>
+struct LineSums {
+    T* sums = nullptr;
+    T* squares = nullptr;
+};
+/// The columns' are added to what is there.
+template <typename T>
+void sumLines(const T* matrix, std::size_t rows, std::size_t columns, LineSums<T> ofRows, LineSums<T> ofColumns);
+
 struct ProductShape {
     std::size_t rows = 0;
     std::size_t columns = 0;

@@ -6,6 +6,8 @@
 #include "core/interpreter/values/integers.h"
 #include "core/interpreter/values/rearrange.h"
 
+#include <numeric>
+
 namespace kdbg::interpreter {
 namespace {
 
@@ -55,6 +57,56 @@ Roundoff roundoffOfSums(const Product& product) {
     return roundoff;
 }
 
+/// The rows or the columns of a matrix with no negative cell.
+template <typename T>
+class Lines {
+public:
+    explicit Lines(std::size_t count) : m_count(count) {
+        m_sums.own(sizeof(T), count);
+        m_squares.own(sizeof(T), count);
+    }
+
+    LineSums<T> room() { return {m_sums.data<T>(), m_squares.data<T>()}; }
+    std::span<const T> sums() { return {m_sums.data<T>(), m_count}; }
+
+    /// Uses up the squares. Where those have underflowed, the sum stands in, which is never less.
+    std::span<const T> norms() {
+        const std::span squares(m_squares.data<T>(), m_count);
+        std::ranges::transform(squares, sums(), squares.begin(), [](T square, T sum) {
+            return square < std::numeric_limits<T>::min() / std::numeric_limits<T>::epsilon() ? sum : std::sqrt(square);
+        });
+        return squares;
+    }
+
+private:
+    std::size_t m_count;
+    Plane m_sums;
+    Plane m_squares;
+};
+
+/// Adds at least the product of two matrices with no negative cell. The product of a row's and a column's norms is
+/// never less and far cheaper, so it stands in unless it is much more, as it is for sparse or unevenly scaled ones.
+template <typename T>
+void addAtLeastProduct(const T* left, const T* right, T* sums, ProductShape shape) {
+    constexpr T kMostExcess = 2;
+    Lines<T> rows(shape.rows);
+    Lines<T> columns(shape.columns);
+    Lines<T> leftTerms(shape.depth);
+    Lines<T> rightTerms(shape.depth);
+    sumLines(left, shape.rows, shape.depth, rows.room(), leftTerms.room());
+    sumLines(right, shape.depth, shape.columns, rightTerms.room(), columns.room());
+    const std::span rowNorms = rows.norms();
+    const std::span columnNorms = columns.norms();
+    const T bound = std::reduce(rowNorms.begin(), rowNorms.end()) * std::reduce(columnNorms.begin(), columnNorms.end());
+    const T exact =
+        std::transform_reduce(leftTerms.sums().begin(), leftTerms.sums().end(), rightTerms.sums().begin(), T{});
+    if (std::isfinite(bound) && bound <= kMostExcess * exact) {
+        addProduct(rowNorms.data(), columnNorms.data(), sums, {shape.rows, shape.columns, 1});
+    } else {
+        addProduct(left, right, sums, shape);
+    }
+}
+
 template <typename T>
 class Multiplier {
 public:
@@ -63,7 +115,7 @@ public:
     Tile operator()(const Tile& left, const Tile& right, const Tile& addend, const Roundoff& roundoff) const {
         const std::size_t cells = m_extents.sums.cells;
         Tile result = denseTile(addend.values);
-        addTo(result.values, left.values, right.values);
+        addTo(result.values, left.values, right.values, addProduct<T>);
         if (roundoff.products == 0 && !left.errors && !right.errors) {
             result.errors = addend.errors;
             return result;
@@ -71,11 +123,13 @@ public:
         // With the errors e and f: |(a + e)(b + f) - ab| <= e (|b| + f) + |a| f.
         result.errors = weighed(addend, roundoff.before, m_extents.sums);
         if (left.errors || !right.errors) {
-            addTo(result.errors, weighed(left, roundoff.products, m_extents.left), weighed(right, 1, m_extents.right));
+            addTo(result.errors, weighed(left, roundoff.products, m_extents.left), weighed(right, 1, m_extents.right),
+                  addAtLeastProduct<T>);
         }
         if (right.errors) {
             addTo(result.errors, weighed(denseTile(left.values), 1, m_extents.left),
-                  left.errors ? right.errors : weighed(right, roundoff.products, m_extents.right));
+                  left.errors ? right.errors : weighed(right, roundoff.products, m_extents.right),
+                  addAtLeastProduct<T>);
         }
         if (roundoff.after > 0) {
             result.errors = weighed(result, roundoff.after, m_extents.sums);
@@ -98,14 +152,14 @@ private:
         return plane.lanes<T>(extent.cells).data;
     }
 
-    void addTo(Plane& sums, Plane left, Plane right) const {
+    void addTo(Plane& sums, Plane left, Plane right, void (*add)(const T*, const T*, T*, ProductShape)) const {
         sums.own(sizeof(T), m_extents.sums.cells);
         const T* const first = cellsOf(left, m_extents.left);
         const T* const second = cellsOf(right, m_extents.right);
         const auto [rows, columns, depth] = m_product.shape;
         for (std::size_t batch = 0; batch < m_product.batches; ++batch) {
-            addProduct(first + batch * rows * depth, second + batch * depth * columns,
-                       sums.data<T>() + batch * rows * columns, m_product.shape);
+            add(first + batch * rows * depth, second + batch * depth * columns, sums.data<T>() + batch * rows * columns,
+                m_product.shape);
         }
     }
 
