@@ -8,6 +8,7 @@
 #include "core/ir/types.h"
 #include "core/triton/attributes.h"
 #include "core/triton/flow.h"
+#include "core/triton/ops.h"
 
 #include <algorithm>
 
@@ -23,7 +24,7 @@ Parameter parameterOf(const ir::Module& module, ir::ValueId value) {
     if (const std::optional<ir::Type> type = ir::typeOf(module, value)) {
         parameter.type = tensor::elementTypeNamed(type->element);
         parameter.kind = Parameter::Kind::Scalar;
-        if (type->kind == ir::Type::Kind::Pointer) {
+        if (type->kind == ir::Type::Kind::Pointer || type->kind == ir::Type::Kind::MemRef) {
             parameter.kind = Parameter::Kind::Pointer;
         } else if (type->kind == ir::Type::Kind::TensorDescriptor) {
             parameter.kind = Parameter::Kind::Descriptor;
@@ -43,6 +44,10 @@ Signature readMlir(const Bytes& code) {
     signature.parameters.emplace();
     for (const ir::ValueId value : module.arguments(module.body(*kernel))) {
         signature.parameters->push_back(parameterOf(module, value));
+    }
+    // The last parameter of XLA's tiled function is the program's id.
+    if (triton::kindOf(module, *kernel) == triton::Op::TileFunction && !signature.parameters->empty()) {
+        signature.parameters->pop_back();
     }
     if (const auto target = triton::moduleAttribute(module, *kernel, "target")) {
         signature.target = ir::unescape(*target);

@@ -66,4 +66,24 @@ np.testing.assert_allclose(np.load('o.npy'), np.exp(score) / np.exp(score).sum(1
     }
 }
 
+TEST_CASE("replay --cpu runs a fusion from XLA's dump") {
+    const TemporaryDirectory folder;
+    const RunOptions inFolder{.folder = folder.path()};
+    runNumpy("np.save('x', np.random.default_rng(0).integers(-8, 8, (1024, 1024)).astype('f'))", folder.path());
+    REQUIRE(runKdbg({"replay", "--cpu", dataPath("hopper/xla/module_2650.jit_block.triton_softmax.2.ttir.txt"),
+                     "--grid=512", "--arg=0=x.npy", "--arg=1=zeros:1024x1024", "-o", "out.kdbgsession"},
+                    inFolder)
+                .status == 0);
+    REQUIRE(runKdbg({"export", "out.kdbgsession", "--tensor=arg1", "-o", "y.npy"}, inFolder).status == 0);
+    runNumpy("e = np.exp(np.load('x.npy').astype(float))\n"
+             "np.testing.assert_allclose(np.load('y.npy'), e / e.sum(1)[:, None], rtol=1e-5)",
+             folder.path());
+
+    const Run early =
+        runKdbg({"replay", "--cpu", dataPath("xla/jaxlib-0.6.0/module_0001.jit_layer.triton_softmax.2.ttir"),
+                 "--grid=1", "--arg=0=0", "--arg=1=0"});
+    CHECK(early.status == 2);
+    CHECK_THAT(early.err, ContainsSubstring("%arg0 is a whole tensor"));
+}
+
 } // namespace kdbg::test

@@ -4,6 +4,7 @@
 #include "core/base/text.h"
 #include "core/replay/arguments.h"
 #include "core/triton/flow.h"
+#include "core/triton/types.h"
 
 namespace kdbg::replay {
 
@@ -24,9 +25,15 @@ const ir::Module* KernelStages::find(ir::Stage stage) {
         fail("{}: line {} of its {} cannot be read: {}", printable(m_variant.name), problem.line, nameOf(stage),
              problem.message);
     }
+    const auto parameters = module.arguments(module.body(triton::kernelFunction(module)));
+    for (const ir::ValueId parameter : parameters) {
+        if (const triton::Type type = triton::typeOf(module, parameter); type.isTile() && !type.shape.empty()) {
+            fail("{}: its parameter {} is a whole tensor, so this is not yet a kernel; use the IR of a later pass",
+                 printable(m_variant.name), printable(module.name(parameter)));
+        }
+    }
     // Before Hopper, Triton turns each descriptor into several parameters after its first IR.
-    const std::size_t parameters = module.arguments(module.body(triton::kernelFunction(module))).size();
-    return stage == m_variant.stage || parameters == m_job.arguments.size() ? &module : nullptr;
+    return stage == m_variant.stage || parameters.size() == m_job.arguments.size() ? &module : nullptr;
 }
 
 ir::Stage KernelStages::firstOf(std::initializer_list<ir::Stage> stages) {
