@@ -114,6 +114,9 @@ replay::CpuReplay runOnCpu(const ReplayOptions& options, const replay::Job& job,
         const std::map<std::string_view, ir::Stage> stages{
             {"source", ir::Stage::Frontend}, {"ttir", ir::Stage::Ttir}, {"ttgir", ir::Stage::Ttgir}};
         request.stage = stages.at(*options.stage);
+    } else if (!job.recordedKernel) {
+        // A loose file may have been edited, so the stages beside it cannot stand in for it.
+        request.stage = job.variants.at(0).stage;
     }
     replay::CpuReplay done = replay::runOnCpu(job, request, options.launch.run, &session, terminalProgress());
     if (options.output) {
@@ -198,7 +201,9 @@ Action defineReplay(CLI::App& command) {
                              .add_flag("--cpu", options->onCpu,
                                        "Interpret the launch with no GPU, and compare with the recorded outputs")
                              ->excludes("--probe", "--reproducer", "--compile-only", "--num-stages", "--num-warps");
-    command.add_option("--stage", options->stage, "The IR to interpret (default: ttir, or source for a watch)")
+    command
+        .add_option("--stage", options->stage,
+                    "The IR to interpret (default: ttir, source for a watch, a loose file as it is)")
         ->check(CLI::IsMember({"source", "ttir", "ttgir"}))
         ->needs(onCpu);
     return [options] { return runReplay(*options); };

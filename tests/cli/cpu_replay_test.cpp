@@ -39,17 +39,18 @@ TEST_CASE("replay --cpu runs loose IR, and keeps its outputs and any iteration's
                         "--arg=q=q.npy", "--arg=k=k.npy", "--arg=v=v.npy", "--arg=o=zeros:256x64", "--arg=L=256"});
         return runKdbg(options, {.folder = folder.path()});
     };
-    const auto exportFrom = [&](const char* session, const char* tensor, std::vector<std::string> options = {}) {
-        options.insert(options.begin(), {"export", session, "--tensor", tensor, "-o", std::string(tensor) + ".npy"});
-        REQUIRE(runKdbg(options, {.folder = folder.path()}).status == 0);
+    const auto exportFrom = [&](const char* session, const std::string& tensor) {
+        REQUIRE(
+            runKdbg({"export", session, "--tensor", tensor, "-o", tensor + ".npy"}, {.folder = folder.path()}).status ==
+            0);
     };
-    CHECK_THAT(replayWith({"-o", "all.kdbgsession"}).out, ContainsSubstring("no recorded outputs to compare"));
+    CHECK_THAT(replayWith({"-o", "all.kdbgsession"}).out, ContainsSubstring("no recorded outputs to compare (ttgir,"));
     exportFrom("all.kdbgsession", "o");
     REQUIRE(replayWith({"--watch=*", "--programs=1", "-o", "watched.kdbgsession"}).status == 0);
-    exportFrom("watched.kdbgsession", "score", {"--iteration=2"});
+    exportFrom("watched.kdbgsession", "score");
     runNumpy(R"(q, k, v = (np.load(name + '.npy').astype(float) for name in 'qkv')
 score = q @ k.T / 8
-np.testing.assert_allclose(np.load('score.npy').squeeze(), score[128:, 128:192], atol=1e-5)
+np.testing.assert_allclose(np.load('score.npy').squeeze()[2], score[128:, 128:192], atol=1e-5)
 np.testing.assert_allclose(np.load('o.npy'), np.exp(score) / np.exp(score).sum(1)[:, None] @ v, atol=1e-3))",
              folder.path());
     CHECK(runKdbg({"tensors", "--json", folder / "watched.kdbgsession"}).json()["tensors"][0]["computed"] == true);

@@ -1,7 +1,6 @@
 // From a click in one view to a run on the stand-in driver, and back into the window.
 
 #include "core/ir/module.h"
-#include "core/replay/cpu/on_cpu.h"
 #include "core/replay/edits.h"
 #include "core/session/session_file.h"
 #include "core/tensor/cells.h"
@@ -110,7 +109,8 @@ TEST_CASE("With no GPU, Watch computes the values, and says that they are comput
     views::WatchDialog::openFor(f.window.selection(), {*recorded.origin.kernel}, &f.window);
     test::settle();
     auto& dialog = child<views::WatchDialog>(f.window);
-    CHECK(child<QCheckBox>(dialog, "watchOnCpu").isChecked() != replay::hasNvidiaDevice());
+    CHECK(child<QCheckBox>(dialog, "watchOnCpu").isChecked() !=
+          (std::filesystem::exists("/dev/nvidiactl") || std::filesystem::exists("/dev/dxg")));
     child<QComboBox>(dialog, "watchValue").setEditText("total");
     test::screenshot(dialog, "watch-on-cpu-dialog");
     pressReplay(dialog, true);
