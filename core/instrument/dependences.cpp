@@ -51,7 +51,7 @@ unsigned ownEffects(const ir::Module& module, ir::OpId op) {
     }
 }
 
-unsigned effectsOf(const ir::Module& module, ir::OpId op) {
+unsigned effectBitsOf(const ir::Module& module, ir::OpId op) {
     unsigned nested = 0;
     for (const ir::OpId inner : module.nestedOps(op)) {
         nested |= ownEffects(module, inner);
@@ -67,7 +67,7 @@ Dependences::Dependences(const ir::Module& module, ir::BlockId block) : m_module
         m_ops.pop_back();
     }
     for (const ir::OpId op : m_ops) {
-        m_effects.push_back(effectsOf(module, op));
+        m_effects.push_back(effectBitsOf(module, op));
         m_writesGlobal = m_writesGlobal || (m_effects.back() & (WritesGlobal | Opaque)) != 0;
 
         std::vector<std::size_t>& definers = m_definers.emplace_back();

@@ -59,7 +59,7 @@ void summarise(MeasuredLoop& loop) {
     loop.gapCycles = medianOf(gaps);
 }
 
-std::string describe(const MeasuredSegment& segment) {
+std::string describeSegment(const MeasuredSegment& segment) {
     return fmt::format("the {} on line {} ({}, {:.0f}%)", wordsFor(segment.kind), segment.line,
                        formatCount(segment.median, "cycle"), 100 * segment.share);
 }
@@ -82,11 +82,11 @@ std::string MeasuredLoop::summary() const {
     const auto longest = std::ranges::max_element(segments, {}, &MeasuredSegment::share);
     std::string text = fmt::format("A trip takes {}.", formatCount(tripCycles, "cycle"));
     if (wait) {
-        text += fmt::format(" It waits longest at {}.", describe(*wait));
+        text += fmt::format(" It waits longest at {}.", describeSegment(*wait));
     }
     if (longest != segments.end() && &*longest != wait) {
         const bool followsLoad = longest != segments.begin() && std::prev(longest)->kind == EventKind::Load;
-        text += fmt::format(" Most goes to {}{}.", describe(*longest),
+        text += fmt::format(" Most goes to {}{}.", describeSegment(*longest),
                             followsLoad ? ", which also waits for the load before it" : "");
     }
     return text;

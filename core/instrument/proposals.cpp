@@ -37,7 +37,7 @@ struct Candidate {
 };
 
 /// Where ops can be hoisted to.
-struct Target {
+struct HoistTarget {
     std::size_t anchor = 0;
     bool after = false;
     std::string name;
@@ -124,9 +124,9 @@ private:
     }
 
     /// The top of the trip, under each async dot and, if asked, after each wait and each read of shared memory.
-    std::vector<Target> targets(const BlockOrder& order, bool afterWaits) const {
+    std::vector<HoistTarget> targets(const BlockOrder& order, bool afterWaits) const {
         constexpr unsigned kWaits = AwaitsCopies | AwaitsDots | AwaitsMbarrier;
-        std::vector<Target> targets;
+        std::vector<HoistTarget> targets;
         const std::vector<std::size_t> blocking = opsWith(order, kWaits | IssuesDot | ReadsShared | WritesShared);
         if (!blocking.empty()) {
             targets.push_back({blocking[0], false, "first", "before " + m_block.describe(blocking[0])});
@@ -146,7 +146,7 @@ private:
 
     /// Keeps the ops' own order. Returns those that moved.
     static std::vector<std::size_t> hoistAll(BlockOrder& order, std::span<const std::size_t> ops,
-                                             const Target& target) {
+                                             const HoistTarget& target) {
         std::vector<std::size_t> hoisted;
         std::size_t position = order.positionOf(target.anchor) + (target.after ? 1 : 0);
         for (const std::size_t op : ops) {
@@ -162,7 +162,7 @@ private:
     void hoistLoads(const Candidate& from) {
         std::vector<std::size_t> loads = opsWith(from.order, ReadsGlobal);
         std::erase_if(loads, [&](std::size_t op) { return m_block.effects(op) != ReadsGlobal; });
-        for (const Target& target : targets(from.order, false)) {
+        for (const HoistTarget& target : targets(from.order, false)) {
             if (m_found.truncated) {
                 return;
             }
@@ -178,7 +178,7 @@ private:
     /// As many of the copies as are safe there, since the slots of the later ones may still be in use.
     void hoistCopies(const Candidate& from) {
         const std::vector<std::size_t> copies = opsWith(from.order, Fills);
-        for (const Target& target : targets(from.order, true)) {
+        for (const HoistTarget& target : targets(from.order, true)) {
             offerFurthest(copies.size(), [&](std::size_t count) -> std::optional<Candidate> {
                 BlockOrder order = from.order;
                 const std::vector<std::size_t> moved = hoistAll(order, std::span(copies).first(count), target);

@@ -15,7 +15,7 @@ namespace kdbg::instrument {
 namespace {
 
 using Number = std::optional<std::int64_t>;
-using Numbers = std::vector<Number>;
+using FieldNumbers = std::vector<Number>;
 
 template <typename Word>
 Word wordAt(const Bytes& bytes, std::uint64_t index) {
@@ -24,8 +24,8 @@ Word wordAt(const Bytes& bytes, std::uint64_t index) {
     return word;
 }
 
-Numbers fieldsNamed(const Site& site, const Bytes& record, std::string_view name) {
-    Numbers numbers;
+FieldNumbers fieldsNamed(const Site& site, const Bytes& record, std::string_view name) {
+    FieldNumbers numbers;
     for (std::size_t field = 0; field < site.fields.size(); ++field) {
         if (const auto word = wordAt<std::int64_t>(record, 1 + field); site.fields[field] == name) {
             numbers.push_back(word == kUnknownField ? Number() : word);
@@ -36,20 +36,20 @@ Numbers fieldsNamed(const Site& site, const Bytes& record, std::string_view name
 
 void addWindow(const Site& site, const Bytes& record, tensor::Tensor& tile) {
     const auto field = [&](std::string_view name) {
-        Numbers numbers = fieldsNamed(site, record, name);
+        FieldNumbers numbers = fieldsNamed(site, record, name);
         numbers.resize(1);
         return numbers.front();
     };
-    const Numbers unknown(site.shape.size());
+    const FieldNumbers unknown(site.shape.size());
     const bool isLocated = field("located") == 1;
     const auto list = [&](std::string_view name) {
-        const Numbers numbers = fieldsNamed(site, record, name);
+        const FieldNumbers numbers = fieldsNamed(site, record, name);
         return isLocated && numbers.size() == unknown.size() ? numbers : unknown;
     };
     const std::int64_t unit = (tensor::bitsOf(site.type) + 7) / 8;
     const Number base = field(isLocated ? "base" : "");
-    Numbers strides = list("stride");
-    Numbers offsets = list("offset");
+    FieldNumbers strides = list("stride");
+    FieldNumbers offsets = list("offset");
 
     // The fields were picked out of optimised code, so they count only if they give the address that it used.
     auto address = static_cast<std::uint64_t>(base.value_or(0));
@@ -150,7 +150,7 @@ private:
             tile.origin.iteration = site.counter ? std::optional(static_cast<std::int64_t>(row)) : site.iteration;
             const std::string_view data = record.view().substr(site.dataOffset(), size);
             tile.data = makeBlob(toRowMajor(site.order, data));
-            if (const Numbers indices = fieldsNamed(site, record, "index"); !indices.empty()) {
+            if (const FieldNumbers indices = fieldsNamed(site, record, "index"); !indices.empty()) {
                 tile.properties.emplace(kLoopIndices, joinNumbers(indices, ","));
             }
             if (std::ranges::count(site.fields, "located") > 0) {

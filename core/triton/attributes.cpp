@@ -87,8 +87,10 @@ std::optional<FloatPredicate> floatPredicateOf(const ir::Module& module, ir::OpI
     }
     // Within the ordered and the unordered ones, the places count in binary.
     constexpr std::size_t kUnorderedOnly = 14;
-    const std::size_t bits =
-        *place < 8 ? *place : (*place == kUnorderedOnly ? 0 : std::min<std::size_t>(*place - 7, 7));
+    std::size_t bits = *place;
+    if (*place >= 8) {
+        bits = *place == kUnorderedOnly ? 0 : std::min<std::size_t>(*place - 7, 7);
+    }
     return FloatPredicate{(bits & 4U) != 0, (bits & 1U) != 0, (bits & 2U) != 0, *place >= 8};
 }
 

@@ -43,6 +43,7 @@ private:
 
     Scenario scenarioAt(const Point& point) const;
     Probe probe(const Point& point);
+    void moveAtOnce(std::span<const Transfer> transfers);
     std::uint32_t probeControl(const Instruction& instruction, std::uint32_t position, const Scenario& scenario,
                                Probe& probe);
     std::int64_t clamp(std::size_t input, std::int64_t value) const;

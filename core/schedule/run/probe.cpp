@@ -33,6 +33,12 @@ bool isIdle(const Program& program, std::span<const int> trips) {
     return true;
 }
 
+/// A probe has no memory, so it takes each trip to read the next response of cluster launch control.
+bool bringsWork(const Instruction& read, const std::vector<std::int64_t>& trips, const Scenario& scenario) {
+    const std::int64_t responses = 1 + (read.loop < 0 ? 0 : trips[static_cast<std::size_t>(read.loop)]);
+    return responses < scenario.values[static_cast<std::size_t>(read.input)];
+}
+
 } // namespace
 
 Scenario Planner::scenarioAt(const Point& point) const {
@@ -127,6 +133,15 @@ std::uint32_t Planner::probeControl(const Instruction& instruction, std::uint32_
     return position + 1;
 }
 
+void Planner::moveAtOnce(std::span<const Transfer> transfers) {
+    m_moving.clear();
+    std::ranges::transform(transfers, std::back_inserter(m_moving),
+                           [&](const Transfer& transfer) { return m_registers[transfer.from]; });
+    for (std::size_t i = 0; i < m_moving.size(); ++i) {
+        m_registers[transfers[i].to] = m_moving[i];
+    }
+}
+
 Planner::Probe Planner::probe(const Point& point) {
     const Scenario scenario = scenarioAt(point);
     const std::vector<std::uint32_t>& next = m_program.next[static_cast<std::size_t>(Tier::Probe)];
@@ -153,18 +168,9 @@ Planner::Probe Planner::probe(const Point& point) {
         } else if (instruction.code == Code::Select) {
             result = m_registers[instruction.operands[m_registers[instruction.predicate] != 0 ? 1 : 2]];
         } else if (instruction.code == Code::Move) {
-            m_moving.clear();
-            std::ranges::transform(instruction.transfers, std::back_inserter(m_moving),
-                                   [&](const Transfer& transfer) { return m_registers[transfer.from]; });
-            for (std::size_t i = 0; i < m_moving.size(); ++i) {
-                m_registers[instruction.transfers[i].to] = m_moving[i];
-            }
+            moveAtOnce(instruction.transfers);
         } else if (instruction.input >= 0 && instruction.code == Code::Read) {
-            // A probe has no memory, so it takes each trip to read the next response of cluster launch control.
-            const std::int64_t responses =
-                1 + (instruction.loop < 0 ? 0 : probe.trips[static_cast<std::size_t>(instruction.loop)]);
-            const bool brings = responses < scenario.values[static_cast<std::size_t>(instruction.input)];
-            result = brings ? m_registers[instruction.first] : -1;
+            result = bringsWork(instruction, probe.trips, scenario) ? m_registers[instruction.first] : -1;
         } else if (instruction.input >= 0 && instruction.code != Code::LoopTest) {
             result = scenario.values[static_cast<std::size_t>(instruction.input)];
         } else {

@@ -9,6 +9,7 @@
 #include "tests/support/process.h"
 
 #include <catch2/catch_test_macros.hpp>
+#include <catch2/matchers/catch_matchers_container_properties.hpp>
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -161,11 +162,11 @@ TEST_CASE("the table knows every op of the kernels that were compiled for Hopper
     CHECK(unknownOpsIn(test::dataPath("hopper")) ==
           std::set<std::string>{"stablehlo.broadcast_in_dim", "stablehlo.convert", "stablehlo.divide",
                                 "stablehlo.dot_general", "stablehlo.reduce", "stablehlo.subtract"});
-    CHECK(unknownOpsIn(test::dataPath("schedule")) == std::set<std::string>());
+    CHECK_THAT(unknownOpsIn(test::dataPath("schedule")), Catch::Matchers::IsEmpty());
 }
 
 TEST_CASE("the table knows all but a few ops of other projects' IR") {
-    CHECK(unknownOpsIn(test::corpusPath("triton")) == std::set<std::string>());
+    CHECK_THAT(unknownOpsIn(test::corpusPath("triton")), Catch::Matchers::IsEmpty());
     CHECK(unknownOpsIn(test::corpusPath("intel")) == std::set<std::string>{"triton_intel_gpu.broadcast"});
 }
 
