@@ -50,9 +50,10 @@ TEST_CASE("Affine tiles and boxed masks give what their cells give one by one") 
             Tile tile = integerTile(triton::wrapped(pick({0, 1, 5, -3, 100, INT32_MAX - 3, INT64_MAX - 3}), bits));
             for (std::size_t axis = 0; axis < 3; ++axis) {
                 const Tile step = integerTile(triton::wrapped(pick({0, 0, 0, 0, 1, -1, 3, 1 << 30}), bits));
-                tile = combineIntegers(Op::AddI, tile,
-                                       combineIntegers(Op::MulI, coordinates(extent, axis), step, bits, extent, {}),
-                                       bits, extent, {});
+                tile = combineIntegers(
+                    Op::AddI, tile,
+                    combineIntegers(Op::MulI, coordinates(extent, axis), step, bits, extent, ir::OpId::None), bits,
+                    extent, ir::OpId::None);
             }
             return tile;
         };
@@ -68,7 +69,7 @@ TEST_CASE("Affine tiles and boxed masks give what their cells give one by one") 
             const Tile mask = bothMasks(compareIntegers(predicate, left, right, bits, extent),
                                         compareIntegers(other, right, integerTile(7), bits, extent), extent);
             compact += mask.form == Tile::Form::Boxed ? 1 : 0;
-            return std::array{integersIn(combineIntegers(kind, left, right, bits, extent, {}), extent),
+            return std::array{integersIn(combineIntegers(kind, left, right, bits, extent, ir::OpId::None), extent),
                               integersIn(castIntegers(cast, left, bits, cast == Op::ExtendU ? 64 : 8, extent), extent),
                               integersIn(offsetPointers(left, right, 4, extent), extent), integersIn(mask, extent),
                               integersIn(transpose(mask), Extent({extent.shape[2], extent.shape[0], extent.shape[1]}))};

@@ -12,6 +12,7 @@
 #include <fmt/ranges.h>
 
 #include <regex>
+#include <set>
 
 namespace kdbg::replay {
 namespace {
