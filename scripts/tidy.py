@@ -66,17 +66,19 @@ def fingerprint(unit: Unit, clang_tidy: str) -> str:
 def with_real_places(messages: str, pasted: Path, sources: tuple[Path, ...]) -> str:
     """Rewrites each FILE:LINE in the pasted file, and the line numbers beside the code that is quoted from it."""
     places = [(source, line + 1) for source in sources for line in range((content(source) + SEPARATOR).count("\n"))]
+
+    def real_place(found: re.Match[str]) -> str:
+        source, line = places[int(found[1]) - 1]
+        return f"{source.resolve()}:{line}"
+
     lines = []
     quotes_pasted = False
-    for text in messages.splitlines():
-        if place := re.match(r"(\S.*?):(\d+)(:\d+: .*)", text):
-            quotes_pasted = place[1] == str(pasted)
-            if quotes_pasted:
-                source, line = places[int(place[2]) - 1]
-                text = f"{source.resolve()}:{line}{place[3]}"
-        elif quotes_pasted and (quote := re.match(r"( *\d+)( \|.*)", text)):
-            text = f"{places[int(quote[1]) - 1][1]:{len(quote[1])}}{quote[2]}"
-        lines.append(text + "\n")
+    for text in messages.splitlines(keepends=True):
+        if re.match(r"\S.*?:\d+:\d+: ", text):
+            quotes_pasted = text.startswith(f"{pasted}:")
+        elif quotes_pasted and (quote := re.match(r" *\d+(?= \|)", text)):
+            text = f"{places[int(quote[0]) - 1][1]:{quote.end()}}{text[quote.end() :]}"
+        lines.append(re.sub(rf"{re.escape(str(pasted))}:(\d+)", real_place, text))
     return "".join(lines)
 
 

@@ -191,8 +191,8 @@ void Machine::checkLimits() {
     if (m_state.isOver) {
         throw Cancelled();
     }
-    if ((m_state.ops += std::exchange(m_uncountedOps, 0)) > m_state.options.mostOps ||
-        seconds > m_state.options.seconds) {
+    const auto ops = m_state.ops += std::exchange(m_uncountedOps, 0);
+    if (ops > m_state.options.mostOps || seconds > m_state.options.seconds) {
         throw Stopped(
             fmt::format("it reached its limit after {} of {} programs", m_state.finished.load(), m_state.programCount),
             true);

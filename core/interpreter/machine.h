@@ -56,6 +56,7 @@ public:
 
     Tile& operator[](ir::ValueId value) { return m_values[std::min(indexOf(value), m_values.size() - 1)]; }
     const Tile& valueOr(ir::ValueId value, const Tile& otherwise) {
+        // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): as std::min does, to spare each op a copy
         return value == ir::ValueId::None ? otherwise : (*this)[value];
     }
     Tiles tilesOf(std::span<const ir::ValueId> values);
@@ -67,6 +68,7 @@ public:
     /// Runs a block of scalar ops on whole tiles at once.
     void runOnCells(const Block& block, Tiles& tiles, const Extent& extent, bool mayReorder);
     /// That of the tiles that stand in for scalars, if any do.
+    // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): `own` belongs to the op, which outlives the call
     const Extent& extent(const Extent& own) const { return m_cells ? *m_cells : own; }
     bool mayReorder() const { return m_mayReorder; }
 

@@ -195,7 +195,7 @@ public:
             const std::uint16_t packed = *std::max_element(first, kept + ((offset + width - 1) >> m_errorShift) + 1);
             // Bits that are read as another type than they were written in can be far off.
             const bool isSameType = hasSameWidth && (packed >= kErrorOfInteger) == std::is_integral_v<T>;
-            const float error = std::bit_cast<float>(std::uint32_t{packed} % kErrorOfInteger << 16U);
+            const auto error = std::bit_cast<float>(std::uint32_t{packed} % kErrorOfInteger << 16U);
             out[index] = isSameType || packed == 0 ? error : INFINITY;
         }
     }

@@ -96,7 +96,8 @@ void Slice::follow(OpId op) {
 
     std::span<const ir::Operand> operands = m_module.operands(op);
     if (isControl) {
-        const std::size_t deciding = kind == Op::For ? triton::kBoundOperands : (kind == Op::If ? 1 : 0);
+        const std::size_t conditions = kind == Op::If ? 1 : 0;
+        const std::size_t deciding = kind == Op::For ? triton::kBoundOperands : conditions;
         operands = operands.first(std::min(deciding, operands.size()));
     }
     std::vector<ValueId> data;

@@ -103,10 +103,11 @@ TEST_CASE("With no GPU, Watch computes the values, and says that they are comput
     const auto outputs = std::ranges::find_if(f.session().tensors, [](const tensor::Tensor& it) {
         return it.name == "c" && it.origin.source == tensor::Source::After;
     });
-    const tensor::Tensor recorded = *outputs;
+    const KernelId kernel = *outputs->origin.kernel;
+    const auto recordedHash = outputs->data->hash();
     f.window.selection().selectTensor(static_cast<TensorId>(outputs - f.session().tensors.begin()));
     test::settle();
-    views::WatchDialog::openFor(f.window.selection(), {*recorded.origin.kernel}, &f.window);
+    views::WatchDialog::openFor(f.window.selection(), {kernel}, &f.window);
     test::settle();
     auto& dialog = child<views::WatchDialog>(f.window);
     CHECK(child<QCheckBox>(dialog, "watchOnCpu").isChecked() !=
@@ -120,7 +121,7 @@ TEST_CASE("With no GPU, Watch computes the values, and says that they are comput
     CHECK(first.name == "total");
     CHECK_THAT(first.notes.at(0), ContainsSubstring("Computed on the CPU"));
     CHECK(analysis::TensorCatalog(f.session()).seriesOf(*f.selected().tensor).name == "total (computed)");
-    CHECK(f.session().tensors.back().data->hash() == recorded.data->hash());
+    CHECK(f.session().tensors.back().data->hash() == recordedHash);
     test::screenshot(f.window, "watch-on-cpu");
 }
 

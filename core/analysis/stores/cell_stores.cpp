@@ -81,7 +81,9 @@ private:
             return false;
         }
         const interpreter::NumberRange range = rangeOf(access.addresses, access.extent);
-        return range.lowest > m_byte || range.highest + tensor::bytesOf(access.element) <= m_byte;
+        const __int128_t byte = m_byte;
+        const __int128_t end = range.highest + tensor::bytesOf(access.element);
+        return range.lowest > byte || end <= byte;
     }
 
     /// An unknown address is taken to stay inside the tensor that it was computed from.

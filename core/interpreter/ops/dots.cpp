@@ -49,8 +49,8 @@ public:
 
     Tile read(Machine& machine) const {
         const Tile stored = m_value.read(machine);
-        const Tile tile = m_packedAxis ? unpackFp4(stored, m_value.extent, *m_packedAxis)
-                                       : reshaped(bitcast(stored, m_value.element, m_element, m_extent), m_extent);
+        Tile tile = m_packedAxis ? unpackFp4(stored, m_value.extent, *m_packedAxis)
+                                 : reshaped(bitcast(stored, m_value.element, m_element, m_extent), m_extent);
         if (!m_scales) {
             return tile;
         }

@@ -15,7 +15,7 @@ using triton::Op;
 
 /// `compute(first, second, extent, machine)`. An op with one operand is given it twice.
 template <typename Compute>
-Action onTwoTiles(const Site& site, Compute compute) {
+Action onTwoTiles(const Site& site, const Compute& compute) {
     return [=, first = site.operand(0), second = site.operands().back(), result = site.result(),
             extent = site.extentOf(site.result())](Machine& machine) {
         machine[result] = compute(machine[first], machine[second], machine.extent(extent), machine);
@@ -73,16 +73,16 @@ Action functionCall(const Site& site, std::string_view name) {
 Action floatRemainder(const Site& site) {
     const ElementType element = site.elementOf(site.result());
     return onTwoTiles(site, [element, truncate = functionNamed("trunc", std::array{element}, element, false)](
-                                const Tile& first, const Tile& second, const Extent& extent, Machine&) {
+                                const Tile& dividend, const Tile& divisor, const Extent& extent, Machine&) {
         const auto apply = [&](Op kind, const Tile& left, const Tile& right) {
             return combineFloats(kind, left, right, element, extent, {.mayFuse = true});
         };
-        const Tile times = apply(Op::NegF, truncate(std::array{apply(Op::PreciseDivF, first, second)}, extent), {});
-        Tile rest = fusedMultiplyAdd(times, second, first, element, extent);
-        rest.errors = apply(Op::AddF, apply(Op::MulF, times, second), first).errors;
+        const Tile times = apply(Op::NegF, truncate(std::array{apply(Op::PreciseDivF, dividend, divisor)}, extent), {});
+        Tile rest = fusedMultiplyAdd(times, divisor, dividend, element, extent);
+        rest.errors = apply(Op::AddF, apply(Op::MulF, times, divisor), dividend).errors;
         const Tile isInfinite =
-            compareFloats({.equal = true}, apply(Op::AbsF, second, {}), floatTile(INFINITY, element), element, extent);
-        return select(isInfinite, first, rest, element, extent);
+            compareFloats({.equal = true}, apply(Op::AbsF, divisor, {}), floatTile(INFINITY, element), element, extent);
+        return select(isInfinite, dividend, rest, element, extent);
     });
 }
 

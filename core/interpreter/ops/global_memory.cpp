@@ -85,7 +85,8 @@ Tile updated(Update update, const Tile& old, const Tile& operand, ElementType el
         return operand;
     }
     if (tensor::isFloat(element) && update >= Update::Add) {
-        const Op kind = update <= Update::AddF ? Op::AddF : (update == Update::MaxS ? Op::MaxNum : Op::MinNum);
+        const Op extreme = update == Update::MaxS ? Op::MaxNum : Op::MinNum;
+        const Op kind = update <= Update::AddF ? Op::AddF : extreme;
         return combineFloats(kind, old, operand, element, extent, {.mayReorder = true});
     }
     constexpr std::array kKinds{Op::And, Op::Or, Op::Xor, Op::AddI, Op::AddI, Op::MaxS, Op::MinS, Op::MaxU, Op::MinU};

@@ -18,7 +18,7 @@ namespace {
 using triton::Op;
 
 template <typename Change>
-Action changing(const Site& site, Change change) {
+Action changing(const Site& site, const Change& change) {
     return [=, source = site.operand(0), result = site.result()](Machine& machine) {
         machine[result] = change(machine[source]);
     };

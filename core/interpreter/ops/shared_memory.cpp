@@ -48,7 +48,7 @@ Action allocate(const Site& site) {
 
 /// `change(view, machine)` returns the mark that the result has in place of a view, or None.
 template <typename Change>
-Action viewing(const Site& site, Change change) {
+Action viewing(const Site& site, const Change& change) {
     return [=, op = site.op, source = site.operand(Field::Source), result = site.result(),
             rank = site.extentOf(site.result()).shape.size()](Machine& machine) {
         const auto* const held = heldBy<SharedView>(machine[source]);

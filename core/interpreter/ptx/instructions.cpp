@@ -146,7 +146,9 @@ private:
         }
         Op kind = kinds.at(m_opcode);
         kind = kind == Op::DivF && m_statement.has("rn") ? Op::PreciseDivF : kind;
-        kind = m_statement.has("NaN") ? (kind == Op::MinNum ? Op::Minimum : Op::Maximum) : kind;
+        if (m_statement.has("NaN")) {
+            kind = kind == Op::MinNum ? Op::Minimum : Op::Maximum;
+        }
         if (m_opcode == "rcp") {
             in.insert(in.begin(), floatTile(1, element));
         }
@@ -254,9 +256,9 @@ private:
         }
         using enum triton::Predicate;
         const std::size_t order = (m_type.isSigned ? 0 : 4) + (relation.greater ? 2 : 0) + (relation.equal ? 1 : 0);
-        const auto predicate = relation.less == relation.greater
-                                   ? (relation.equal ? Eq : Ne)
-                                   : std::array{Slt, Sle, Sgt, Sge, Ult, Ule, Ugt, Uge}.at(order);
+        const auto equality = relation.equal ? Eq : Ne;
+        const auto predicate =
+            relation.less == relation.greater ? equality : std::array{Slt, Sle, Sgt, Sge, Ult, Ule, Ugt, Uge}.at(order);
         return compareIntegers(predicate, source(1), source(2), m_type.bits(), m_extent);
     }
 

@@ -54,8 +54,11 @@ const NarrowType& narrowTypeOf(ElementType type) {
 /// Cuts off what the type cannot hold.
 std::uint64_t codeOfFloat(ElementType type, float value) {
     const auto bits = std::bit_cast<std::uint32_t>(value);
-    if (type == ElementType::F32 || type == ElementType::BF16 || type == ElementType::F8E8M0FNU) {
-        return bits >> (type == ElementType::F32 ? 0 : (type == ElementType::BF16 ? 16 : kF32Mantissa));
+    switch (type) {
+    case ElementType::F32: return bits;
+    case ElementType::BF16: return bits >> 16U;
+    case ElementType::F8E8M0FNU: return bits >> kF32Mantissa;
+    default: break;
     }
     const NarrowType& narrow = narrowTypeOf(type);
     const int mantissaBits = narrow.narrowing.mantissaBits;

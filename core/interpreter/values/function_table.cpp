@@ -24,16 +24,21 @@ constexpr std::array<double, 2> kOfBessel{3e-6, 5e-12};
 /// The x in [lowest, highest] at which a rising function reaches `target`.
 template <typename Function>
 double solve(const Function& function, double target, double lowest, double highest) {
-    for (double middle = (lowest + highest) / 2; middle > lowest && middle < highest; middle = (lowest + highest) / 2) {
+    double middle = (lowest + highest) / 2;
+    while (middle > lowest && middle < highest) {
         (function(middle) < target ? lowest : highest) = middle;
+        middle = (lowest + highest) / 2;
     }
     return highest;
 }
 
 double inverseErf(double value) {
     const double size = std::abs(value);
-    if (size == 0 || !(size < 1)) {
-        return size == 0 ? value : (size == 1 ? value * INFINITY : NAN);
+    if (size == 0) {
+        return value;
+    }
+    if (!(size < 1)) {
+        return size == 1 ? value * INFINITY : NAN;
     }
     const double root = size < 0.5 ? solve([](double x) { return std::erf(x); }, size, size / 2, size * 2)
                                    : solve([](double x) { return -std::erfc(x); }, size - 1, 0, 30);
@@ -151,7 +156,9 @@ constexpr auto kRealFunctions = std::to_array<RealFunction>({
     {"erfcx", 1, [](Reals x) { return scaledErfc(x[0]); }, kManySteps},
     {"erfinv", 1, [](Reals x) { return inverseErf(x[0]); }, kManySteps},
     {"erfcinv", 1, [](Reals x) { return inverseErfc(x[0]); }, kManySteps},
-    {"normcdf", 1, [](Reals x) { return static_cast<double>(std::erfc(-x[0] / std::sqrt(2.0L)) / 2); }, kManySteps},
+    {"normcdf", 1,
+     [](Reals x) { return static_cast<double>(std::erfc(-x[0] / std::numbers::sqrt2_v<long double>) / 2); },
+     kManySteps},
     {"normcdfinv", 1, [](Reals x) { return -sqrt2 * inverseErfc(2 * x[0]); }, kManySteps},
     {"lgamma", 1, [](Reals x) { return logGamma(x[0]); }, kManySteps, {6e-6, 1e-14}},
     {"tgamma", 1, [](Reals x) { return std::tgamma(x[0]); }, kManySteps},

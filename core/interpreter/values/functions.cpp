@@ -124,6 +124,7 @@ TileFunction realFunction(const RealFunction& function, const std::vector<Elemen
     return [=, evaluate = RealEvaluator(function, result, flushes && types[0] == ElementType::F32)](
                std::span<const Tile> arguments, const Extent& extent) {
         std::vector<Tile> doubles;
+        doubles.reserve(arguments.size());
         for (std::size_t at = 0; at < arguments.size(); ++at) {
             doubles.push_back(asDoubles(arguments[at], types[at], !function.isUnsigned, extent));
         }

@@ -205,7 +205,7 @@ std::optional<Tile> negativeCells(const Tile& difference, const Extent& extent) 
     if (range.highest < 0 || range.lowest >= 0) {
         return integerTile(range.highest < 0 ? 1 : 0);
     }
-    if (std::ranges::count(difference.strides, 0) + 1 != kCompactAxes) {
+    if (std::cmp_not_equal(std::ranges::count(difference.strides, 0) + 1, kCompactAxes)) {
         return std::nullopt;
     }
     const auto axis = std::ranges::find_if(difference.strides, std::identity()) - difference.strides.begin();
@@ -304,9 +304,11 @@ Tile combineIntegers(Op kind, const Tile& first, const Tile& second, int bits, c
 Tile compareIntegers(Predicate predicate, const Tile& first, const Tile& second, int bits, const Extent& extent) {
     std::optional<Tile> result;
     if (isAffine(first) && isAffine(second) && !first.errors && !second.errors) {
-        result = first.isUniform() && second.isUniform()
-                     ? integerTile(triton::compare(predicate, first.base, second.base, bits) ? 1 : 0)
-                     : (bits > 1 ? compareAffine(predicate, first, second, extent) : std::nullopt);
+        if (first.isUniform() && second.isUniform()) {
+            result = integerTile(triton::compare(predicate, first.base, second.base, bits) ? 1 : 0);
+        } else if (bits > 1) {
+            result = compareAffine(predicate, first, second, extent);
+        }
     }
     if (!result) {
         const Integers left(first, extent);

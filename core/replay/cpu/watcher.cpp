@@ -65,8 +65,11 @@ void Watcher::onValue(const interpreter::Moment& moment, ir::ValueId value, inte
 }
 
 void Watcher::keep(const Site& site, const interpreter::Moment& moment, const interpreter::Tile& tile) {
-    if (moment.isSummary ||
-        (m_bytes += kBytesOfReading + site.extent.cells * tensor::bytesOf(site.element)) > kMostWatchedBytes) {
+    if (moment.isSummary) {
+        return;
+    }
+    const auto bytes = m_bytes += kBytesOfReading + site.extent.cells * tensor::bytesOf(site.element);
+    if (bytes > kMostWatchedBytes) {
         return;
     }
     tensor::Tensor tensor = tensorOf(tile, site.element, site.extent);
