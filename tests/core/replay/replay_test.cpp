@@ -206,12 +206,12 @@ TEST_CASE("the reproducer runs without kdbg, from wherever it is moved") {
                                           "add_us20.ptx: 20.0 us, same bits as the first\n"));
     CHECK_THAT(rig.replay(files, {"--reproducer=."}).err, ContainsSubstring("holds something else"));
 
-    CHECK(rig.replay(files, {"--reproducer=second", "--timeout=7"}).status == 0);
+    CHECK(rig.replay(files, {"--reproducer=second", "--timeout=7000"}).status == 0);
     writeFile(rig.folder / "second/reproduce.py", "# edited");
     CHECK_THAT(rig.replay(files, {"--reproducer=second", "--force"}).err, ContainsSubstring("an edited one"));
     CHECK(readFile(rig.folder / "second/reproduce.py").view() == "# edited");
     CHECK_THAT(std::string(readFile(rig.folder / "second/job.json").view()),
-               ContainsSubstring(R"("compile_only": 7.0,)"));
+               ContainsSubstring(R"("compile_seconds": 7000.0,)"));
 }
 
 TEST_CASE("what is missing on this machine is named") {
