@@ -29,7 +29,7 @@ TEST_CASE("a tensor that a script rewrites is marked as out of date, and Reload 
     // The larger is mapped.
     saveSquareNpy(folder / "x.npy", GENERATE(16, 2100), 1);
     SampleWindow f(folder / "x.npy");
-    const auto& notice = test::child<QLabel>(f.window, "changedInputs");
+    auto& notice = test::child<QLabel>(f.window, "changedInputs");
     CHECK_FALSE(notice.isVisible());
 
     saveSquareNpy(folder / "x.npy", 8, 2);
