@@ -146,14 +146,14 @@ TEST_CASE("A pipelined kernel's tensor maps give each tile of the loop once") {
 
 TEST_CASE("Block pointers that Triton has lowered give the windows that they gave before") {
     const std::string session = dataPath("sessions/operations.kdbgsession");
-    const json before = windowsOf({session, "--kernel=block_pointers"})["windows"];
+    const json before = windowsOf({session, "--launch=135"})["windows"];
     const TemporaryDirectory folder;
     const session::Session opened = session::open(session);
     const auto ttir = std::ranges::find(opened.documents, "block_pointers.ttir", &session::Document::name);
     REQUIRE(ttir != opened.documents.end());
     writeFile(folder / "k.ttir", ttir->content->readAll().view());
     std::vector<std::string> arguments{folder / "k.ttir"};
-    for (const json& input : json(windowsOf({session, "--kernel=block_pointers"})["inputs"])) {
+    for (const json& input : json(windowsOf({session, "--launch=135"})["inputs"])) {
         if (!input["name"].get<std::string>().starts_with("program_id")) {
             arguments.push_back(fmt::format("--arg={}={}", input["name"].get<std::string>(), input["value"].dump()));
         }
