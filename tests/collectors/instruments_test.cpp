@@ -34,7 +34,7 @@ TEST_CASE("A watch takes the place of the chosen launch, and its trial runs leav
     CHECK(captured.launchesOf("count_up")[1].has(timeline::Watched));
     CHECK_FALSE(captured.launchesOf("count_up")[2].has(timeline::Watched));
     CHECK_THAT(captured.run.err, ContainsSubstring("changed its time by +10.0%") &&
-                                     ContainsSubstring("result is the same") && ContainsSubstring("spills added: 2"));
+                                     ContainsSubstring("result is the same.") && ContainsSubstring("spills added: 2"));
     CHECK_THAT(captured.warnings(), ContainsSubstring("cannot watch totl"));
 
     int binaries = 0;
@@ -55,6 +55,11 @@ TEST_CASE("A watch that only changes the rounding gives the size, and suspects n
     const Captured captured({"--watch=count_up:total"}, program({"watched.py", "rounding"}));
     CHECK_THAT(captured.run.err, ContainsSubstring("differs in 1 cell by up to 1.19e-07, the size of rounding") &&
                                      !ContainsSubstring("race"));
+}
+
+TEST_CASE("A watch says so where the launch changed nothing that could differ") {
+    const Captured captured({"--watch=count_up:total"}, program({"watched.py", "idle"}));
+    CHECK_THAT(captured.run.err, ContainsSubstring("but the launch changed no memory"));
 }
 
 TEST_CASE("A kernel with nothing to watch runs as it is") {

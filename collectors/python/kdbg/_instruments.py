@@ -192,6 +192,7 @@ class _OnCuda(_Instrumented):
             overhead = trial.edited_seconds / trial.original_seconds - 1
             yield "overhead", f"{overhead:.4f}"
             result = "is the same" if trial.same_result else "varies from run to run anyway"
+            result += ", but the launch changed no memory" if trial.same_result and not trial.wrote else ""
             result = f"differs in {trial.difference}" if trial.difference else result
             time = (
                 f"changed its time by {overhead:+.1%} ({trial.original_seconds * 1e6:.1f} to "

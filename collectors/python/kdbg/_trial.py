@@ -36,6 +36,8 @@ class Trial:
     same_result: bool | None
     #: Set where `same_result` is False.
     difference: Difference | None
+    #: Whether the original changed any output. If not, the same result proves little.
+    wrote: bool
 
 
 @dataclass
@@ -172,6 +174,7 @@ def run_trial(
             launch(redirected)
             return copies.digest(outputs)
 
+        untouched = result_of(lambda _: None)
         expected = result_of(original)
         same: bool | None = result_of(edited) == expected
         difference = None
@@ -189,4 +192,4 @@ def run_trial(
                 )
                 same = difference is None
         before, after = _time([lambda: original(redirected), lambda: edited(redirected)], copies, stream)
-    return Trial(before, after, same, difference)
+    return Trial(before, after, same, difference, expected != untouched)

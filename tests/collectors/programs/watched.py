@@ -1,6 +1,7 @@
 """Real Triton compiles a kernel and kdbg's edit of it, and Python does what each would. It prints the kernel's output.
 
 With the argument "racy", the edit gives another result. With "rounding", the output is a float, and one step off.
+With "idle", the kernel stores what it loaded.
 """
 
 import ctypes
@@ -24,6 +25,7 @@ def count_up(x, trips):
 
 def run(x, trips, buffer=None):
     cell = ctypes.c_int32.from_address(x.data_ptr())
+    before = cell.value
     for step in range(trips):
         cell.value = cell.value * (1 if sys.argv[1:] == ["rounding"] else 2) + step
         if buffer:
@@ -31,6 +33,7 @@ def run(x, trips, buffer=None):
             ctypes.memmove(buffer, struct.pack("<I", trips), 4)
             ctypes.memmove(buffer + 16 + 32 * step, struct.pack("<qqi", 1, step, cell.value), 20)
     cell.value += 1 if buffer and sys.argv[1:] else 0
+    cell.value = before if sys.argv[1:] == ["idle"] else cell.value
     gpu.cuda.standInSpend(11 if buffer else 10)
 
 
