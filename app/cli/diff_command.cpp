@@ -98,6 +98,9 @@ void applyTypes(std::initializer_list<Side*> sides, const importer::Options& opt
 }
 
 int runArgmax(const DiffOptions& options, Side& a, Side* b) {
+    if (options.tolerance.relative || options.tolerance.absolute) {
+        printMessage("note: --rtol and --atol do not apply to --argmax-of, where only equal values are a tie");
+    }
     // The values may be a file, or another tensor of A's.
     std::error_code missing;
     const bool isFile = std::filesystem::exists(analysis::splitTensorPath(*options.argmaxOf).path, missing);
