@@ -43,19 +43,15 @@ Type typeOf(const ir::Module& module, ir::ValueId value) {
     const ir::OpId op = module.definingOp(value);
     const Op kind = kindOf(module, op);
     const std::uint32_t offset = module[value].name.begin;
-    // The custom syntax of these leaves the result's type to be worked out.
-    if (kind == Op::Split) {
-        value = module.results(op).front();
-    }
+
     std::optional<ir::Type> spelled = ir::typeOf(module, value);
-    if (!spelled && (kind == Op::Unsplat || kind == Op::ApproximateDivF)) {
+    // Its custom syntax leaves the result's type to be worked out.
+    if (!spelled && kind == Op::ApproximateDivF) {
         const std::vector<std::string_view> inputs = ir::signatureOf(module, op).inputs;
         spelled = inputs.empty() ? spelled : ir::parseType(module, inputs.front(), offset);
     }
     Type type = spelled ? typeFrom(module, *spelled, offset) : Type();
-    if (kind == Op::Unsplat) {
-        type.shape.clear();
-    } else if (kind == Op::MakeDescriptor && type.kind != Type::Kind::Other) {
+    if (kind == Op::MakeDescriptor && type.kind != Type::Kind::Other) {
         type.kind = Type::Kind::Descriptor;
     }
     return type;
