@@ -39,10 +39,10 @@ std::vector<std::vector<exporter::Cell>> answerTo(const session::Session& sessio
     return rows;
 }
 
+const std::string kSameProcess = "l.pid = r.pid AND l.host = r.host";
 const std::vector<std::string> kRangeJoins = {
     "l.correlation BETWEEN r.first_correlation AND r.last_correlation",
-    ("l.pid = r.pid AND l.host = r.host AND "
-     "r.first_correlation <= l.correlation AND r.last_correlation >= l.correlation"),
+    kSameProcess + " AND r.first_correlation <= l.correlation AND r.last_correlation >= l.correlation",
     "l.duration_ns > 100 AND l.start_ns BETWEEN r.start_ns AND r.end_ns",
     "l.start_ns >= r.start_ns AND l.end_ns <= r.end_ns",
     "l.start_ns < r.end_ns AND l.end_ns > r.start_ns",
