@@ -18,7 +18,7 @@ void addCpuRun(Json& variant, const replay::CpuRun& run) {
     variant["unknown_cells"] = run.unknownCells();
     variant["causes"] = run.causes;
     variant["outputs"] = Json::array();
-    for (const auto& [argument, agreement] : run.outputs) {
+    for (const auto& [argument, agreement, storedBy] : run.outputs) {
         const tensor::Comparison& comparison = agreement.comparison;
         variant["outputs"].push_back({{"argument", argument},
                                       {"cells", comparison.cells},
@@ -36,8 +36,8 @@ std::string describeAgreement(const interpreter::Agreement& agreement) {
     const tensor::Comparison& comparison = agreement.comparison;
     const std::string cells = formatCount(comparison.cells, "cell");
     if (comparison.mismatches > 0) {
-        return fmt::format("{} of {} differ by more than rounding allows, by up to {:.3g}",
-                           formatCount(comparison.mismatches), cells, comparison.worst->absolute);
+        return fmt::format("{} of {} beyond what rounding allows, by up to {:.3g}", formatCount(comparison.mismatches),
+                           cells, comparison.worst->absolute);
     }
     if (const std::uint64_t open = comparison.unknown + agreement.undefined + agreement.unjudged; open > 0) {
         return fmt::format("{} of {} could not be checked", formatCount(open), cells);
@@ -75,7 +75,7 @@ void printCpuReplay(const replay::CpuReplay& done, bool json) {
         const replay::CpuRun& run = done.runs[number];
         fmt::print("\n{}: {} ({}, {} of {})\n", printable(variant.name), verdictWords(variant, run),
                    stageWord(run.stage), formatCount(run.programs), formatCount(done.programsInGrid, "program"));
-        for (const auto& [argument, agreement] : run.outputs) {
+        for (const auto& [argument, agreement, storedBy] : run.outputs) {
             fmt::print("  {}: {}\n", printable(argument), run.hasReference ? describeAgreement(agreement) : "written");
         }
         for (const std::string& cause : run.causes) {

@@ -116,7 +116,8 @@ replay::CpuReplay runOnCpu(const ReplayOptions& options, const replay::Job& job,
         request.stage = stages.at(*options.stage);
     } else if (!job.recordedKernel) {
         // A loose file may have been edited, so the stages beside it cannot stand in for it.
-        request.stage = job.variants.at(0).stage;
+        const replay::Variant& file = job.variants.at(0);
+        request.stage = file.code.view() == job.frontend.view() ? ir::Stage::Frontend : file.stage;
     }
     replay::CpuReplay done = replay::runOnCpu(job, request, options.launch.run, &session, terminalProgress());
     if (options.output) {
@@ -126,13 +127,14 @@ replay::CpuReplay runOnCpu(const ReplayOptions& options, const replay::Job& job,
 }
 
 int statusOf(const replay::Result& result) {
+    int status = kExitFine;
     for (const replay::VariantResult& variant : result.variants) {
         if (!variant.error.empty()) {
             printMessage(fmt::format("{}: {}", variant.name, variant.error));
-            return kExitError;
+            status = kExitError;
         }
     }
-    return kExitFine;
+    return status;
 }
 
 int runReplay(const ReplayOptions& options) {

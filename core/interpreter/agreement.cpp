@@ -17,7 +17,9 @@ constexpr std::uint64_t kCellsAtOnce = 1 << 14;
 /// Errors are computed in floats, which round too.
 constexpr double kErrorMargin = 1.01;
 /// A difference beyond this share of the values' size is not called agreement, whatever the error.
-constexpr double kWideDifference = 1.0 / 16;
+constexpr double kWideDifference = 1.0 / 32;
+/// The same, in steps of the type, where the error is infinite and so says nothing.
+constexpr double kStepsWithoutBound = 8;
 constexpr std::size_t kErrorSamples = 16;
 
 /// A run of a tensor's cells in row-major order, as they are in memory.
@@ -26,8 +28,8 @@ struct Chunk {
         : first(number * kCellsAtOnce),
           extent({static_cast<std::int64_t>(std::min(kCellsAtOnce, tensor::cellCount(layout.shape) - first))}) {
         const std::uint64_t width = tensor::bytesOf(layout.type);
-        Tile addresses{.base = static_cast<std::int64_t>(address + first * width),
-                       .strides = {static_cast<std::int64_t>(width)}};
+        addresses = {.base = static_cast<std::int64_t>(address + first * width),
+                     .strides = {static_cast<std::int64_t>(width)}};
         if (!tensor::isRowMajor(layout)) {
             addresses = computedTile<std::int64_t>(extent.cells, [&](std::size_t cell) {
                 std::uint64_t element = 0;
@@ -47,6 +49,7 @@ struct Chunk {
 
     std::uint64_t first;
     Extent extent;
+    Tile addresses;
     Tile tile;
 };
 
@@ -71,15 +74,16 @@ public:
           m_bits(tensor::bitsOf(element)), m_options(options),
           m_step(tensor::isFloat(element) ? 2 * roundoffOf(element) : 0) {}
 
-    ChunkAgreement judge(const Tile* before) && {
-        const CellReader<T> earlier(before ? *before : Tile(), m_chunk.extent);
+    /// `isStored` is empty if every cell counts.
+    ChunkAgreement judge(const std::vector<bool>& isStored) && {
         measureSize();
         for (std::size_t cell = 0; cell < m_chunk.extent.cells; ++cell) {
-            const bool isUntouched = before && m_own.marks[cell] == Mark::None && m_own.errors[cell] == 0 &&
-                                     distanceBetween(m_own.values[cell], earlier.values[cell]) == 0;
-            m_result.comparison.cells += isUntouched ? 0 : 1;
-            if (!isUntouched && (m_own.values[cell] != m_reference.values[cell] || m_own.marks[cell] != Mark::None)) {
-                judgeCell(cell);
+            const bool isMarked = m_own.marks[cell] != Mark::None || m_reference.marks[cell] != Mark::None;
+            if (isStored.empty() || isStored[cell] || isMarked) {
+                ++m_result.comparison.cells;
+                if (isMarked || m_own.values[cell] != m_reference.values[cell]) {
+                    judgeCell(cell);
+                }
             }
         }
         for (std::size_t cell = 0; cell < m_chunk.extent.cells; cell += (m_chunk.extent.cells / kErrorSamples) | 1U) {
@@ -94,9 +98,10 @@ private:
     void measureSize() {
         double sum = 0;
         double count = 0;
-        for (std::size_t cell = 0; m_chunk.tile.errors && cell < m_chunk.extent.cells; ++cell) {
+        for (std::size_t cell = 0; (m_chunk.tile.errors || m_options.computedIn) && cell < m_chunk.extent.cells;
+             ++cell) {
             const double size = std::abs(static_cast<double>(m_reference.values[cell]));
-            if (m_own.errors[cell] > 0 && std::isfinite(size)) {
+            if (m_own.errors[cell] + m_reference.errors[cell] > 0 && std::isfinite(size)) {
                 sum += size;
                 ++count;
             }
@@ -114,6 +119,14 @@ private:
         }
     }
 
+    double believableDistance(double size, double error) const {
+        const double around = std::max(size, m_size);
+        if (std::isinf(error)) {
+            return std::min(kStepsWithoutBound * m_step, kWideDifference) * around;
+        }
+        return (std::is_integral_v<T> ? 1 : m_step * size) + kWideDifference * around;
+    }
+
     void judgeCell(std::size_t cell) {
         const Mark mark = m_own.marks[cell];
         if (isUnknown(mark)) {
@@ -122,6 +135,10 @@ private:
             return;
         }
         const double distance = distanceAt(cell);
+        if (const Mark other = m_reference.marks[cell]; isUnknown(other) || (other != Mark::None && distance != 0)) {
+            ++m_result.comparison.unknown;
+            return;
+        }
         const double size = std::abs(static_cast<double>(m_reference.values[cell]));
         if (distance == 0) {
             return;
@@ -132,14 +149,14 @@ private:
             comparison.largestAbsolute = std::max(comparison.largestAbsolute, distance);
             comparison.largestRelative = std::max(comparison.largestRelative, size > 0 ? distance / size : 0);
         }
+        const double error = m_own.errors[cell] + m_reference.errors[cell];
         // Some instructions flush subnormal numbers to zero.
-        const double flushed = std::is_same_v<T, float> ? std::numeric_limits<float>::min() : 0;
+        const double flushed = std::is_same_v<T, float> && error > 0 ? std::numeric_limits<float>::min() : 0;
         const double finiteSize = std::isfinite(size) ? size : 0;
         const double granted = m_options.tolerance.absolute + m_options.tolerance.relative * finiteSize + flushed;
-        const double allowed = granted + m_own.errors[cell] * kErrorMargin * m_options.errorFactor;
+        const double allowed = granted + error * kErrorMargin;
         if (distance <= allowed) {
-            const double oneStep = std::is_integral_v<T> ? 1 : m_step * finiteSize;
-            m_result.unjudged += distance > granted + oneStep + kWideDifference * (finiteSize + m_size) ? 1 : 0;
+            m_result.unjudged += distance > granted + believableDistance(finiteSize, error) ? 1 : 0;
         } else if (mark != Mark::None) {
             ++m_result.undefined;
             m_result.whyUndefined = std::max(m_result.whyUndefined, mark);
@@ -201,18 +218,25 @@ tensor::Tensor tensorOfCells(ElementType element, const Shape& shape, std::strin
 Agreement compareMemory(const Memory& memory, std::uint64_t address, const tensor::Tensor& reference,
                         const AgreementOptions& options, const Progress& progress) {
     const tensor::Cells cells(reference);
-    const std::optional<tensor::Cells> earlier =
-        options.before ? std::optional(tensor::Cells(*options.before)) : std::nullopt;
     auto mismatched = std::make_shared<tensor::CellSet>(cells.count());
     std::vector<ChunkAgreement> parts(chunksOf(reference));
     std::atomic<std::size_t> done = 0;
     std::mutex mutex;
     parallelFor(parts.size(), [&](std::size_t number) {
         const Chunk chunk(memory, address, reference, number);
-        const Tile before = earlier ? chunk.sameCellsOf(*earlier) : Tile();
+        const Tile theirs =
+            options.computedIn ? Chunk(*options.computedIn, address, reference, number).tile : chunk.sameCellsOf(cells);
+        std::vector<bool> isStored;
+        if (options.isPartial) {
+            isStored = memory.storedCells(chunk.addresses, reference.type, chunk.extent);
+        }
+        if (options.isPartial && options.computedIn) {
+            const std::vector<bool> others =
+                options.computedIn->storedCells(chunk.addresses, reference.type, chunk.extent);
+            std::transform(isStored.begin(), isStored.end(), others.begin(), isStored.begin(), std::logical_or());
+        }
         ChunkAgreement& part = parts[number] = withHeldType(reference.type, [&]<typename T>(T) {
-            return ChunkJudge<T>(chunk, chunk.sameCellsOf(cells), reference.type, options)
-                .judge(earlier ? &before : nullptr);
+            return ChunkJudge<T>(chunk, theirs, reference.type, options).judge(isStored);
         });
         const std::scoped_lock lock(mutex);
         if (!part.mismatched.empty()) {

@@ -9,10 +9,10 @@ namespace kdbg::interpreter {
 struct AgreementOptions {
     /// Allowed besides each cell's own error.
     tensor::Tolerance tolerance;
-    /// 2 if the reference was computed too, and so has errors of its own.
-    double errorFactor = 1;
-    /// If given, cells that still hold these values are left out: only some programs ran.
-    const tensor::Tensor* before = nullptr;
+    /// The memory of the run that computed the reference, if one did. Its errors and marks count too.
+    const Memory* computedIn = nullptr;
+    /// Only some programs ran, so cells that they did not store are left out.
+    bool isPartial = false;
 };
 
 struct Agreement {
@@ -28,6 +28,7 @@ struct Agreement {
     std::uint64_t unjudged = 0;
     /// The median error of the cells that have one, relative to the size of the values around them.
     double typicalError = 0;
+    /// None if cells are only unknown in the reference.
     Mark whyUnknown = Mark::None;
     Mark whyUndefined = Mark::None;
 };

@@ -3,6 +3,7 @@
 #include "core/base/error.h"
 #include "core/interpreter/ops/handlers.h"
 #include "core/ir/origins.h"
+#include "core/triton/attributes.h"
 
 #include <algorithm>
 
@@ -12,6 +13,17 @@ using ir::OpId;
 using ir::ValueId;
 using triton::Op;
 
+namespace {
+
+/// What it leaves in memory depends on the order of programs, even where its result is not used.
+bool isExchange(const ir::Module& module, OpId op) {
+    const Op kind = triton::kindOf(module, op);
+    return kind == Op::AtomicCas ||
+           (kind == Op::AtomicUpdate && triton::updateOf(module, op) == triton::Update::Exchange);
+}
+
+} // namespace
+
 Kernel::Kernel(const ir::Module& module, OpId function, const Demand& demand)
     : m_module(module), m_function(function), m_calls(module), m_slice(module, m_calls, function, demand) {
     for (const OpId op : m_calls.reachableFrom(function)) {
@@ -19,7 +31,7 @@ Kernel::Kernel(const ir::Module& module, OpId function, const Demand& demand)
         const unsigned effects = m_slice.movesData(op) ? triton::effectsOf(module, op) : 0;
         const bool isOrdered = (effects & triton::ReadsGlobal) != 0 && (effects & triton::Synchronises) != 0;
         const bool isUsed = std::ranges::any_of(module.results(op), [&](ValueId it) { return m_slice.has(it); });
-        m_communicates = m_communicates || (isOrdered && (isUsed || kind == Op::AtomicPoll));
+        m_communicates = m_communicates || (isOrdered && (isUsed || kind == Op::AtomicPoll || isExchange(module, op)));
         m_hasAtomics = m_hasAtomics || isOrdered || kind == Op::DescriptorReduce || kind == Op::TmaReduce;
         m_hasPartitions = m_hasPartitions || kind == Op::WarpSpecialize;
     }

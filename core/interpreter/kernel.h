@@ -48,7 +48,7 @@ public:
     ir::OpId function() const { return m_function; }
     const Slice& slice() const { return m_slice; }
     const Block& entry() const { return m_blocks.at(m_module.body(m_function)); }
-    /// Whether a program can see what another has done: it uses the result of an atomic, or polls memory.
+    /// Whether a program can see what another has done: it uses the result of an atomic, exchanges, or polls.
     bool communicates() const { return m_communicates; }
     bool hasAtomics() const { return m_hasAtomics; }
 

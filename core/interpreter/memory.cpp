@@ -251,6 +251,21 @@ public:
         }
     }
 
+    void noteStore(const Stretch& stretch, std::size_t width) {
+        std::uint8_t* const stored = m_stored.make(size, [](std::uint8_t*) {});
+        for (std::size_t index = 0; index < stretch.count; ++index) {
+            std::fill_n(stored + (stretch.at(index) - address), width, 1);
+        }
+    }
+
+    void findStores(const Stretch& stretch, std::size_t width, std::vector<bool>& cells) const {
+        const std::uint8_t* const stored = m_stored.get();
+        for (std::size_t index = 0; stored && index < stretch.count; ++index) {
+            cells[stretch.cell + index] =
+                std::ranges::max(std::span(stored + (stretch.at(index) - address), width)) != 0;
+        }
+    }
+
     std::uint64_t address = 0;
     std::uint64_t size = 0;
     std::atomic<Mark> doubt = Mark::None;
@@ -279,9 +294,11 @@ private:
     /// For each byte, a position in the list.
     LazyArray<std::uint8_t> m_marks;
     std::array<std::atomic<Mark>, 256> m_markList{};
+    /// A flag for each byte.
+    LazyArray<std::uint8_t> m_stored;
 };
 
-Memory::Memory(std::vector<Region> regions) {
+Memory::Memory(std::vector<Region> regions, bool notesStores) : m_notesStores(notesStores) {
     std::erase_if(regions, [](const Region& it) { return it.data->size() == 0 || it.data->size() > ~it.address; });
     std::ranges::stable_sort(regions, {}, &Region::address);
     for (Region& region : regions) {
@@ -377,8 +394,22 @@ bool Memory::store(const Tile& addresses, const Tile& mask, const Tile& cells, E
         withHeldType(element,
                      [&]<typename T>(T) { buffer->storeErrors<T>(stretch, width, cells.errors, extent.cells); });
         buffer->storeMarks(stretch, width, cells.marks, extent.cells);
+        if (m_notesStores) {
+            buffer->noteStore(stretch, width);
+        }
     });
     return areInside;
+}
+
+std::vector<bool> Memory::storedCells(const Tile& addresses, ElementType element, const Extent& extent) const {
+    std::vector<bool> cells(extent.cells);
+    const std::size_t width = tensor::bytesOf(element);
+    forEachPiece(addresses, integerTile(1), width, extent, [&](const Buffer* buffer, const Stretch& stretch) {
+        if (buffer) {
+            buffer->findStores(stretch, width, cells);
+        }
+    });
+    return cells;
 }
 
 void Memory::forget(std::optional<std::uint64_t> address, Mark mark) {

@@ -19,8 +19,8 @@ struct Region {
 /// region is read when it is first used, and copied when it is first written. Programs on several threads may use it.
 class Memory {
 public:
-    /// Regions may overlap, as arguments do.
-    explicit Memory(std::vector<Region> regions = {});
+    /// Regions may overlap, as arguments do. `notesStores` is needed for storedCells().
+    explicit Memory(std::vector<Region> regions = {}, bool notesStores = false);
     Memory(const Memory&) = delete;
     Memory& operator=(const Memory&) = delete;
     ~Memory();
@@ -33,7 +33,9 @@ public:
     void forget(std::optional<std::uint64_t> address, Mark mark);
     /// Whether the region at the address has been written or forgotten.
     bool isTouched(std::uint64_t address) const;
-    /// Whether it may have cells that are unknown or undefined.
+    /// For each cell, whether a store has reached any of its bytes.
+    std::vector<bool> storedCells(const Tile& addresses, ElementType element, const Extent& extent) const;
+    /// Whether the region at the address may have cells that are unknown or undefined.
     bool hasMarks(std::uint64_t address) const;
 
     /// Held by an atomic op from its load to its store.
@@ -50,6 +52,7 @@ private:
     /// By address.
     std::vector<std::unique_ptr<Buffer>> m_buffers;
     std::mutex m_atomicity;
+    bool m_notesStores;
 };
 
 } // namespace kdbg::interpreter

@@ -31,6 +31,7 @@ struct Remark {
         AnyOrder,
         /// It wrote outside the recorded memory, and those cells were dropped.
         StrayStore,
+        FailedAssertion,
         UnknownCondition,
         UnknownTrips,
         /// It has `count` iterations, more than RunOptions::mostTrips.

@@ -19,8 +19,10 @@ Slice::Slice(const ir::Module& module, const triton::Calls& calls, OpId function
     for (const OpId op : calls.reachableFrom(function)) {
         const Op kind = triton::kindOf(module, op);
         const unsigned effects = triton::effectsOf(module, op);
-        const bool isIdle = kind == Op::Print || kind == Op::Assert || calls.calleeOf(op) != OpId::None;
-        if (demand.effects && !isIdle && (effects & (triton::WritesGlobal | triton::Synchronises | triton::Opaque))) {
+        const bool isIdle = kind == Op::Print || calls.calleeOf(op) != OpId::None;
+        const bool acts =
+            kind == Op::Assert || (effects & (triton::WritesGlobal | triton::Synchronises | triton::Opaque)) != 0;
+        if (demand.effects && !isIdle && acts) {
             need(op, Need::Whole);
         }
         if ((effects & triton::WritesShared) || kind == Op::Unknown) {

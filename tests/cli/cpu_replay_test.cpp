@@ -67,6 +67,14 @@ np.testing.assert_allclose(np.load('o.npy'), np.exp(score) / np.exp(score).sum(1
     }
 }
 
+TEST_CASE("replay --cpu knows a loose .source file for what it is") {
+    const Run replayed =
+        runKdbg({"replay", "--cpu", "--json", sourcePath("resources/examples/block-pointer/attention.source"),
+                 "--grid=1", "--arg=q=random:128x64", "--arg=k=random:128x64", "--arg=v=random:128x64",
+                 "--arg=out=zeros:128x64", "--arg=tokens=128"});
+    CHECK(replayed.json()["variants"][0]["stage"] == "source");
+}
+
 TEST_CASE("replay --cpu runs a fusion from XLA's dump") {
     const TemporaryDirectory folder;
     const RunOptions inFolder{.folder = folder.path()};

@@ -3,6 +3,7 @@
 #include "core/base/error.h"
 #include "core/interpreter/ops/handlers.h"
 #include "core/interpreter/tasks.h"
+#include "core/interpreter/values/cellwise.h"
 #include "core/ir/types.h"
 
 #include <algorithm>
@@ -269,6 +270,22 @@ Action specialise(const Site& site) {
     };
 }
 
+/// Only a failure that is certain is reported.
+Action assertion(const Site& site) {
+    return [op = site.op, condition = site.operand(0), extent = site.extentOf(site.operand(0))](Machine& machine) {
+        if (machine[condition].isAll(1) || machine.moment().doubt != Mark::None) {
+            return;
+        }
+        const CellReader<std::int64_t> holds(machine[condition], machine.extent(extent));
+        for (std::size_t cell = 0; cell < machine.extent(extent).cells; ++cell) {
+            if (holds.values[cell] == 0 && holds.marks[cell] == Mark::None && holds.errors[cell] == 0) {
+                machine.remark({Remark::Kind::FailedAssertion, op});
+                return;
+            }
+        }
+    };
+}
+
 } // namespace
 
 Action controlAction(const Site& site) {
@@ -284,9 +301,8 @@ Action controlAction(const Site& site) {
             fail("the IR does not hold the function");
         }
         return enter(site, site.block(site.module.body(site.calls().calleeOf(site.op))), true);
-    // The GPU ignores an assertion unless it is debugging.
+    case Assert: return assertion(site);
     case Print:
-    case Assert:
     case Assume: return [](Machine&) {};
     default: return {};
     }

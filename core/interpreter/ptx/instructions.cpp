@@ -125,8 +125,10 @@ private:
             {"fma", "fma"},       {"mad", "fma"},      {"sqrt", "sqrt"},    {"rsqrt", "rsqrt"},   {"ex2", "exp2"},
             {"lg2", "fast_log2"}, {"sin", "fast_sin"}, {"cos", "fast_cos"}, {"tanh", "fast_tanh"}};
         const ElementType element = m_type.element;
-        if (m_statement.has("rz") || m_statement.has("rm") || m_statement.has("rp")) {
-            return call(fmt::format("{}{}_rz", m_opcode == "fma" ? "" : "f", m_opcode), in, element);
+        for (const auto& [suffix, mode] : {std::pair("rz", "rz"), {"rm", "rd"}, {"rp", "ru"}}) {
+            if (m_statement.has(suffix)) {
+                return call(fmt::format("{}{}_{}", m_opcode == "fma" ? "" : "f", m_opcode, mode), in, element);
+            }
         }
         if (m_opcode == "copysign") {
             return call(m_opcode, std::array{in.back(), in.front()}, element);

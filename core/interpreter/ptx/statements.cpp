@@ -1,5 +1,6 @@
 #include "core/interpreter/ptx/statements.h"
 
+#include "core/base/error.h"
 #include "core/base/text.h"
 
 #include <algorithm>
@@ -46,6 +47,38 @@ std::vector<Statement::Operand> readOperands(std::string_view text) {
     return operands;
 }
 
+/// Registers are known by their names alone, so one that hides another cannot be run.
+class Scopes {
+public:
+    void follow(std::string_view braces) {
+        for (const char brace : braces) {
+            if (brace == '{') {
+                m_starts.push_back(m_names.size());
+            } else if (brace == '}' && !m_starts.empty()) {
+                m_names.resize(m_starts.back());
+                m_starts.pop_back();
+            }
+        }
+    }
+
+    void declare(std::string_view declaration) {
+        while (trim(declaration).starts_with('.')) {
+            takeWord(declaration);
+        }
+        for (const Statement::Operand& operand : readOperands(declaration)) {
+            const std::string name = operand.front().substr(0, operand.front().find('<'));
+            if (std::ranges::count(m_names, name) > 0) {
+                fail("its PTX declares {} again in an inner block", printable(name));
+            }
+            m_names.push_back(name);
+        }
+    }
+
+private:
+    std::vector<std::string> m_names;
+    std::vector<std::size_t> m_starts;
+};
+
 } // namespace
 
 bool Statement::has(std::string_view suffix) const {
@@ -55,9 +88,15 @@ bool Statement::has(std::string_view suffix) const {
 std::vector<Statement> readStatements(std::string_view text) {
     std::vector<Statement> statements;
     const std::string code = withoutPtxComments(text);
+    Scopes scopes;
     for (const auto part : std::views::split(code, ';')) {
         std::string_view rest(part.begin(), part.end());
-        rest.remove_prefix(std::min(rest.find_first_not_of("{} \t\r\n"), rest.size()));
+        const std::size_t start = std::min(rest.find_first_not_of("{} \t\r\n"), rest.size());
+        scopes.follow(rest.substr(0, start));
+        rest.remove_prefix(start);
+        if (rest.starts_with(".reg")) {
+            scopes.declare(rest);
+        }
         if (rest.empty() || rest.starts_with('.')) {
             continue;
         }

@@ -6,6 +6,7 @@
 #include "core/interpreter/values/floats.h"
 #include "core/interpreter/values/function_table.h"
 
+#include <cfenv>
 #include <deque>
 
 namespace kdbg::interpreter {
@@ -71,16 +72,25 @@ private:
                 isFlushed = true;
             }
         }
-        double result = m_function.compute(values);
+        const double result = m_function.rounding == 'n' ? m_function.compute(values) : directed(values);
         // Where it matters, the library's functions make all sorts of things of a subnormal argument.
         if (isFlushed && distanceBetween(result, m_function.compute(given)) > 4 * kSmallestSingle) {
             return {result, INFINITY};
         }
-        const bool saturates = m_function.rounding == 'z' || m_function.rounding == (result < 0 ? 'u' : 'd');
-        if (saturates && m_isSingle && std::isfinite(result)) {
-            result = std::copysign(std::min<double>(std::abs(result), std::numeric_limits<float>::max()), result);
-        }
-        return {result, errorOf(result, values, errors)};
+        // Even the exact functions differ in whether they flush.
+        const bool isTiny = isFlushed || (m_isSingle && result != 0 && std::abs(result) < kSmallestSingle);
+        return {result, errorOf(result, values, errors) + (isTiny ? kSmallestSingle : 0)};
+    }
+
+    /// Rounding twice in one direction gives what rounding once does.
+    double directed(const RealArguments& values) const {
+        constexpr std::array kModes{FE_TOWARDZERO, FE_UPWARD, FE_DOWNWARD};
+        std::fesetround(kModes.at(std::string_view("zud").find(m_function.rounding)));
+        // Volatile, so that the conversion stays between the two changes of mode.
+        const volatile double wide = m_function.compute(values);
+        const volatile float single = static_cast<float>(wide);
+        std::fesetround(FE_TONEAREST);
+        return m_isSingle ? single : wide;
     }
 
     double errorOf(double result, RealArguments values, const RealArguments& errors) const {

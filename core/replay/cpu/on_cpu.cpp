@@ -90,9 +90,10 @@ private:
         const auto start = std::chrono::steady_clock::now();
         const interpreter::Kernel kernel(module, triton::kernelFunction(module),
                                          watcher ? watcher->demand() : interpreter::Demand{.effects = true});
-        interpreter::Memory memory(launch.regions);
         const interpreter::RunOptions options{kernel.hasAtomics() ? std::vector<Dim3>() : m_programs, watcher,
                                               m_options.timeLimitSeconds};
+        auto owned = std::make_unique<interpreter::Memory>(launch.regions, !m_programs.empty());
+        interpreter::Memory& memory = *owned;
         const interpreter::Outcome outcome = run(kernel, launch, memory, options, m_progress);
         if (watcher) {
             std::ranges::move(std::move(*watcher).finish(kernel, m_done.result.warnings),
@@ -112,8 +113,12 @@ private:
         if (variant.error.empty()) {
             compareOutputs(launch, memory, !options.programs.empty(), run, variant);
             judgeOnCpu(kernel, outcome, m_reference, run, variant);
-            nameStore(variant, run);
-            keepOutputs(launch, memory);
+            const bool isReference = m_reference.empty() && m_job.variants.size() > 1 && m_done.runs.size() == 1;
+            keepOutputs(launch, memory, isReference);
+            if (isReference) {
+                m_reference = printable(m_job.variants[0].name);
+                m_referenceMemory = std::move(owned);
+            }
         }
     }
 
@@ -125,13 +130,14 @@ private:
             const auto address = static_cast<std::uint64_t>(launch.parameters.at(position).number.value);
             const bool isWritten = before && memory.isTouched(address);
             variant.wrote = variant.wrote || isWritten;
-            if (!isWritten && (isPartial || !before || !after || before->data->hash() == after->data->hash())) {
+            const bool isCovered = !isPartial || m_referenceMemory;
+            if (!isWritten && (!isCovered || !before || !after || before->data->hash() == after->data->hash())) {
                 continue;
             }
-            interpreter::AgreementOptions options{
+            const interpreter::AgreementOptions options{
                 {m_options.relativeTolerance.value_or(0), m_options.absoluteTolerance.value_or(0)},
-                m_job.arguments[position].after ? 1.0 : 2.0,
-                isPartial ? &*before : nullptr};
+                m_referenceMemory.get(),
+                isPartial};
             if (!after && !memory.hasMarks(address)) {
                 run.outputs.push_back(
                     {m_job.arguments[position].parameter.name, {{.cells = tensor::cellCount(before->shape)}}});
@@ -141,26 +147,23 @@ private:
             const tensor::Tensor reference = after ? *after : tensorAt(memory, address, *before);
             run.outputs.push_back({m_job.arguments[position].parameter.name,
                                    compareMemory(memory, address, reference, options, m_progress)});
+            nameStore(m_job.arguments[position], run);
         }
     }
 
-    void nameStore(const VariantResult& variant, CpuRun& run) const {
-        if (!m_session || variant.differences.empty() || m_done.runs.size() > 1) {
-            return;
-        }
-        const Difference& difference = variant.differences.front();
-        const auto argument = std::ranges::find(m_job.arguments, difference.argument,
-                                                [](const Argument& it) { return it.parameter.name; });
-        if (argument->after) {
-            run.causes.insert(run.causes.begin() + 1,
-                              describe(analysis::findStores(*m_session, *argument->after,
-                                                            difference.comparison.first->index, m_progress)));
+    /// Only for the first output that differs, since each search runs the grid again.
+    void nameStore(const Argument& argument, CpuRun& run) const {
+        const auto differs = [](const CpuRun::Output& it) { return it.agreement.comparison.first.has_value(); };
+        CpuRun::Output& output = run.outputs.back();
+        if (m_session && argument.after && m_done.runs.size() == 1 && differs(output) &&
+            std::ranges::count_if(run.outputs, differs) == 1) {
+            output.storedBy = describe(analysis::findStores(*m_session, *argument.after,
+                                                            output.agreement.comparison.first->index, m_progress));
         }
     }
 
     /// Where nothing was recorded, the first variant's are the reference for the others.
-    void keepOutputs(const interpreter::Launch& launch, const interpreter::Memory& memory) {
-        const bool isReference = m_reference.empty() && m_job.variants.size() > 1;
+    void keepOutputs(const interpreter::Launch& launch, const interpreter::Memory& memory, bool isReference) {
         for (std::size_t position = 0; position < m_job.arguments.size() && m_done.runs.size() == 1; ++position) {
             const Argument& argument = m_job.arguments[position];
             const auto address = static_cast<std::uint64_t>(launch.parameters.at(position).number.value);
@@ -178,7 +181,6 @@ private:
                 m_done.tensors.push_back(std::move(output));
             }
         }
-        m_reference = isReference ? printable(m_job.variants[0].name) : m_reference;
     }
 
     const Job& m_job;
@@ -190,6 +192,8 @@ private:
     /// What each argument should hold afterwards, and who says so.
     std::vector<std::optional<tensor::Tensor>> m_references;
     std::string m_reference;
+    /// Null unless the first variant is the reference.
+    std::unique_ptr<interpreter::Memory> m_referenceMemory;
     CpuReplay m_done;
 };
 

@@ -22,6 +22,8 @@ struct CpuRun {
     struct Output {
         std::string argument;
         interpreter::Agreement agreement;
+        /// What stored the first cell that differs, if that was looked up.
+        std::string storedBy;
     };
 
     ir::Stage stage = ir::Stage::Ttir;

@@ -39,11 +39,17 @@ bool explainOutput(const interpreter::Kernel& kernel, const CpuRun::Output& outp
                         first->bText, reference, first->aText,
                         agreement.allowed > 0 ? fmt::format(", give or take {:.2g}", agreement.allowed) : " exactly"));
     }
+    if (!output.storedBy.empty()) {
+        causes.push_back(output.storedBy);
+    }
     const std::size_t before = causes.size();
     const auto cellsOf = [&](std::uint64_t count) {
         return fmt::format("{} of {}", formatCount(count, "cell"), output.argument);
     };
-    if (agreement.comparison.unknown > 0) {
+    if (agreement.comparison.unknown > 0 && agreement.whyUnknown == interpreter::Mark::None) {
+        causes.push_back(fmt::format("{} could not be compared, being unknown or undefined in {}.",
+                                     cellsOf(agreement.comparison.unknown), reference));
+    } else if (agreement.comparison.unknown > 0) {
         causes.push_back(fmt::format("{} could not be computed, because of {}.", cellsOf(agreement.comparison.unknown),
                                      kernel.describe(agreement.whyUnknown)));
     }
@@ -52,8 +58,8 @@ bool explainOutput(const interpreter::Kernel& kernel, const CpuRun::Output& outp
                                      cellsOf(agreement.undefined), kernel.describe(agreement.whyUndefined), reference));
     }
     if (agreement.unjudged > 0) {
-        causes.push_back(fmt::format("{} could not be judged: the difference is wide, but rounding alone can cause it, "
-                                     "as in a near tie or a long recurrence.",
+        causes.push_back(fmt::format("{} could not be judged: the difference is wide, but kdbg cannot rule out "
+                                     "rounding, as after a near tie, a sort or a long recurrence.",
                                      cellsOf(agreement.unjudged)));
     }
     return causes.size() == before;
@@ -76,6 +82,10 @@ void judgeOnCpu(const interpreter::Kernel& kernel, const interpreter::Outcome& o
         if (remark.kind == interpreter::Remark::Kind::StrayStore) {
             run.causes.push_back(fmt::format("{} writes outside the launch's tensors. Those cells were left out.",
                                              kernel.describe(remark.op)));
+        } else if (remark.kind == interpreter::Remark::Kind::FailedAssertion) {
+            run.causes.push_back(
+                fmt::format("{} fails, which would end the launch on a GPU.", kernel.describe(remark.op)));
+            isJudged = false;
         }
     }
     if (run.outputs.empty()) {

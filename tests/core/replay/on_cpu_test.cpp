@@ -44,7 +44,7 @@ TEST_CASE("Every family of op gives what the GPU gave, at every stage") {
     // bf16, and lets a float that overflows a byte carry into the next one.
     std::map<std::string, std::uint64_t> mismatches;
     const std::map<std::string, std::uint64_t> triton{{"cast_float_to_float", 8}, {"cast_out_of_range", 32}};
-    // Those that a GPU is free in: a subnormal argument of libdevice, and a NaN in a clamp.
+    // Those that a GPU is free in: a subnormal argument of libdevice, a NaN in a clamp, and a NaN's bits.
     std::uint64_t unjudged = 0;
     std::size_t matching = 0;
     for (const LaunchId launch : snapshottedLaunches(operations())) {
@@ -63,8 +63,8 @@ TEST_CASE("Every family of op gives what the GPU gave, at every stage") {
         }
     }
     CHECK(mismatches == triton);
-    CHECK(unjudged <= 22);
-    CHECK(matching >= 132);
+    CHECK(unjudged <= 23);
+    CHECK(matching >= 131);
 }
 
 TEST_CASE("One wrong element of a GPU's output is found, with the store that wrote it") {
