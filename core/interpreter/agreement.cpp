@@ -233,6 +233,7 @@ Agreement compareMemory(const Memory& memory, std::uint64_t address, const tenso
         if (options.isPartial && options.computedIn) {
             const std::vector<bool> others =
                 options.computedIn->storedCells(chunk.addresses, reference.type, chunk.extent);
+            // NOLINTNEXTLINE(modernize-use-ranges): C++20's ranges cannot write to a vector<bool>
             std::transform(isStored.begin(), isStored.end(), others.begin(), isStored.begin(), std::logical_or());
         }
         ChunkAgreement& part = parts[number] = withHeldType(reference.type, [&]<typename T>(T) {

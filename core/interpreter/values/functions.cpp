@@ -88,7 +88,7 @@ private:
         std::fesetround(kModes.at(std::string_view("zud").find(m_function.rounding)));
         // Volatile, so that the conversion stays between the two changes of mode.
         const volatile double wide = m_function.compute(values);
-        const volatile float single = static_cast<float>(wide);
+        const volatile auto single = static_cast<float>(wide);
         std::fesetround(FE_TONEAREST);
         return m_isSingle ? single : wide;
     }
