@@ -23,7 +23,8 @@ function(kdbg_add_tests folder flavour)
     endif()
 endfunction()
 
-foreach(layer base ir tensor triton interpreter timeline schedule instrument session import export capture analysis replay draw)
+foreach(layer base ir tensor triton interpreter timeline schedule instrument session import export capture analysis replay
+        check explain profile draw)
     kdbg_add_tests(core/${layer} test kdbg_${layer} Catch2::Catch2WithMain)
 endforeach()
 

@@ -37,7 +37,35 @@
     ROW(LostPrints, "lost_prints", Warning)                                                                            \
     ROW(UnknownSchedule, "unknown_schedule", Warning)                                                                  \
     ROW(ScheduleAdvice, "advice", Advice)                                                                              \
-    ROW(UnpipelinedLoad, "unpipelined_load", Advice)
+    ROW(UnpipelinedLoad, "unpipelined_load", Advice)                                                                   \
+    ROW(OutOfBounds, "out_of_bounds", Error)                                                                           \
+    ROW(OutsideView, "outside_view", Error)                                                                            \
+    ROW(Overflow, "overflow", Error)                                                                                   \
+    ROW(Race, "race", Error)                                                                                           \
+    ROW(MissingBarrier, "missing_barrier", Error)                                                                      \
+    ROW(UndefinedValue, "undefined_value", Error)                                                                      \
+    ROW(Uninitialised, "uninitialised", Error)                                                                         \
+    ROW(Unwritten, "unwritten", Error)                                                                                 \
+    ROW(Precision, "precision", Warning)                                                                               \
+    ROW(AutotuneSideEffect, "autotune_side_effect", Error)                                                             \
+    ROW(GpuMismatch, "gpu_mismatch", Error)                                                                            \
+    ROW(FailedAssertion, "failed_assertion", Error)                                                                    \
+    ROW(FailedComparison, "failed_comparison", Error)                                                                  \
+    ROW(Uncoalesced, "uncoalesced", Warning)                                                                           \
+    ROW(NotVectorised, "not_vectorised", Warning)                                                                      \
+    ROW(BankConflicts, "bank_conflicts", Warning)                                                                      \
+    ROW(AtomicContention, "atomic_contention", Warning)                                                                \
+    ROW(NoTensorCores, "no_tensor_cores", Warning)                                                                     \
+    ROW(NotPipelined, "not_pipelined", Warning)                                                                        \
+    ROW(LowOccupancy, "low_occupancy", Warning)                                                                        \
+    ROW(SmallGrid, "small_grid", Warning)                                                                              \
+    ROW(TailWave, "tail_wave", Warning)                                                                                \
+    ROW(LaunchBound, "launch_bound", Warning)                                                                          \
+    ROW(HostSync, "host_sync", Warning)                                                                                \
+    ROW(HostWork, "host_work", Warning)                                                                                \
+    ROW(Compilation, "compilation", Warning)                                                                           \
+    ROW(PageableCopy, "pageable_copy", Warning)                                                                        \
+    ROW(Allocation, "allocation", Warning)
 
 namespace kdbg {
 

@@ -12,11 +12,13 @@
 namespace kdbg {
 
 // Positions in a session's tables, one type each so that they cannot be mixed up.
+enum class CallId : std::uint32_t {};
 enum class DeviceId : std::uint32_t {};
 enum class DocumentId : std::uint32_t {};
 enum class KernelId : std::uint32_t {};
 enum class LaunchId : std::uint32_t {};
 enum class ProcessId : std::uint32_t {};
+enum class SiteId : std::uint32_t {};
 enum class TensorId : std::uint32_t {};
 
 template <typename Id>

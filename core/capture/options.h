@@ -16,7 +16,11 @@ struct LaunchRange {
     bool operator==(const LaunchRange&) const = default;
 };
 
+/// The command that captures, which decides what is recorded besides times.
+enum class Purpose : std::uint8_t { Capture, Check, Profile };
+
 struct Options {
+    Purpose purpose = Purpose::Capture;
     std::vector<std::string> command;
     std::string output;
     bool force = false;

@@ -16,6 +16,9 @@
 
 namespace kdbg::session {
 
+struct Calls;
+struct HostWork;
+
 struct Process {
     std::string host;
     std::int64_t pid = 0;
@@ -112,6 +115,10 @@ struct Session {
     std::map<std::string, BlobPtr, std::less<>> sources;
     timeline::LaunchTable launches;
     timeline::RangeTable ranges;
+    /// Null unless the arguments of launches were recorded.
+    std::shared_ptr<const Calls> calls;
+    /// Null unless the host's side of launches was recorded.
+    std::shared_ptr<const HostWork> host;
     std::vector<Output> outputs;
     std::vector<tensor::Tensor> tensors;
     std::vector<StallProfile> stalls;

@@ -28,6 +28,10 @@ struct Setup {
     std::optional<std::uint64_t> bytes;
     /// Of a copy, such as "host to device".
     std::string direction;
+    /// The arguments of a Triton launch.
+    std::optional<CallId> call;
+    /// The op, module and line that issued it.
+    std::optional<SiteId> site;
 
     auto operator<=>(const Setup&) const = default;
 };
@@ -60,6 +64,10 @@ enum LaunchMark : std::uint32_t {
     Watched = 1U << 7,
     Probed = 1U << 8,
     Sampled = 1U << 9,
+    /// `kdbg check` wanted its values, and had no room for them.
+    OverBudget = 1U << 10,
+    /// It wrote a NaN that its arguments did not hold before.
+    WroteNan = 1U << 11,
 };
 
 /// With any of these, kdbg changed how the launch ran, and its time may not be typical.

@@ -11,9 +11,9 @@ namespace kdbg::test {
 namespace fs = std::filesystem;
 namespace {
 
-constexpr auto kCoreLayers = std::to_array<std::string_view>({"base", "ir", "tensor", "triton", "interpreter",
-                                                              "timeline", "schedule", "instrument", "session", "import",
-                                                              "export", "capture", "analysis", "replay", "draw"});
+constexpr auto kCoreLayers = std::to_array<std::string_view>(
+    {"base", "ir", "tensor", "triton", "interpreter", "timeline", "schedule", "instrument", "session", "import",
+     "export", "capture", "analysis", "replay", "check", "explain", "profile", "draw"});
 
 /// The first two parts of a path such as "core/ir/module.h".
 std::pair<std::string, std::string> partsOf(const fs::path& path) {
