@@ -1,0 +1,15 @@
+#include "core/explain/blame/blame.h"
+
+namespace kdbg::explain {
+
+std::string_view nameOf(Culprit culprit) {
+    constexpr auto kNames = std::to_array<std::string_view>({"source", "finding", "compiler", "unknown"});
+    return kNames.at(indexOf(culprit));
+}
+
+std::string_view nameOf(Trial::Outcome outcome) {
+    constexpr auto kNames = std::to_array<std::string_view>({"right", "wrong", "unjudged", "failed"});
+    return kNames.at(indexOf(outcome));
+}
+
+} // namespace kdbg::explain
