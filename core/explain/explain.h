@@ -1,0 +1,26 @@
+#pragma once
+
+#include "core/base/progress.h"
+#include "core/explain/explanation.h"
+#include "core/session/session.h"
+
+namespace kdbg::explain {
+
+struct Question {
+    /// Absent means the one with the first mismatch or NaN that the session knows of.
+    std::optional<TensorId> tensor;
+    /// Absent means the tensor's first mismatch or NaN.
+    std::optional<tensor::Shape> cell;
+    /// A session of a working version, or of another configuration. May be null.
+    const session::Session* good = nullptr;
+
+    /// How many steps to choose, besides those that lead to a cause or a difference.
+    std::size_t steps = 10;
+    /// Each is a Step::id, to show what lies behind that step. "4@17" takes term or iteration 17 of step 4.
+    std::vector<std::string> expand;
+};
+
+/// Throws Error if there is no such cell, or none is given and the session knows of no wrong one.
+Explanation explainCell(const session::Session& session, const Question& question, const Progress& progress = {});
+
+} // namespace kdbg::explain
