@@ -14,6 +14,16 @@ namespace {
 
 using simdjson::dom::element;
 
+// Kineto's names, and a session's.
+constexpr auto kDeviceFacts = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"numSms", "multiprocessors"},
+    {"totalGlobalMem", "memory"},
+    {"maxThreadsPerMultiprocessor", "threads_per_multiprocessor"},
+    {"regsPerMultiprocessor", "registers_per_multiprocessor"},
+    {"sharedMemPerMultiprocessor", "shared_memory_per_multiprocessor"},
+    {"sharedMemPerBlockOptin", "shared_memory_limit"},
+});
+
 std::string textIn(element object, std::string_view key) {
     std::string_view text;
     return object[key].get(text) == simdjson::SUCCESS ? std::string(text) : std::string();
@@ -31,6 +41,11 @@ void readDevices(element list, Header& header) {
         if (const auto major = integerIn(entry, "computeMajor")) {
             device.properties["compute_capability"] =
                 fmt::format("{}.{}", *major, integerIn(entry, "computeMinor").value_or(0));
+        }
+        for (const auto& [key, property] : kDeviceFacts) {
+            if (const auto value = integerIn(entry, key)) {
+                device.properties[std::string(property)] = std::to_string(*value);
+            }
         }
     }
 }
