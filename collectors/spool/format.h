@@ -18,6 +18,8 @@ constexpr const char* kFolderVariable = "KDBG_SPOOL";
 constexpr const char* kCuptiVariable = "KDBG_CUPTI";
 constexpr const char* kPackagesVariable = "KDBG_PACKAGES";
 constexpr const char* kCheckNanVariable = "KDBG_CHECK_NAN";
+/// "check" or "profile" under those commands, and otherwise empty.
+constexpr const char* kPurposeVariable = "KDBG_PURPOSE";
 /// The libraries that the user's own CUDA_INJECTION64_PATH and NVTX_INJECTION64_PATH named. The collector loads them.
 constexpr const char* kNextCudaInjectionVariable = "KDBG_NEXT_CUDA_INJECTION";
 constexpr const char* kNextNvtxInjectionVariable = "KDBG_NEXT_NVTX_INJECTION";
@@ -85,6 +87,16 @@ enum class RecordType : std::uint8_t {
     Source = 40,
     Samples = 48,
     Readings = 49,
+    /// The arguments of Triton launches that are alike. A spool numbers its calls from 1.
+    Call = 50,
+    /// Holds the structure of its name.
+    CallUse = 51,
+    /// The first other `reader` of what the launch with that `correlation` wrote through the parameter at `position`.
+    NextReader = 52,
+    /// A comparison that failed in the program, with both tensors.
+    Comparison = 53,
+    /// The `test` that had such comparisons has passed all the same.
+    TestPassed = 54,
 };
 
 /// A record is this word, then its payload: the size is in the upper 56 bits and the type in the lowest 8.
@@ -112,6 +124,12 @@ enum Flag : std::uint32_t {
     NanDeliberate = 1U << 11,
     NanCheckFailed = 1U << 12,
     Sampled = 1U << 13,
+    /// `kdbg check` had no room for the launch's values or indices.
+    DataOverBudget = 1U << 14,
+    WroteNan = 1U << 15,
+    /// A kernel of kdbg's own looks for NaNs in what it wrote, or should have and does not.
+    NanScanned = 1U << 16,
+    NanUnscanned = 1U << 17,
     ValuesWatched = 1U << 20,
     Probed = 1U << 21,
 };
@@ -162,6 +180,13 @@ struct Flags {
     std::uint32_t flags;
 };
 
+/// Ties a launch to its Call record, and gives it more flags. A later one changes the call, unless that is 0.
+struct CallUse {
+    std::uint32_t correlation;
+    std::uint32_t call;
+    std::uint32_t flags;
+};
+
 /// A time during which the process's GPU work could not be recorded.
 struct Gap {
     std::uint64_t begin;
@@ -173,7 +198,9 @@ struct Gap {
 struct Node {
     std::uint64_t id;
     std::uint64_t original;
-    std::uint64_t function;
+    std::uint32_t function;
+    /// 0 if its arguments are unknown.
+    std::uint32_t call;
 };
 
 /// The program opens a named range, as with nvtxRangePush.

@@ -101,6 +101,9 @@ Environment targetEnvironment(Environment user, const Options& options, const st
     user[spool::kPassesVariable] = fmt::to_string(fmt::join(options.passes, "\n"));
     user[spool::kSampleVariable] = fmt::to_string(fmt::join(options.sample, "\n"));
     user[spool::kCheckNanVariable] = options.checkNan ? "1" : "";
+    user[spool::kPurposeVariable] = options.purpose == Purpose::Check     ? "check"
+                                    : options.purpose == Purpose::Profile ? "profile"
+                                                                          : "";
     addInstrumentVariables(user, options);
     if (options.checkNan || !options.snapshot.empty()) {
         // torch.compile's own launcher would bypass Triton's, where the hook reads the arguments.

@@ -75,7 +75,7 @@ void SpoolLaunches::add(const spool::Shape& shape) {
 }
 
 void SpoolLaunches::add(const spool::Node& node) {
-    auto function = static_cast<std::uint32_t>(node.function);
+    std::uint32_t function = node.function;
     if (const auto original = m_nodeFunctions.find(node.original); original != m_nodeFunctions.end()) {
         function = original->second.back().function;
     }
