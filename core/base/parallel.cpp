@@ -12,7 +12,24 @@
 
 namespace kdbg {
 
+namespace {
+
+thread_local int processorLimits = 0;
+
+} // namespace
+
+OneProcessor::OneProcessor() {
+    ++processorLimits;
+}
+
+OneProcessor::~OneProcessor() {
+    --processorLimits;
+}
+
 std::size_t workerCount() {
+    if (processorLimits > 0) {
+        return 1;
+    }
     cpu_set_t allowed;
     if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) {
         return static_cast<std::size_t>(CPU_COUNT(&allowed));

@@ -227,14 +227,10 @@ Agreement compareMemory(const Memory& memory, std::uint64_t address, const tenso
         const Tile theirs =
             options.computedIn ? Chunk(*options.computedIn, address, reference, number).tile : chunk.sameCellsOf(cells);
         std::vector<bool> isStored;
-        if (options.isPartial) {
-            isStored = memory.storedCells(chunk.addresses, reference.type, chunk.extent);
-        }
-        if (options.isPartial && options.computedIn) {
-            const std::vector<bool> others =
-                options.computedIn->storedCells(chunk.addresses, reference.type, chunk.extent);
-            // NOLINTNEXTLINE(modernize-use-ranges): C++20's ranges cannot write to a vector<bool>
-            std::transform(isStored.begin(), isStored.end(), others.begin(), isStored.begin(), std::logical_or());
+        for (const Memory* run : {&memory, options.computedIn}) {
+            if (options.isPartial && run) {
+                run->flagStoredCells(chunk.addresses, reference.type, chunk.extent, isStored);
+            }
         }
         ChunkAgreement& part = parts[number] = withHeldType(reference.type, [&]<typename T>(T) {
             return ChunkJudge<T>(chunk, theirs, reference.type, options).judge(isStored);

@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/interpreter/ops/handlers.h"
+#include "core/interpreter/ops/widening.h"
 #include "core/ir/origins.h"
 #include "core/triton/attributes.h"
 
@@ -25,7 +26,8 @@ bool isExchange(const ir::Module& module, OpId op) {
 } // namespace
 
 Kernel::Kernel(const ir::Module& module, OpId function, const Demand& demand)
-    : m_module(module), m_function(function), m_calls(module), m_slice(module, m_calls, function, demand) {
+    : m_module(module), m_function(function), m_calls(module), m_slice(module, m_calls, function, demand),
+      m_isWide(demand.isWide) {
     for (const OpId op : m_calls.reachableFrom(function)) {
         const Op kind = triton::kindOf(module, op);
         const unsigned effects = m_slice.movesData(op) ? triton::effectsOf(module, op) : 0;
@@ -41,7 +43,8 @@ Kernel::Kernel(const ir::Module& module, OpId function, const Demand& demand)
     }
     blockFor(module.body(function));
     while (!m_unprepared.empty()) {
-        std::ranges::for_each(std::exchange(m_unprepared, {}), [&](ir::BlockId id) { prepare(id, isObserved); });
+        std::ranges::for_each(std::exchange(m_unprepared, {}),
+                              [&](ir::BlockId id) { prepare(id, demand, isObserved); });
     }
 }
 
@@ -57,12 +60,41 @@ const Block& Kernel::blockFor(ir::BlockId id) {
     return entry->second;
 }
 
-const triton::Type& Kernel::typeOf(ValueId value) {
-    const auto known = m_types.find(value);
-    return known != m_types.end() ? known->second : m_types[value] = triton::typeOf(m_module, value);
+const triton::Type& Kernel::typeOf(ValueId value, bool isWide) {
+    const auto [entry, isNew] = m_types.try_emplace({value, isWide});
+    if (triton::Type& type = entry->second; isNew) {
+        type = triton::typeOf(m_module, value);
+        type.element = isWide && type.kind == triton::Type::Kind::Numbers && tensor::isFloat(type.element)
+                           ? ElementType::F64
+                           : type.element;
+    }
+    return entry->second;
 }
 
-void Kernel::prepare(ir::BlockId id, const std::vector<bool>& isObserved) {
+Action Kernel::actionOf(OpId op, const Demand& demand) {
+    const bool isWide = demand.isWide && (runsInF64(m_module, op) || std::ranges::count(demand.keptWide, op) > 0);
+    const Site site(*this, op, isWide);
+    Action action;
+    try {
+        action = m_slice.runs(op) ? actionFor(site) : [](Machine&) {};
+    } catch (const Error& error) {
+        m_refusals[op] = error.what();
+    }
+    if (!action) {
+        action = actionForUnsupported(site);
+    } else if (demand.isWide && !isWide && m_slice.runs(op)) {
+        action = amidF64(site, std::move(action));
+    }
+    if (std::ranges::count(demand.visits, op) == 0) {
+        return action;
+    }
+    return [op, action](Machine& machine) {
+        machine.visit(op);
+        action(machine);
+    };
+}
+
+void Kernel::prepare(ir::BlockId id, const Demand& demand, const std::vector<bool>& isObserved) {
     Block& block = m_blocks.at(id);
     block.terminator = triton::terminatorOf(m_module, id);
     const auto observedAmong = [&](std::span<const ValueId> values) {
@@ -74,15 +106,7 @@ void Kernel::prepare(ir::BlockId id, const std::vector<bool>& isObserved) {
     std::vector<OpId> ops = m_module.ops(id);
     std::erase_if(ops, [&](OpId op) { return op == block.terminator || !m_slice.has(op); });
     for (const OpId op : ops) {
-        const Site site(*this, op);
-        Block::Step& step = block.steps.emplace_back();
-        try {
-            step.action = m_slice.runs(op) ? actionFor(site) : [](Machine&) {};
-        } catch (const Error& error) {
-            m_refusals[op] = error.what();
-        }
-        step.action = step.action ? step.action : actionForUnsupported(site);
-        step.observed = observedAmong(m_module.results(op));
+        block.steps.push_back({actionOf(op, demand), observedAmong(m_module.results(op))});
     }
     for (const OpId op : ops) {
         for (const ValueId result : m_module.results(op)) {

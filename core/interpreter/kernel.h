@@ -51,6 +51,7 @@ public:
     /// Whether a program can see what another has done: it uses the result of an atomic, exchanges, or polls.
     bool communicates() const { return m_communicates; }
     bool hasAtomics() const { return m_hasAtomics; }
+    bool isWide() const { return m_isWide; }
 
     /// Such as "tt.load at kernels.py:12", or "tt.load on line 40" where the IR has no location.
     std::string describe(ir::OpId op) const;
@@ -61,8 +62,9 @@ private:
     friend class Site;
 
     const Block& blockFor(ir::BlockId id);
-    const triton::Type& typeOf(ir::ValueId value);
-    void prepare(ir::BlockId id, const std::vector<bool>& isObserved);
+    const triton::Type& typeOf(ir::ValueId value, bool isWide = false);
+    Action actionOf(ir::OpId op, const Demand& demand);
+    void prepare(ir::BlockId id, const Demand& demand, const std::vector<bool>& isObserved);
     void releaseAfterLastUse(ir::ValueId value, const std::vector<ir::OpId>& ops, Block& block);
 
     const ir::Module& m_module;
@@ -71,9 +73,10 @@ private:
     Slice m_slice;
     std::map<ir::BlockId, Block> m_blocks;
     std::vector<ir::BlockId> m_unprepared;
-    std::map<ir::ValueId, triton::Type> m_types;
+    std::map<std::pair<ir::ValueId, bool>, triton::Type> m_types;
     /// Why an op that has a handler cannot be run.
     std::map<ir::OpId, std::string> m_refusals;
+    bool m_isWide;
     bool m_communicates = false;
     bool m_hasAtomics = false;
     bool m_hasPartitions = false;

@@ -56,7 +56,7 @@ Launch bindLaunch(const ir::Module& module, ir::OpId function, std::span<const I
             parameter.number = following.back();
         }
         following.resize(std::max<std::size_t>(following.size(), 1) - 1);
-        if (type.isAddress() && input.tensor) {
+        if (type.isAddress() && input.tensor && input.tensor->data) {
             launch.regions.push_back({static_cast<std::uint64_t>(parameter.number.value), input.tensor->data,
                                       input.isStale ? markOf(Reason::ChangedMemory, value) : Mark::None});
         }

@@ -12,7 +12,7 @@ namespace kdbg::interpreter {
 struct Input {
     /// A scalar's code, or a pointer that points to nothing recorded.
     std::optional<std::uint64_t> bits;
-    /// What a pointer or a descriptor points to before the launch.
+    /// What a pointer or a descriptor points to before the launch. Its `data` is null if only its shape is known.
     std::optional<tensor::Tensor> tensor;
     /// Where that was on the GPU. Inputs that overlapped there overlap here.
     std::optional<std::uint64_t> address;

@@ -13,7 +13,7 @@ constexpr int kDeepestRun = 200;
 constexpr std::uint64_t kOpsBetweenChecks = 1024;
 constexpr double kSecondsBetweenReports = 0.02;
 
-Tile tileOfParameter(const Launch::Parameter& parameter, std::size_t position) {
+Tile tileOfParameter(const Launch::Parameter& parameter, std::size_t position, bool isWide) {
     const auto origin = static_cast<std::uint16_t>(parameter.isAddress ? position + 1 : 0);
     if (parameter.window) {
         Window window = *parameter.window;
@@ -25,24 +25,28 @@ Tile tileOfParameter(const Launch::Parameter& parameter, std::size_t position) {
     if (!parameter.isAddress) {
         tile.base = triton::wrapped(tile.base, tensor::bitsOf(parameter.element));
         tile = bitcast(tile, ElementType::I64, parameter.element, {});
+        tile = isWide && tensor::isFloat(parameter.element)
+                   ? convertFloats(tile, parameter.element, ElementType::F64, {})
+                   : tile;
     }
     return tile;
 }
 
 } // namespace
 
-Machine::Machine(RunState& state, std::uint64_t& changes, Task* task)
-    : m_state(state), m_changes(changes), m_task(task), m_values(state.kernel.module().valueCount() + 1),
-      m_mayReorder(state.kernel.communicates()) {
+Machine::Machine(RunState& state, std::uint64_t& changes, Task* task, Observer* observer)
+    : m_state(state), m_changes(changes), m_task(task), m_observer(observer),
+      m_values(state.kernel.module().valueCount() + 1), m_mayReorder(state.kernel.communicates()) {
     m_moment.values = m_values;
     m_values.back() = markedTile(markOf(Reason::UnsupportedOp, state.kernel.function()));
     const std::vector<ir::ValueId>& parameters = state.kernel.entry().arguments;
     for (std::size_t at = 0; at < std::min(parameters.size(), state.launch.parameters.size()); ++at) {
-        (*this)[parameters[at]] = tileOfParameter(state.launch.parameters[at], at);
+        (*this)[parameters[at]] = tileOfParameter(state.launch.parameters[at], at, state.kernel.isWide());
     }
 }
 
-Machine::Machine(const Machine& parent, Task& task) : Machine(parent.m_state, parent.m_changes, &task) {
+Machine::Machine(const Machine& parent, Task& task)
+    : Machine(parent.m_state, parent.m_changes, &task, parent.m_observer) {
     m_moment = parent.m_moment;
     m_moment.values = m_values;
     m_program = parent.m_program;
@@ -61,6 +65,9 @@ void Machine::runProgram(const Dim3& program) {
     }
     Tiles none;
     run(entry, none, entry.arguments.size());
+    if (m_observer) {
+        m_observer->onProgramEnd(m_moment);
+    }
     ++m_state.finished;
 }
 
@@ -80,8 +87,8 @@ void Machine::assign(std::span<const ir::ValueId> values, Tiles& tiles) {
 void Machine::runSteps(const Block& block) {
     const auto show = [&](const std::vector<ir::ValueId>& values) {
         for (const ir::ValueId value : values) {
-            if (m_state.options.observer && !m_cells) {
-                m_state.options.observer->onValue(m_moment, value, (*this)[value]);
+            if (m_observer && !m_cells) {
+                m_observer->onValue(m_moment, value, (*this)[value]);
             }
         }
     };

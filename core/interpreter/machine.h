@@ -48,7 +48,7 @@ struct ProgramState {
 class Machine {
 public:
     /// `changes` counts what could end another task's wait. `task` is null if nothing else can run meanwhile.
-    Machine(RunState& state, std::uint64_t& changes, Task* task);
+    Machine(RunState& state, std::uint64_t& changes, Task* task, Observer* observer);
     /// For a partition of the parent's program.
     Machine(const Machine& parent, Task& task);
 
@@ -98,8 +98,13 @@ public:
     std::uint64_t& changes() { return m_changes; }
 
     void report(const Access& access) const {
-        if (m_state.options.observer) {
-            m_state.options.observer->onAccess(m_moment, access);
+        if (m_observer) {
+            m_observer->onAccess(m_moment, access);
+        }
+    }
+    void visit(ir::OpId op) const {
+        if (m_observer && !m_cells) {
+            m_observer->onOp(m_moment, op);
         }
     }
     void remark(const Remark& remark);
@@ -118,6 +123,7 @@ private:
     RunState& m_state;
     std::uint64_t& m_changes;
     Task* m_task;
+    Observer* m_observer;
     /// The last stands for a name that nothing defines.
     Tiles m_values;
     Moment m_moment;

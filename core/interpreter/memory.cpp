@@ -261,8 +261,9 @@ public:
     void findStores(const Stretch& stretch, std::size_t width, std::vector<bool>& cells) const {
         const std::uint8_t* const stored = m_stored.get();
         for (std::size_t index = 0; stored && index < stretch.count; ++index) {
-            cells[stretch.cell + index] =
-                std::ranges::max(std::span(stored + (stretch.at(index) - address), width)) != 0;
+            if (std::ranges::max(std::span(stored + (stretch.at(index) - address), width)) != 0) {
+                cells[stretch.cell + index] = true;
+            }
         }
     }
 
@@ -401,15 +402,15 @@ bool Memory::store(const Tile& addresses, const Tile& mask, const Tile& cells, E
     return areInside;
 }
 
-std::vector<bool> Memory::storedCells(const Tile& addresses, ElementType element, const Extent& extent) const {
-    std::vector<bool> cells(extent.cells);
+void Memory::flagStoredCells(const Tile& addresses, ElementType element, const Extent& extent,
+                             std::vector<bool>& cells) const {
+    cells.resize(extent.cells);
     const std::size_t width = tensor::bytesOf(element);
     forEachPiece(addresses, integerTile(1), width, extent, [&](const Buffer* buffer, const Stretch& stretch) {
         if (buffer) {
             buffer->findStores(stretch, width, cells);
         }
     });
-    return cells;
 }
 
 void Memory::forget(std::optional<std::uint64_t> address, Mark mark) {

@@ -19,7 +19,7 @@ struct Region {
 /// region is read when it is first used, and copied when it is first written. Programs on several threads may use it.
 class Memory {
 public:
-    /// Regions may overlap, as arguments do. `notesStores` is needed for storedCells().
+    /// Regions may overlap, as arguments do. `notesStores` is needed for flagStoredCells().
     explicit Memory(std::vector<Region> regions = {}, bool notesStores = false);
     Memory(const Memory&) = delete;
     Memory& operator=(const Memory&) = delete;
@@ -33,8 +33,9 @@ public:
     void forget(std::optional<std::uint64_t> address, Mark mark);
     /// Whether the region at the address has been written or forgotten.
     bool isTouched(std::uint64_t address) const;
-    /// For each cell, whether a store has reached any of its bytes.
-    std::vector<bool> storedCells(const Tile& addresses, ElementType element, const Extent& extent) const;
+    /// Sets the flag of each cell of which a store has reached any byte.
+    void flagStoredCells(const Tile& addresses, ElementType element, const Extent& extent,
+                         std::vector<bool>& cells) const;
     /// Whether the region at the address may have cells that are unknown or undefined.
     bool hasMarks(std::uint64_t address) const;
 

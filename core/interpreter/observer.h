@@ -54,6 +54,12 @@ class Observer {
 public:
     virtual ~Observer() = default;
 
+    /// Each worker asks once, and tells what is returned about its own programs, one program at a time.
+    virtual Observer& forWorker() { return *this; }
+
+    /// For each of Demand::visits, before it runs.
+    virtual void onOp(const Moment& /*moment*/, ir::OpId /*op*/) {}
+    virtual void onProgramEnd(const Moment& /*moment*/) {}
     virtual void onAccess(const Moment& /*moment*/, const Access& /*access*/) {}
     /// For each of Demand::values, when it gets a tile, except inside a reduction. The observer may put in another.
     virtual void onValue(const Moment& /*moment*/, ir::ValueId /*value*/, Tile& /*tile*/) {}

@@ -61,7 +61,8 @@ private:
     }
 
     void runPrograms(std::uint64_t& changes, Task* task, std::uint64_t batch) {
-        Machine machine(m_state, changes, task);
+        Observer* const observer = m_state.options.observer;
+        Machine machine(m_state, changes, task, observer ? &observer->forWorker() : nullptr);
         for (std::uint64_t first = 0; (first = m_next.fetch_add(batch)) < m_state.programCount;) {
             for (std::uint64_t number = first; number < std::min(first + batch, m_state.programCount); ++number) {
                 machine.runProgram(programNumbered(number));

@@ -33,6 +33,8 @@ Slice::Slice(const ir::Module& module, const triton::Calls& calls, OpId function
         }
     }
     std::ranges::for_each(demand.accesses, [&](OpId op) { need(op, Need::Addresses); });
+    std::ranges::for_each(demand.whole, [&](OpId op) { need(op, Need::Whole); });
+    std::ranges::for_each(demand.visits, [&](OpId op) { need(op, Need::Place); });
     std::ranges::for_each(demand.values, [&](ValueId value) { need(value); });
     need(function, Need::Whole);
     while (!m_pendingOps.empty() || !m_pendingValues.empty()) {

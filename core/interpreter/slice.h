@@ -16,6 +16,14 @@ struct Demand {
     std::vector<ir::ValueId> values;
     /// Values that the observer supplies, so that what would compute them is not needed for their sake.
     std::vector<ir::ValueId> supplied;
+    /// Ops that run in full whatever else is demanded, such as a store to memory that a demanded load reads.
+    std::vector<ir::OpId> whole;
+    /// Ops of which the observer is told when a program passes them. They need not run for that.
+    std::vector<ir::OpId> visits;
+    /// Arithmetic on floats is done in f64, and every float in a register is one. Loads, stores and narrowing casts
+    /// keep their own types, except for the casts in `keptWide`.
+    bool isWide = false;
+    std::vector<ir::OpId> keptWide;
 };
 
 /// The ops and values of a kernel, and of the functions that it calls, that a demand depends on.

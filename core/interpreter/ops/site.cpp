@@ -17,9 +17,9 @@ ir::ValueId required(ir::ValueId value) {
 
 } // namespace
 
-Site::Site(Kernel& kernel, ir::OpId id)
+Site::Site(Kernel& kernel, ir::OpId id, bool isWide)
     : module(kernel.module()), op(id), kind(triton::kindOf(module, id)), movesData(kernel.slice().movesData(id)),
-      m_kernel(kernel), m_named(module, id) {}
+      m_kernel(kernel), m_named(module, id), m_isWide(isWide) {}
 
 ir::ValueId Site::operand(std::size_t index) const {
     return required(module.operand(op, index));

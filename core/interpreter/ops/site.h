@@ -9,7 +9,8 @@ namespace kdbg::interpreter {
 /// run.
 class Site {
 public:
-    Site(Kernel& kernel, ir::OpId id);
+    /// If `isWide`, its floats seem to be f64.
+    Site(Kernel& kernel, ir::OpId id, bool isWide);
 
     const ir::Module& module;
     const ir::OpId op;
@@ -26,7 +27,7 @@ public:
     ir::ValueId result(std::size_t index = 0) const;
     std::vector<ir::ValueId> results() const;
 
-    const triton::Type& typeOf(ir::ValueId value) const { return m_kernel.typeOf(value); }
+    const triton::Type& typeOf(ir::ValueId value) const { return m_kernel.typeOf(value, m_isWide); }
     Extent extentOf(ir::ValueId value) const;
     /// What its registers hold.
     ElementType elementOf(ir::ValueId value) const;
@@ -44,6 +45,7 @@ public:
 private:
     Kernel& m_kernel;
     triton::Operands m_named;
+    bool m_isWide;
 };
 
 } // namespace kdbg::interpreter
