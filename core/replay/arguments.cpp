@@ -1,5 +1,6 @@
 #include "core/replay/arguments.h"
 
+#include "core/analysis/calls/recorded_calls.h"
 #include "core/analysis/values/tensor_choice.h"
 #include "core/base/error.h"
 #include "core/base/input_files.h"
@@ -13,7 +14,6 @@
 #include "core/tensor/reinterpret.h"
 
 #include <fmt/ranges.h>
-#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <cmath>
@@ -163,7 +163,8 @@ void forgetRecordedOutputs(Job& job) {
 
 /// The flags of a descriptor that is passed as a pointer. Triton 3.4 has none, 3.5 the first, and 3.7 both.
 tensor::Shape descriptorFlags(const tensor::Tensor& tensor, std::span<const Argument> following) {
-    tensor::Shape flags{tensor::propertyOf(tensor, "padding") == "nan" ? 1 : 0, roundsToTf32(tensor) ? 1 : 0};
+    tensor::Shape flags{tensor::propertyOf(tensor, "padding") == "nan" ? 1 : 0,
+                        analysis::roundsToTf32(tensor.properties, tensor.name) ? 1 : 0};
     const auto end = std::ranges::find_if_not(following, [](const Argument& argument) {
         return argument.parameter.type && tensor::bytesOf(*argument.parameter.type) == 1;
     });
@@ -172,20 +173,6 @@ tensor::Shape descriptorFlags(const tensor::Tensor& tensor, std::span<const Argu
 }
 
 } // namespace
-
-std::string descriptorFieldsOf(const tensor::Tensor& tensor) {
-    const std::string_view text = tensor::propertyOf(tensor, "descriptor");
-    const auto isFlat = [](int depth, auto, auto&) { return depth <= 2; };
-    const auto fields = nlohmann::json::parse(text.empty() ? "{}" : text, isFlat, false);
-    if (!fields.is_object()) {
-        fail("the fields of the descriptor {} cannot be read", printable(tensor.name));
-    }
-    return fields.dump();
-}
-
-bool roundsToTf32(const tensor::Tensor& descriptor) {
-    return nlohmann::json::parse(descriptorFieldsOf(descriptor)).value("round_f32_to_tf32", nlohmann::json()) == true;
-}
 
 void growArguments(Job& job, std::size_t count) {
     while (job.arguments.size() < count) {

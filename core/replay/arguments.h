@@ -19,11 +19,6 @@ void assignGrid(Job& job, std::string_view sizes);
 /// Adds untyped parameters up to `count`.
 void growArguments(Job& job, std::size_t count);
 
-/// What a host descriptor of this tensor had set besides its shape, strides and padding, as a JSON object. Throws Error
-/// if the session holds something else.
-std::string descriptorFieldsOf(const tensor::Tensor& tensor);
-bool roundsToTf32(const tensor::Tensor& descriptor);
-
 /// Fills in the shape and strides that follow each host descriptor, from its tensor.
 void completeDescriptors(Job& job);
 

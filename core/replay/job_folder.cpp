@@ -1,5 +1,6 @@
 #include "core/replay/job_folder.h"
 
+#include "core/analysis/calls/recorded_calls.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/installation.h"
@@ -97,7 +98,8 @@ OrderedJson argumentJson(const Argument& argument, const std::optional<Placement
         json["descriptor"] = {{"shape", argument.before->shape},
                               {"strides", tensor::stridesOf(*argument.before)},
                               {"nan_padding", tensor::propertyOf(*argument.before, "padding") == "nan"},
-                              {"fields", OrderedJson::parse(descriptorFieldsOf(*argument.before))}};
+                              {"fields", OrderedJson::parse(analysis::descriptorFieldsOf(argument.before->properties,
+                                                                                         argument.before->name))}};
     }
     return json;
 }

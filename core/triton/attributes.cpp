@@ -105,6 +105,11 @@ std::optional<Update> updateOf(const ir::Module& module, ir::OpId op) {
     return place ? kUpdates.at(*place) : std::nullopt;
 }
 
+Semantics semanticsOf(const ir::Module& module, ir::OpId op) {
+    return asEnum<Semantics>(choiceOf(module, op, "sem", {"relaxed", "acquire", "release", "acq_rel"}, 1))
+        .value_or(Semantics::Both);
+}
+
 Precision precisionOf(const ir::Module& module, ir::OpId op) {
     const Precision otherwise = ir::flagAttribute(module, op, "allowTF32") ? Precision::Tf32 : Precision::Ieee;
     return asEnum<Precision>(choiceOf(module, op, "inputPrecision", {"tf32", "tf32x3", "ieee", "bf16x3", "bf16x6"}))

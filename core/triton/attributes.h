@@ -32,6 +32,10 @@ std::optional<FloatPredicate> floatPredicateOf(const ir::Module& module, ir::OpI
 enum class Update : std::uint8_t { And, Or, Xor, Add, AddF, MaxS, MinS, MaxU, MinU, Exchange };
 std::optional<Update> updateOf(const ir::Module& module, ir::OpId op);
 
+/// An atomic's `sem`.
+enum class Semantics : std::uint8_t { Relaxed, Acquire, Release, Both };
+Semantics semanticsOf(const ir::Module& module, ir::OpId op);
+
 /// How a dot treats f32 operands.
 enum class Precision : std::uint8_t { Tf32, Tf32x3, Ieee, Bf16x3, Bf16x6 };
 Precision precisionOf(const ir::Module& module, ir::OpId op);

@@ -24,6 +24,9 @@ struct RecordedCall : session::Call {
 /// point into the session.
 std::vector<RecordedCall> recordedCalls(const session::Session& session);
 
+/// What the session's tensors alone say of one launch.
+RecordedCall snapshotOf(const session::Session& session, LaunchId launch);
+
 /// Where a snapshot was on the GPU. Absent for a scalar.
 std::optional<std::uint64_t> addressOf(const tensor::Tensor& snapshot);
 /// In programs: a cluster of blocks is one.
@@ -37,6 +40,11 @@ enum class Stores : std::uint8_t {
     /// It only follows addresses, so a tensor that the launch may have changed reads as unknown.
     Skipped,
 };
+
+/// The fields of a tensor descriptor beside its tensor, from an argument's or a snapshot's properties, as a JSON
+/// object. Throws Error if they cannot be read.
+std::string descriptorFieldsOf(const Properties& properties, std::string_view name);
+bool roundsToTf32(const Properties& properties, std::string_view name);
 
 /// For interpreter::bindLaunch().
 std::vector<interpreter::Input> inputsOf(const RecordedCall& call, Stores stores);

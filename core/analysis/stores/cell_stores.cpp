@@ -1,6 +1,6 @@
 #include "core/analysis/stores/cell_stores.h"
 
-#include "core/analysis/stores/launch_inputs.h"
+#include "core/analysis/calls/recorded_calls.h"
 #include "core/analysis/values/tensor_series.h"
 #include "core/base/units.h"
 #include "core/interpreter/run.h"
@@ -240,7 +240,7 @@ StoreSearch findStores(const session::Session& session, const Tensor& tensor, co
         }
         const interpreter::Kernel code(module, *function, storesOf(module, *function));
         const interpreter::Launch launch =
-            bindLaunch(module, *function, inputsOf(session, *tensor.origin.launch), grid);
+            bindLaunch(module, *function, inputsOf(snapshotOf(session, *tensor.origin.launch), Stores::Skipped), grid);
         interpreter::Memory memory(launch.regions);
         StoreFinder finder(code, launch, tensor, index, stage);
         const interpreter::Outcome outcome =

@@ -1,6 +1,6 @@
 #include "core/analysis/values/windows.h"
 
-#include "core/analysis/stores/launch_inputs.h"
+#include "core/analysis/calls/recorded_calls.h"
 #include "core/base/units.h"
 #include "core/ir/types.h"
 #include "core/tensor/cells.h"
@@ -41,7 +41,7 @@ instrument::WalkRequest withKnownValues(const session::Session& session, instrum
                                         std::optional<LaunchId> launch) {
     if (launch) {
         request.grid = request.grid ? request.grid : gridOf(session, *launch);
-        request.snapshot = inputsOf(session, *launch);
+        request.snapshot = inputsOf(snapshotOf(session, *launch), Stores::Skipped);
     }
     for (const tensor::Tensor& tensor : session.tensors) {
         if (!isLoose(tensor) && (tensor.origin.source != Source::Before || tensor.origin.launch != launch)) {

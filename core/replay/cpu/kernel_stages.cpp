@@ -1,8 +1,8 @@
 #include "core/replay/cpu/kernel_stages.h"
 
+#include "core/analysis/calls/recorded_calls.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
-#include "core/replay/arguments.h"
 #include "core/triton/flow.h"
 #include "core/triton/types.h"
 
@@ -51,7 +51,8 @@ interpreter::Launch KernelStages::launchOf(ir::Stage stage) {
     inputs.reserve(m_job.arguments.size());
     for (const Argument& argument : m_job.arguments) {
         inputs.push_back(
-            {argument.bits, argument.before, argument.address, argument.before && roundsToTf32(*argument.before)});
+            {argument.bits, argument.before, argument.address,
+             argument.before && analysis::roundsToTf32(argument.before->properties, argument.before->name)});
     }
     const ir::Module& module = *find(firstOf({stage}));
     return bindLaunch(module, triton::kernelFunction(module), inputs, m_job.grid);
