@@ -1,7 +1,7 @@
 #include "app/cli/commands.h"
 #include "app/cli/output.h"
+#include "app/cli/recording.h"
 #include "core/base/finding_kinds.h"
-#include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/capture/instruments.h"
 #include "core/capture/remote.h"
@@ -13,11 +13,10 @@
 namespace kdbg::cli {
 namespace {
 
-struct CaptureArguments {
-    capture::Options options;
+struct CaptureArguments : RecordingOptions {
     capture::Remote remote;
     std::string launches = ":";
-    std::string budget = "1G";
+
     std::string printBuffer = "1G";
 };
 
@@ -62,7 +61,7 @@ std::vector<std::string> optionsToForward(const CLI::App& command) {
 }
 
 int runCapture(const CaptureArguments& arguments, const CLI::App& command) {
-    capture::Options options = arguments.options;
+    capture::Options options = arguments.parsed();
     options.launches = capture::parseLaunchRange("--launches", arguments.launches);
     options.launchesLimitRecording =
         std::ranges::none_of(std::array{"--snapshot", "--sample", "--watch", "--probe"}, [&](const char* name) {
@@ -70,7 +69,7 @@ int runCapture(const CaptureArguments& arguments, const CLI::App& command) {
             return option && option->count() > 0;
         });
     capture::checkInstruments(options);
-    options.budgetBytes = capture::parseSize("--budget", arguments.budget);
+
     options.printBufferBytes = capture::parseSize("--print-buffer", arguments.printBuffer);
     options.isPrintBufferGiven = command.count("--print-buffer") > 0;
     capture::Remote remote = arguments.remote;
@@ -131,48 +130,31 @@ Action defineCapture(CLI::App& command) {
     command.description("Run a program and record its GPU work, IR and output");
     command.add_option("COMMAND", options.command, "The program and its arguments, after --")->required();
     command.positionals_at_end();
-    command.add_option("-o,--output", options.output, "The session to write")->type_name("FILE")->required();
-    command.add_flag("--force", options.force, "Replace the session if it exists");
-
-    const auto addPatterns = [&](const char* name, std::vector<std::string>& patterns, const char* help) {
-        return command.add_option(name, patterns, help)->type_name("GLOB")->allow_extra_args(false);
-    };
-
-    addPatterns("--kernel", options.kernels, "Record only these kernels");
-    addPatterns("--range", options.ranges, "Record only what is issued while one of these NVTX ranges is open");
-    command.add_option("--count", options.count, "Stop recording after this many kernel launches")
-        ->type_name("N")
-        ->check([](const std::string& text) {
-            return parseNumber<std::uint64_t>(text).value_or(0) > 0 ? "" : "it takes a whole number, 1 or more";
-        });
-    addPatterns("--snapshot", options.snapshot, "Store these kernels' arguments before and after each launch");
+    arguments->addTo(command).front()->required();
+    addPatternOption(command, "--kernel", options.kernels, "Record only these kernels");
     command
         .add_option("--launches", arguments->launches,
                     "Which launches of each kernel to inspect, or else to record: A to B-1, from 0")
         ->type_name("A:B");
-    command.add_option("--budget", arguments->budget, "The most tensor data to store")
-        ->type_name("SIZE")
-        ->capture_default_str();
     command.add_flag("--check-nan", options.checkNan, "Find the first launch that writes a NaN, and keep its tensors");
-    addPatterns("--watch", options.watch,
-                "Record a Triton kernel's variable, source line or SSA value on each iteration")
+    addPatternOption(command, "--watch", options.watch,
+                     "Record a Triton kernel's variable, source line or SSA value on each iteration")
         ->type_name("KERNEL:VALUE");
-    addPatterns("--probe", options.probe, "Measure the cycles of these Triton kernels' waits, dots and copies");
-    addPatterns("--programs", options.programs, "A program to watch or probe, 0,0,0 by default; repeat it for more")
+    addPatternOption(command, "--probe", options.probe,
+                     "Measure the cycles of these Triton kernels' waits, dots and copies");
+    addPatternOption(command, "--programs", options.programs,
+                     "A program to watch or probe, 0,0,0 by default; repeat it for more")
         ->type_name("X,Y,Z");
-    addPatterns("--sample", options.sample, "Sample where these kernels' warps stall, and why");
-    addPatterns("--passes", options.passes, "Store these Triton kernels' IR before each compiler pass");
+    addPatternOption(command, "--sample", options.sample, "Sample where these kernels' warps stall, and why");
     command
         .add_option("--xla-flags", options.xlaFlags, "XLA's dump flags, in place of those that kdbg would probe for")
-        ->type_name("FLAGS");
-    command.add_flag("--no-xla-dump", options.skipXlaDump, "Leave XLA's flags and JAX's compilation cache alone")
-        ->excludes("--xla-flags");
+        ->type_name("FLAGS")
+        ->excludes("--no-xla-dump");
     command
         .add_option("--print-buffer", arguments->printBuffer,
                     "Room for what one launch prints; 0 leaves kernels that print alone")
         ->type_name("SIZE")
         ->capture_default_str();
-    command.add_flag("--paused", options.paused, "Record no launches until kdbg gets SIGUSR1, which also pauses again");
     command.add_flag("--json", options.outputToStandardError,
                      "Print one JSON object at the end; the program's output goes to stderr");
     addRemoteOptions(command, *arguments);

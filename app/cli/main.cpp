@@ -1,6 +1,7 @@
 #include "app/cli/commands.h"
 #include "app/cli/output.h"
 #include "app/cli/progress.h"
+#include "app/cli/recording.h"
 #include "core/base/ascii.h"
 #include "core/base/error.h"
 #include "core/base/input_files.h"
@@ -94,6 +95,14 @@ std::vector<std::string> argumentsOf(int argc, char** argv) {
     return arguments;
 }
 
+void flagProgram(const CLI::App& app, std::vector<std::string>& arguments) {
+    const CLI::App* const command = app.get_subcommand_no_throw(arguments.front());
+    const auto dashes = std::ranges::find(arguments, "--");
+    if (command && dashes != arguments.end() && command->get_option_no_throw(InputOrProgram::kProgramFlag)) {
+        arguments.insert(dashes, InputOrProgram::kProgramFlag);
+    }
+}
+
 int reportUsageError(const CLI::App& app, const CLI::ParseError& error) {
     if (error.get_exit_code() == 0) {
         return app.exit(error);
@@ -148,9 +157,10 @@ int run(int argc, char** argv) {
         actions[parser] = command.define(*parser);
         readCountsAsDecimal(*parser);
     }
-    const std::vector<std::string> arguments = argumentsOf(argc, argv);
+    std::vector<std::string> arguments = argumentsOf(argc, argv);
     if (!arguments.empty()) {
         requireCommand(arguments.front());
+        flagProgram(app, arguments);
     }
     try {
         // CLI11 takes them last first.
