@@ -1,6 +1,7 @@
 """Launches other people's Triton kernels through their public functions:   python third_party.py liger.norms
 
-Without an argument it lists the scenes. They need the packages in scripts/env/third_party.txt.
+Without an argument it lists the scenes. With --all it also lists those in awkward/, which look for faults with odd
+sizes and rarer functions. They need the packages in scripts/env/third_party.txt.
 """
 
 import ast
@@ -9,12 +10,14 @@ import sys
 from pathlib import Path
 
 
-def scene_names():
+def scene_names(pattern):
     """Reads the files instead of importing them, since some of the libraries start CUDA when imported."""
-    for file in sorted((Path(__file__).parent / "third_party_scenes").glob("*.py")):
+    folder = Path(__file__).parent / "third_party_scenes"
+    for file in sorted(folder.glob(pattern)):
+        module = ".".join(file.relative_to(folder).with_suffix("").parts)
         for node in ast.parse(file.read_text()).body:
             if isinstance(node, ast.FunctionDef) and node.name.startswith("scene_"):
-                yield f"{file.stem}.{node.name.removeprefix('scene_')}"
+                yield f"{module}.{node.name.removeprefix('scene_')}"
 
 
 def use_one_configuration():
@@ -41,13 +44,14 @@ def run_scene(name):
     torch.manual_seed(0)
     torch.set_num_threads(1)
     use_one_configuration()
-    library, _, scene = name.partition(".")
+    library, _, scene = name.rpartition(".")
     getattr(importlib.import_module(f"third_party_scenes.{library}"), f"scene_{scene}")()
     torch.cuda.synchronize()
 
 
 if __name__ == "__main__":
-    if len(sys.argv) == 1:
-        print(*scene_names(), sep="\n")
-    for name in sys.argv[1:]:
-        run_scene(name)
+    if sys.argv[1:] in ([], ["--all"]):
+        print(*scene_names("**/*.py" if sys.argv[1:] else "*.py"), sep="\n")
+    else:
+        for name in sys.argv[1:]:
+            run_scene(name)
