@@ -5,6 +5,7 @@
 #include "core/base/text.h"
 #include "core/ir/cubin.h"
 #include "core/ir/detect.h"
+#include "core/ir/ptx_comments.h"
 #include "core/ir/types.h"
 #include "core/triton/attributes.h"
 #include "core/triton/flow.h"
@@ -55,15 +56,6 @@ Signature readMlir(const Bytes& code) {
     }
     signature.loadsPointers = triton::holdsAny(module, triton::Op::IntegerToPointer);
     return signature;
-}
-
-std::string withoutComments(std::string_view text) {
-    std::string code;
-    while (!text.empty()) {
-        const std::string_view line = takeLine(text);
-        code.append(line.substr(0, line.find("//"))).push_back('\n');
-    }
-    return code;
 }
 
 /// The rest of the line after the first `directive`, or nothing.
@@ -127,7 +119,7 @@ std::optional<Dim3> boundOf(std::string_view directives) {
 
 Signature readPtx(std::string_view text, std::string_view wanted) {
     constexpr std::string_view kEntry = ".entry";
-    const std::string code = withoutComments(text);
+    const std::string code = ir::withoutPtxComments(text);
     std::vector<std::pair<std::string_view, std::string_view>> entries;
     for (std::size_t at = code.find(kEntry); at != kNone; at = code.find(kEntry, at + 1)) {
         const std::string_view rest = trim(std::string_view(code).substr(at + kEntry.size()));

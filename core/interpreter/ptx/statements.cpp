@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/ir/ptx_comments.h"
 
 #include <algorithm>
 #include <ranges>
@@ -10,22 +11,6 @@ namespace kdbg::interpreter::ptx {
 namespace {
 
 constexpr std::string_view kBlanks = " \t\r\n";
-
-std::string withoutPtxComments(std::string_view text) {
-    std::string code;
-    while (!text.empty()) {
-        const bool isLineComment = text.starts_with("//");
-        if (isLineComment || text.starts_with("/*")) {
-            const std::string_view end = isLineComment ? "\n" : "*/";
-            text.remove_prefix(std::min(text.find(end, 2), text.size() - end.size()) + end.size());
-            code += ' ';
-        } else {
-            code += text.front();
-            text.remove_prefix(1);
-        }
-    }
-    return code;
-}
 
 std::string_view takeWord(std::string_view& text) {
     text = trim(text);
@@ -87,7 +72,7 @@ bool Statement::has(std::string_view suffix) const {
 
 std::vector<Statement> readStatements(std::string_view text) {
     std::vector<Statement> statements;
-    const std::string code = withoutPtxComments(text);
+    const std::string code = ir::withoutPtxComments(text);
     Scopes scopes;
     for (const auto part : std::views::split(code, ';')) {
         std::string_view rest(part.begin(), part.end());
