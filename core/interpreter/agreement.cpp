@@ -184,11 +184,13 @@ private:
 };
 
 tensor::CellPair pairOf(const Memory& memory, std::uint64_t address, const tensor::Tensor& reference,
-                        std::uint64_t cell) {
-    const Chunk chunk(memory, address, reference, cell / kCellsAtOnce);
+                        const AgreementOptions& options, std::uint64_t cell) {
+    const std::uint64_t number = cell / kCellsAtOnce;
+    const Chunk chunk(memory, address, reference, number);
+    const Tile theirs = options.computedIn ? Chunk(*options.computedIn, address, reference, number).tile
+                                           : chunk.sameCellsOf(tensor::Cells(reference));
     const auto chunkOf = [&](const Tile& tile) { return tensorOf(tile, reference.type, chunk.extent); };
-    tensor::CellPair pair =
-        tensor::pairAt(chunkOf(chunk.tile), chunkOf(chunk.sameCellsOf(tensor::Cells(reference))), cell % kCellsAtOnce);
+    tensor::CellPair pair = tensor::pairAt(chunkOf(chunk.tile), chunkOf(theirs), cell % kCellsAtOnce);
     pair.cell = cell;
     pair.index = tensor::cellIndex(reference.shape, cell);
     return pair;
@@ -247,7 +249,7 @@ Agreement compareMemory(const Memory& memory, std::uint64_t address, const tenso
     std::vector<double> errors;
     for (const ChunkAgreement& part : parts) {
         if (comparison.mismatches == 0 && part.comparison.mismatches > 0) {
-            comparison.first = pairOf(memory, address, reference, part.first);
+            comparison.first = pairOf(memory, address, reference, options, part.first);
             all.allowed = part.allowed;
         }
         comparison.cells += part.comparison.cells;
@@ -263,8 +265,8 @@ Agreement compareMemory(const Memory& memory, std::uint64_t address, const tenso
         errors.insert(errors.end(), part.errors.begin(), part.errors.end());
     }
     if (comparison.mismatches > 0) {
-        comparison.worst =
-            pairOf(memory, address, reference, std::ranges::max(parts, {}, &ChunkAgreement::worstDistance).worst);
+        comparison.worst = pairOf(memory, address, reference, options,
+                                  std::ranges::max(parts, {}, &ChunkAgreement::worstDistance).worst);
     }
     std::ranges::sort(errors);
     all.typicalError = errors.empty() ? 0 : errors[errors.size() / 2];

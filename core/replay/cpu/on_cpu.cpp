@@ -35,7 +35,6 @@ public:
             }
         }
         for (const Argument& argument : job.arguments) {
-            m_references.push_back(argument.after);
             m_reference = argument.after ? "the recording" : m_reference;
         }
         m_done.result = {.kernel = job.kernel, .device = "CPU", .warnings = job.warnings};
@@ -114,7 +113,9 @@ private:
             compareOutputs(launch, memory, !options.programs.empty(), run, variant);
             judgeOnCpu(kernel, outcome, m_reference, run, variant);
             const bool isReference = m_reference.empty() && m_job.variants.size() > 1 && m_done.runs.size() == 1;
-            keepOutputs(launch, memory, isReference);
+            if (m_request.keepsOutputs && m_done.runs.size() == 1) {
+                keepOutputs(launch, memory);
+            }
             if (isReference) {
                 m_reference = printable(m_job.variants[0].name);
                 m_referenceMemory = std::move(owned);
@@ -126,12 +127,12 @@ private:
                         CpuRun& run, VariantResult& variant) const {
         for (std::size_t position = 0; position < m_job.arguments.size(); ++position) {
             const std::optional<tensor::Tensor>& before = m_job.arguments[position].before;
-            const std::optional<tensor::Tensor>& after = m_references[position];
+            // A reference that is in memory needs a tensor only for its layout.
+            const std::optional<tensor::Tensor>& after = m_referenceMemory ? before : m_job.arguments[position].after;
             const auto address = static_cast<std::uint64_t>(launch.parameters.at(position).number.value);
             const bool isWritten = before && memory.isTouched(address);
             variant.wrote = variant.wrote || isWritten;
-            const bool isCovered = !isPartial || m_referenceMemory;
-            if (!isWritten && (!isCovered || !before || !after || before->data->hash() == after->data->hash())) {
+            if (!isWritten && !isChangedInReference(m_job.arguments[position], address, isPartial)) {
                 continue;
             }
             const interpreter::AgreementOptions options{
@@ -151,6 +152,15 @@ private:
         }
     }
 
+    /// Where only some programs ran, the others may have made a recording's changes.
+    bool isChangedInReference(const Argument& argument, std::uint64_t address, bool isPartial) const {
+        if (m_referenceMemory) {
+            return argument.before && m_referenceMemory->isTouched(address);
+        }
+        return !isPartial && argument.before && argument.after &&
+               argument.before->data->hash() != argument.after->data->hash();
+    }
+
     /// Only for the first output that differs, since each search runs the grid again.
     void nameStore(const Argument& argument, CpuRun& run) const {
         const auto differs = [](const CpuRun::Output& it) { return it.agreement.comparison.first.has_value(); };
@@ -162,23 +172,14 @@ private:
         }
     }
 
-    /// Where nothing was recorded, the first variant's are the reference for the others.
-    void keepOutputs(const interpreter::Launch& launch, const interpreter::Memory& memory, bool isReference) {
-        for (std::size_t position = 0; position < m_job.arguments.size() && m_done.runs.size() == 1; ++position) {
+    void keepOutputs(const interpreter::Launch& launch, const interpreter::Memory& memory) {
+        for (std::size_t position = 0; position < m_job.arguments.size(); ++position) {
             const Argument& argument = m_job.arguments[position];
             const auto address = static_cast<std::uint64_t>(launch.parameters.at(position).number.value);
-            m_references[position] = isReference ? argument.before : m_references[position];
-            if (!argument.before || !memory.isTouched(address) || (!isReference && !m_request.keepsOutputs)) {
-                continue;
-            }
-            tensor::Tensor output = tensorAt(memory, address, *argument.before);
-            output.name = argument.parameter.name + (m_job.recordedLaunch ? ".cpu" : "");
-            output.origin.source = tensor::Source::Saved;
-            if (isReference) {
-                m_references[position] = output;
-            }
-            if (m_request.keepsOutputs) {
-                m_done.tensors.push_back(std::move(output));
+            if (argument.before && memory.isTouched(address)) {
+                tensor::Tensor& output = m_done.tensors.emplace_back(tensorAt(memory, address, *argument.before));
+                output.name = argument.parameter.name + (m_job.recordedLaunch ? ".cpu" : "");
+                output.origin.source = tensor::Source::Saved;
             }
         }
     }
@@ -189,8 +190,7 @@ private:
     const session::Session* m_session;
     const Progress& m_progress;
     std::vector<Dim3> m_programs;
-    /// What each argument should hold afterwards, and who says so.
-    std::vector<std::optional<tensor::Tensor>> m_references;
+    /// What the outputs are compared with, in words.
     std::string m_reference;
     /// Null unless the first variant is the reference.
     std::unique_ptr<interpreter::Memory> m_referenceMemory;
