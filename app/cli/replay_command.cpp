@@ -116,8 +116,7 @@ replay::CpuReplay runOnCpu(const ReplayOptions& options, const replay::Job& job,
         request.stage = stages.at(*options.stage);
     } else if (!job.recordedKernel) {
         // A loose file may have been edited, so the stages beside it cannot stand in for it.
-        const replay::Variant& file = job.variants.at(0);
-        request.stage = file.code.view() == job.frontend.view() ? ir::Stage::Frontend : file.stage;
+        request.stage = job.variants.at(0).stage;
     }
     replay::CpuReplay done = replay::runOnCpu(job, request, options.launch.run, &session, terminalProgress());
     if (options.output) {

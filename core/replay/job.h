@@ -46,10 +46,14 @@ struct Argument {
     bool hasValue() const { return bits || before; }
 };
 
+constexpr bool isTritonIr(ir::Stage stage) {
+    return stage == ir::Stage::Frontend || stage == ir::Stage::Ttir || stage == ir::Stage::Ttgir;
+}
+
 /// One form of the kernel.
 struct Variant {
     std::string name;
-    /// Ttir, Ttgir, Ptx or Cubin.
+    /// Frontend, Ttir, Ttgir, Ptx or Cubin.
     ir::Stage stage = ir::Stage::Ttgir;
     Bytes code;
     /// The compiler's options and results under Triton's keys: `num_warps`, `num_stages`, `shared` and so on.

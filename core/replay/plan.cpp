@@ -23,7 +23,7 @@ namespace {
 constexpr std::size_t kScratchPointers = 2;
 
 bool isMlir(const Variant& variant) {
-    return variant.stage == ir::Stage::Ttir || variant.stage == ir::Stage::Ttgir;
+    return isTritonIr(variant.stage);
 }
 
 std::string valueOr(const Properties& properties, std::string_view key, const std::string& otherwise = {}) {
@@ -296,11 +296,17 @@ Job planFiles(std::span<const std::filesystem::path> files, std::string_view ent
         }
     }
     job.recordedTriton = valueOr(job.variants[0].metadata, "triton_version");
-    job.frontend = siblingOf(files[0], ".source");
+    const auto textAt = [&](ir::Stage stage, const char* extension) {
+        if (job.variants[0].stage == stage) {
+            return job.variants[0].code;
+        }
+        return job.variants[0].stage > stage ? siblingOf(files[0], extension) : Bytes();
+    };
+    job.frontend = textAt(ir::Stage::Frontend, ".source");
+    job.ttir = textAt(ir::Stage::Ttir, ".ttir");
     if (isMlir(job.variants[0])) {
         job.sources = instrument::findSources(ir::Module(job.variants[0].code), ir::SourceFinder({}));
     }
-    job.ttir = job.variants[0].stage == ir::Stage::Ttir ? job.variants[0].code : siblingOf(files[0], ".ttir");
     return job;
 }
 
@@ -327,20 +333,26 @@ Variant editedVariant(const Job& job, const std::filesystem::path& file) {
     return variant;
 }
 
+Variant recompiledVariant(const Job& job, ir::Stage from) {
+    const Variant& original = job.variants.at(0);
+    Variant variant{
+        .stage = from, .code = from == ir::Stage::Ttir ? job.ttir : job.frontend, .metadata = original.metadata};
+    // The metadata also counts the warps that specialisation adds.
+    if (const auto own = readSignature(original.stage, original.code, job.kernel).warps) {
+        variant.metadata["num_warps"] = std::to_string(*own);
+    }
+    return variant;
+}
+
 std::vector<Variant> recompiledVariants(const Job& job, std::span<const int> stages, std::span<const int> warps) {
     if (stages.empty() && warps.empty()) {
         return {};
     }
-    if (job.ttir.empty()) {
+    const bool isFrontend = job.variants.at(0).stage == ir::Stage::Frontend;
+    if (job.ttir.empty() && !isFrontend) {
         fail("other stages or warps are compiled from the TTIR, and there is none of {}", printable(job.kernel));
     }
-    const Variant& original = job.variants.at(0);
-    Variant base{.stage = ir::Stage::Ttir, .code = job.ttir, .metadata = original.metadata};
-    // The metadata also counts the warps that specialisation adds.
-    if (const auto own = readSignature(original.stage, original.code, job.kernel).warps) {
-        base.metadata["num_warps"] = std::to_string(*own);
-    }
-    std::vector<Variant> variants{base};
+    std::vector<Variant> variants{recompiledVariant(job, isFrontend ? ir::Stage::Frontend : ir::Stage::Ttir)};
     for (const auto& [key, counts] : {std::pair("num_stages", stages), std::pair("num_warps", warps)}) {
         if (counts.empty()) {
             continue;

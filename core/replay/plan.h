@@ -31,6 +31,9 @@ Job planFiles(std::span<const std::filesystem::path> files, std::string_view ent
 Variant editedVariant(const Job& job, const std::string& name, const Bytes& code);
 Variant editedVariant(const Job& job, const std::filesystem::path& file);
 
+/// Job::frontend or Job::ttir, with the options that the first variant was compiled with. It has no name.
+Variant recompiledVariant(const Job& job, ir::Stage from);
+
 /// The kernel compiled again from Job::ttir with each pair of the counts. An empty list keeps the original's count.
 std::vector<Variant> recompiledVariants(const Job& job, std::span<const int> stages, std::span<const int> warps);
 

@@ -187,7 +187,7 @@ private:
 
     std::string explained(std::size_t number, const std::string& error) const {
         const Variant& variant = m_job.variants[number];
-        const bool isMlir = variant.stage == ir::Stage::Ttir || variant.stage == ir::Stage::Ttgir;
+        const bool isMlir = isTritonIr(variant.stage);
         std::string writer;
         if (isMlir && !m_job.recordedTriton.empty() && m_job.recordedTriton != m_result.triton) {
             writer = "Triton " + m_job.recordedTriton;

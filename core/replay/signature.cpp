@@ -162,6 +162,19 @@ Signature readBinary(std::string_view data, std::string_view wanted) {
     return cubin.ptx.empty() ? Signature{.entry = function->name} : readPtx(cubin.ptx, function->name);
 }
 
+/// Triton's frontend leaves unused constants among the other ops. Its first passes remove those, and gather the rest.
+bool isUnoptimised(const ir::Module& module) {
+    const auto isConstant = [&](ir::OpId op) { return triton::kindOf(module, op) == triton::Op::Constant; };
+    return std::ranges::any_of(module.allOps(), [&](ir::OpId op) {
+        if (!isConstant(op) || module.results(op).empty() || module[op].block == ir::BlockId::None) {
+            return false;
+        }
+        const auto previous = static_cast<ir::OpId>(indexOf(op) - 1);
+        return module.uses(module.results(op).front()).empty() && module[module[op].block].begin != op &&
+               !isConstant(previous);
+    });
+}
+
 } // namespace
 
 Signature readSignature(ir::Stage stage, const Bytes& code, std::string_view entry) {
@@ -178,8 +191,12 @@ Variant variantOf(std::string name, const Bytes& raw) {
     }
     if (looksLikeText(content.view())) {
         const Bytes text = cleanText(content);
-        const ir::Stage stage = ir::detectStage(text.view(), ir::detectSyntax(text.view()));
-        if (stage == ir::Stage::Ttir || stage == ir::Stage::Ttgir || stage == ir::Stage::Ptx) {
+        ir::Stage stage = ir::detectStage(text.view(), ir::detectSyntax(text.view()));
+        if ((isTritonIr(stage) && name.ends_with(".source")) ||
+            (stage == ir::Stage::Ttir && isUnoptimised(ir::Module(text)))) {
+            stage = ir::Stage::Frontend;
+        }
+        if (isTritonIr(stage) || stage == ir::Stage::Ptx) {
             return {.name = std::move(name), .stage = stage, .code = text};
         }
     }

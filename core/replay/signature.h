@@ -27,7 +27,7 @@ struct Signature {
 Signature readSignature(ir::Stage stage, const Bytes& code, std::string_view entry = {});
 
 /// Unpacks and cleans a file's bytes, and tells their kind by content. Throws Error, with no file name, unless they are
-/// TTIR, TTGIR, PTX or a cubin.
+/// Triton IR, PTX or a cubin. Triton's first IR is also known by a name that ends in `.source`.
 Variant variantOf(std::string name, const Bytes& raw);
 
 } // namespace kdbg::replay

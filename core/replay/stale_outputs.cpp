@@ -46,7 +46,7 @@ StaleOutputs::StaleOutputs(const Job& job) : m_scrambled(job) {
         }
     }
     for (const Variant& variant : job.variants) {
-        if (m_positions.empty() || (variant.stage != ir::Stage::Ttir && variant.stage != ir::Stage::Ttgir)) {
+        if (m_positions.empty() || !isTritonIr(variant.stage)) {
             m_positions.clear();
             return;
         }

@@ -1,5 +1,6 @@
 #include "core/base/files.h"
 #include "tests/support/numpy.h"
+#include "tests/support/optional_inputs.h"
 #include "tests/support/paths.h"
 
 #include <catch2/matchers/catch_matchers_string.hpp>
@@ -68,11 +69,18 @@ np.testing.assert_allclose(np.load('o.npy'), np.exp(score) / np.exp(score).sum(1
 }
 
 TEST_CASE("replay --cpu knows a loose .source file for what it is") {
+    const TemporaryDirectory folder;
+    const auto source = sourcePath("resources/examples/block-pointer/attention.source");
+    std::filesystem::copy_file(source, folder / "renamed.mlir");
     const Run replayed =
-        runKdbg({"replay", "--cpu", "--json", sourcePath("resources/examples/block-pointer/attention.source"),
-                 "--grid=1", "--arg=q=random:128x64", "--arg=k=random:128x64", "--arg=v=random:128x64",
-                 "--arg=out=zeros:128x64", "--arg=tokens=128"});
+        runKdbg({"replay", "--cpu", "--json", source, folder / "renamed.mlir", "--grid=1", "--arg=q=random:128x64",
+                 "--arg=k=random:128x64", "--arg=v=random:128x64", "--arg=out=zeros:128x64", "--arg=tokens=128"});
     CHECK(replayed.json()["variants"][0]["stage"] == "source");
+    CHECK(replayed.json()["variants"][1]["stage"] == "source");
+    CHECK(replayed.json()["variants"][1]["matches"] == true);
+
+    const Run compiled = runKdbg({"replay", "--compile-only", "--json", "--python", python(), source});
+    CHECK(compiled.json()["variants"][0]["registers"] > 0);
 }
 
 TEST_CASE("replay --cpu runs a fusion from XLA's dump") {

@@ -35,9 +35,7 @@ std::map<ir::Stage, std::vector<instrument::Choice>>
 planWatches(const Job& job, KernelStages& stages, const CpuRequest& request, std::vector<std::string>& warnings) {
     using enum ir::Stage;
     const ir::Stage early = request.stage ? stages.firstOf({*request.stage}) : stages.firstOf({Frontend, Ttir, Ttgir});
-    // What looks like TTIR may be the unoptimised IR under another name, where an assignment has several values.
-    const ir::Module* const frontend = stages.find(early == Ttir && !stages.find(Frontend) ? Ttir : Frontend);
-    const instrument::KernelIr kernel{*stages.find(early), frontend, &job.sources};
+    const instrument::KernelIr kernel{*stages.find(early), stages.find(Frontend), &job.sources};
     const std::vector<instrument::Choice> variables = instrument::choicesOf(kernel);
     std::map<ir::Stage, std::vector<instrument::Choice>> plan;
     std::vector<std::string> problems;

@@ -51,6 +51,27 @@ def _descriptor_layouts(path: Path, target: Any) -> Any:
     return module.get_tensordesc_metadata() if hasattr(module, "get_tensordesc_metadata") else None
 
 
+def _first_ir(path: Path) -> Any:
+    """What Triton takes for a Python kernel, so that it runs all its passes. It skips those of a file's own stage."""
+    from triton._C.libtriton import ir
+    from triton.backends.compiler import Language
+    from triton.compiler import ASTSource
+
+    text = path.read_text()
+    is_gluon = '"ttg.num-warps"' in text
+
+    def parse(*arguments: Any) -> Any:
+        context = arguments[-1]
+        module = ir.parse_mlir_module(str(path), context)
+        module.context = context
+        return module
+
+    source = ASTSource.__new__(ASTSource)
+    vars(source).update(name="kernel", hash=lambda: text, make_ir=parse, ext="ttgir" if is_gluon else "ttir")
+    source.language = Language.GLUON if is_gluon else Language.TRITON
+    return source
+
+
 def _compile_mlir(path: Path, metadata: Variant, arch: int) -> tuple[bytes, Variant]:
     if "triton" not in sys.modules:
         raise RuntimeError(f"{sys.executable} has no Triton; choose another with --python")
@@ -60,7 +81,7 @@ def _compile_mlir(path: Path, metadata: Variant, arch: int) -> tuple[bytes, Vari
 
     target = GPUTarget("cuda", arch, 32)
     chosen, left_out = options.restore(metadata, vars(make_backend(target).parse_options({})))
-    kernel = triton.compile(str(path), target=target, options=chosen)
+    kernel = triton.compile(_first_ir(path) if path.suffix == ".source" else str(path), target=target, options=chosen)
     compiled = {**kernel.metadata._asdict(), "left_out": left_out}
     if "tensordesc_meta" not in compiled and "!tt.tensordesc" in path.read_text():
         compiled["tensordesc_meta"] = _descriptor_layouts(path, target)
@@ -133,7 +154,7 @@ def build_all(
     """Leaves N.bin and N.json in `work`, and yields each variant's number with its error, if any."""
     waiting = [number for number in variants if not (work / f"{number}.json").exists()]
     yield from ((number, None) for number in variants if number not in waiting)
-    if any(variants[number]["file"].endswith("ir") for number in waiting):
+    if any(variants[number]["file"].endswith(("ir", ".source")) for number in waiting):
         # Triton hashes its whole installation for its cache's key. Once is enough.
         with contextlib.suppress(ImportError, AttributeError):
             importlib.import_module("triton.runtime.cache").triton_key()

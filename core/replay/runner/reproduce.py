@@ -2,7 +2,7 @@
 
     python reproduce.py
 
-It needs an NVIDIA GPU and, for .ttir and .ttgir variants, Triton. Edit the files in kernels/ to try other code.
+It needs an NVIDIA GPU and, for variants that are its IR, Triton. Edit the files in kernels/ to try other code.
 """
 
 from __future__ import annotations
