@@ -292,4 +292,21 @@ std::vector<PythonFunction> readPythonFunctions(std::string_view text) {
     return functions;
 }
 
+std::vector<PythonLine> readPythonLines(std::string_view text) {
+    std::vector<PythonLine> lines;
+    for (const std::vector<PythonToken>& tokens : logicalLines(text)) {
+        PythonLine& line = lines.emplace_back(spanOfTokens(tokens), std::string(tokens[0].text));
+        for (std::size_t at = 1; at < tokens.size(); ++at) {
+            const PythonToken& previous = tokens[at - 1];
+            const bool closes = tokens[at].text == ")" || tokens[at].text == "]";
+            if (closes && previous.text == "," && previous.span.end.line != tokens[at].span.begin.line) {
+                line.text.pop_back();
+            }
+            const bool isApart = previous.span.end != tokens[at].span.begin && previous.reach == 0 && !closes;
+            line.text.append(isApart ? " " : "").append(tokens[at].text);
+        }
+    }
+    return lines;
+}
+
 } // namespace kdbg::instrument

@@ -66,4 +66,13 @@ struct PythonFunction {
 /// In the order of their `def`s. Text that is not Python gives fewer, and never an error.
 std::vector<PythonFunction> readPythonFunctions(std::string_view text);
 
+/// A line as Python reads it, which goes on inside brackets and after a backslash.
+struct PythonLine {
+    PythonSpan span;
+    /// On one line, without comments.
+    std::string text;
+};
+
+std::vector<PythonLine> readPythonLines(std::string_view text);
+
 } // namespace kdbg::instrument

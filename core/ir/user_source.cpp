@@ -3,7 +3,6 @@
 #include <algorithm>
 
 namespace kdbg::ir {
-namespace {
 
 bool isInCompilerLibrary(std::string_view file) {
     constexpr auto kFolders =
@@ -12,8 +11,6 @@ bool isInCompilerLibrary(std::string_view file) {
     return std::ranges::any_of(kFolders,
                                [&](std::string_view folder) { return file.find(folder) != std::string_view::npos; });
 }
-
-} // namespace
 
 std::optional<SourcePlace> userSourceOf(std::span<const Frame> frames) {
     std::optional<SourcePlace> place;

@@ -9,6 +9,7 @@
 #include "core/ir/listing.h"
 #include "core/tensor/codes.h"
 #include "core/tensor/shape.h"
+#include "core/tensor/strided_indices.h"
 
 #include <fmt/format.h>
 
@@ -33,10 +34,7 @@ public:
         : m_kernel(kernel), m_launch(launch), m_tensor(tensor), m_stage(stage), m_strides(stridesOf(tensor)),
           m_address(*addressOf(tensor)), m_bits(tensor::storedBits(tensor.type, tensor.packed)),
           m_byte(m_address + std::inner_product(index.begin(), index.end(), m_strides.begin(), 0L) * m_bits / 8),
-          m_axes(m_strides.size()) {
-        std::iota(m_axes.begin(), m_axes.end(), 0);
-        std::ranges::sort(m_axes, std::greater(), [&](std::size_t axis) { return m_strides[axis]; });
-    }
+          m_indices(tensor.shape, m_strides) {}
 
     void onAccess(const interpreter::Moment& moment, const interpreter::Access& access) override {
         if (access.kind == interpreter::Access::Kind::Load || access.mask.isAll(0) || cannotReach(access)) {
@@ -60,7 +58,8 @@ public:
     }
 
     StoreSearch finish(const interpreter::Outcome& outcome) && {
-        StoreSearch result{.count = m_count, .obstacle = outcome.stopped};
+        StoreSearch result{
+            .count = m_count, .programs = {m_programs.begin(), m_programs.end()}, .obstacle = outcome.stopped};
         for (auto& [order, store] : m_stores) {
             result.stores.push_back(std::move(store));
         }
@@ -108,6 +107,9 @@ private:
              const Cells& addresses, const Cells& mask) {
         const std::scoped_lock lock(m_mutex);
         const Order order({moment.program[2], moment.program[1], moment.program[0]}, ~++m_count);
+        if (m_programs.size() < StoreSearch::kMostPrograms) {
+            m_programs.insert(moment.program);
+        }
         if (m_stores.size() == StoreSearch::kMostListed && order > m_stores.rbegin()->first) {
             return;
         }
@@ -141,15 +143,6 @@ private:
         return std::nullopt;
     }
 
-    std::optional<std::uint64_t> cellOf(std::int64_t element) const {
-        tensor::Shape index(m_axes.size());
-        for (const std::size_t axis : m_axes) {
-            index[axis] = m_strides[axis] > 0 ? std::min(element / m_strides[axis], m_tensor.shape[axis] - 1) : 0;
-            element -= index[axis] * m_strides[axis];
-        }
-        return element == 0 ? std::optional(tensor::cellNumber(m_tensor.shape, index)) : std::nullopt;
-    }
-
     std::vector<std::uint64_t> cellsOf(const interpreter::Access& access, const Cells& addresses,
                                        const Cells& mask) const {
         const auto width = static_cast<std::int64_t>(tensor::bytesOf(access.element));
@@ -161,8 +154,8 @@ private:
             }
             const auto first = static_cast<std::int64_t>(offset);
             for (auto element = first * 8 / m_bits; element * m_bits < (first + width) * 8; ++element) {
-                if (const auto cell = cellOf(element)) {
-                    cells.push_back(*cell);
+                if (const auto index = m_indices.at(element)) {
+                    cells.push_back(tensor::cellNumber(m_tensor.shape, *index));
                 }
             }
         }
@@ -178,11 +171,11 @@ private:
     std::int64_t m_bits;
     /// The address of the cell that is asked about.
     std::uint64_t m_byte;
-    /// By falling stride.
-    std::vector<std::size_t> m_axes;
+    tensor::StridedIndices m_indices;
 
     std::mutex m_mutex;
     std::map<Order, CellStore> m_stores;
+    std::set<Dim3> m_programs;
     std::uint64_t m_count = 0;
     /// A store, and what hides its addresses.
     std::optional<std::pair<ir::OpId, Mark>> m_obstacle;

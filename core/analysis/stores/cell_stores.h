@@ -28,10 +28,13 @@ struct CellStore {
 
 struct StoreSearch {
     static constexpr std::size_t kMostListed = 8;
+    static constexpr std::size_t kMostPrograms = 4096;
 
     /// The first few, by program. Those of one program come latest first.
     std::vector<CellStore> stores;
     std::uint64_t count = 0;
+    /// Those that make them, up to kMostPrograms.
+    std::vector<Dim3> programs;
     /// Why there may be others. Empty if there are none.
     std::string obstacle;
 };

@@ -1,13 +1,13 @@
 #pragma once
 
 #include "core/analysis/calls/kernel_code.h"
+#include "core/instrument/python_functions.h"
 
 namespace kdbg::explain {
 
 /// What the user's Python calls the values of a kernel's IR, and the text of its statements.
 class Variables {
 public:
-    /// The session must outlive it.
     Variables(const session::Session& session, const analysis::KernelCode& code);
 
     /// The variable or the parameter that holds the value. Empty for a step on the way to one, and inside Triton's own
@@ -20,19 +20,16 @@ public:
     std::string codeAt(const SourcePlace& statement) const;
 
 private:
-    struct File {
-        std::vector<std::string> lines;
-        /// For each line, counted from 0, the one on which its statement starts.
-        std::vector<std::uint32_t> starts;
-    };
-
+    const instrument::PythonLine* lineAround(const SourcePlace& place) const;
     void placeOps(const session::Session& session, const ir::Module& module);
     void nameAssignments(const session::Session& session, const analysis::KernelCode& code);
-    void nameArguments(const ir::Module& module);
+    void nameParameters(const session::Session& session, const analysis::KernelCode& code);
+    void nameCarriedValues(const ir::Module& module);
+    bool leavesItsStatement(const ir::Module& module, ir::ValueId value) const;
 
     std::vector<std::string> m_names;
     std::vector<std::optional<SourcePlace>> m_statements;
-    std::map<std::string, File> m_files;
+    std::map<std::string, std::vector<instrument::PythonLine>> m_files;
 };
 
 } // namespace kdbg::explain
