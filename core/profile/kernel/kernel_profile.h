@@ -13,6 +13,18 @@ struct Session;
 
 namespace kdbg::profile {
 
+/// One instruction of one warp, with the address at which each active lane's vector starts.
+struct ExampleRequest {
+    struct Lane {
+        std::uint32_t number = 0;
+        std::uint64_t address = 0;
+    };
+
+    std::uint32_t warp = 0;
+    std::uint32_t instruction = 0;
+    std::vector<Lane> lanes;
+};
+
 /// What one op that uses global memory asks of it, over a whole launch.
 struct GlobalAccess {
     enum class Kind : std::uint8_t { Load, Store, Atomic };
@@ -22,32 +34,38 @@ struct GlobalAccess {
     Kind kind = Kind::Load;
     Path path = Path::Registers;
     std::optional<SourcePlace> source;
-    /// In the TTGIR. The pipeliner copies a load, and this is the copy that runs most often.
+    /// In the TTGIR. Of the copies that pipelining and unrolling make, it is the one that runs most often.
     OpRef op;
     /// The argument that it points into; empty if that is unknown.
     std::string tensor;
-    /// What one thread moves with one instruction. 0 for TMA.
+    std::uint64_t tensorAddress = 0;
+    /// What one thread moves with one instruction. 0 for TMA, and where it is unknown.
     std::uint32_t vectorBytes = 0;
     std::uint32_t elementBytes = 0;
-    /// Instructions of a warp with an active lane. These are absent where the addresses or the mask are unknown.
+    /// Instructions of a warp, or transfers by TMA. These are absent where the addresses or the mask are unknown.
     std::optional<std::uint64_t> requests;
     /// Of 32 bytes.
     std::optional<std::uint64_t> sectors;
     /// The fewest that could hold what each request moves.
     std::optional<std::uint64_t> idealSectors;
     bool isEstimate = false;
+    /// The first requests that `program` makes.
+    std::vector<ExampleRequest> examples;
+    Dim3 program{};
 };
 
+/// Stable, as in JSON: "load", "async_copy".
 std::string_view nameOf(GlobalAccess::Kind kind);
+std::string_view nameOf(GlobalAccess::Path path);
 
-/// The same for an op that moves a tile between registers and shared memory.
+/// The same for the loads, or the stores, that an op makes in shared memory.
 struct SharedAccess {
     bool isStore = false;
     std::optional<SourcePlace> source;
     OpRef op;
     std::uint32_t vectorBytes = 0;
-    /// How many passes each request takes, where 1 means no conflict. Absent if a layout is unknown.
-    std::optional<std::uint32_t> conflictWays;
+    /// The passes that a request takes, over those that it needs: 1 means no conflict.
+    std::optional<double> conflictWays;
     /// Passes over the whole launch, and those that it would take with no conflict.
     std::optional<std::uint64_t> wavefronts;
     std::optional<std::uint64_t> idealWavefronts;
@@ -56,6 +74,7 @@ struct SharedAccess {
 /// How far one launch is from the GPU's limit, and what holds it back. What is unknown is absent.
 struct KernelProfile {
     LaunchId launch{};
+    std::string name;
     /// The time that it is judged by.
     std::optional<double> ns;
     std::optional<Peaks> peaks;

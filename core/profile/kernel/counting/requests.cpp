@@ -1,0 +1,130 @@
+#include "core/profile/kernel/counting/requests.h"
+
+#include "core/profile/kernel/counting/banks.h"
+
+#include <bit>
+#include <cmath>
+
+namespace kdbg::profile {
+namespace {
+
+using triton::Layout;
+
+constexpr std::size_t kExampleRequests = 8;
+
+/// The cells at all places that the steps reach, and the numbers of those places.
+std::pair<std::vector<Layout::Cell>, std::vector<std::uint32_t>> placesAlong(std::span<const Layout::Cell> steps,
+                                                                             bool skipsCopies) {
+    std::vector<Layout::Cell> cells{0};
+    std::vector<std::uint32_t> numbers{0};
+    for (std::size_t bit = 0; bit < steps.size(); ++bit) {
+        for (std::size_t at = 0, known = skipsCopies && steps[bit] == 0 ? 0 : cells.size(); at < known; ++at) {
+            cells.push_back(cells[at] ^ steps[bit]);
+            numbers.push_back(numbers[at] | 1U << bit);
+        }
+    }
+    return {std::move(cells), std::move(numbers)};
+}
+
+void addRequest(Traffic& traffic, std::span<std::uint64_t> addresses, std::uint32_t vectorBytes) {
+    if (!std::ranges::is_sorted(addresses)) {
+        std::ranges::sort(addresses);
+    }
+    std::uint32_t vectors = 1;
+    std::uint32_t sectors = 1;
+    std::uint32_t lines = 1;
+    for (std::size_t at = 1; at < addresses.size(); ++at) {
+        const std::uint64_t change = addresses[at] ^ addresses[at - 1];
+        vectors += change != 0 ? 1 : 0;
+        sectors += change >= kSectorBytes ? 1 : 0;
+        lines += change >= kLineBytes ? 1 : 0;
+    }
+    const std::uint64_t ideal = (std::uint64_t{vectors} * vectorBytes + kSectorBytes - 1) / kSectorBytes;
+    traffic.add({1, static_cast<double>(sectors), static_cast<double>(std::min<std::uint64_t>(ideal, sectors)),
+                 static_cast<double>(lines), static_cast<double>(addresses.size())});
+}
+
+} // namespace
+
+void Traffic::add(const Traffic& other, double weight) {
+    requests += other.requests * weight;
+    sectors += other.sectors * weight;
+    idealSectors += other.idealSectors * weight;
+    lines += other.lines * weight;
+    lanes += other.lanes * weight;
+}
+
+RequestPlan::RequestPlan(const Layout& layout, std::uint32_t vectorCells, std::uint32_t elementBytes, Copies copies)
+    : m_vectorBytes(vectorCells * elementBytes) {
+    Cells registers;
+    std::ranges::remove_copy(layout.steps(Layout::Level::Register), std::back_inserter(registers), 0U);
+    const auto inVector = std::min(static_cast<std::size_t>(std::countr_zero(vectorCells)), registers.size());
+    m_instructions = placesAlong(std::span(registers).subspan(inVector), true).first;
+
+    Cells warps(layout.steps(Layout::Level::Warp).begin(), layout.steps(Layout::Level::Warp).end());
+    std::ranges::copy(layout.steps(Layout::Level::Block), std::back_inserter(warps));
+    std::tie(m_warps, m_warpNumbers) = placesAlong(warps, copies == Copies::FirstThread);
+    std::tie(m_lanes, m_laneNumbers) = placesAlong(layout.steps(Layout::Level::Lane), copies == Copies::FirstThread);
+}
+
+Layout RequestPlan::scalarLayout(std::int64_t warps) {
+    const auto zeros = [](std::int64_t count) {
+        return Cells(std::bit_width(static_cast<std::uint64_t>(std::clamp<std::int64_t>(count, 1, 1024))) - 1);
+    };
+    return *Layout::fromSteps({1}, {Cells(), zeros(kWarpLanes), zeros(warps)});
+}
+
+Traffic RequestPlan::count(Numbers addresses, Numbers mask) const {
+    Traffic traffic;
+    std::vector<std::uint64_t> active(m_lanes.size());
+    for (const Layout::Cell instruction : m_instructions) {
+        for (const Layout::Cell warp : m_warps) {
+            std::size_t lanes = 0;
+            for (const Layout::Cell lane : m_lanes) {
+                const Layout::Cell cell = instruction ^ warp ^ lane;
+                active[lanes] = static_cast<std::uint64_t>(addresses[cell]);
+                lanes += mask[cell] != 0 ? 1 : 0;
+            }
+            if (lanes > 0) {
+                addRequest(traffic, std::span(active).first(lanes), m_vectorBytes);
+            }
+        }
+    }
+    return traffic;
+}
+
+std::vector<ExampleRequest> RequestPlan::examples(Numbers addresses, Numbers mask) const {
+    std::vector<ExampleRequest> found;
+    for (std::size_t at = 0; at < m_instructions.size() * m_warps.size() && found.size() < kExampleRequests; ++at) {
+        const std::size_t instruction = at / m_warps.size();
+        const std::size_t warp = at % m_warps.size();
+        ExampleRequest request{m_warpNumbers[warp], static_cast<std::uint32_t>(instruction)};
+        for (std::size_t lane = 0; lane < m_lanes.size(); ++lane) {
+            if (const Layout::Cell cell = m_instructions[instruction] ^ m_warps[warp] ^ m_lanes[lane];
+                mask[cell] != 0) {
+                request.lanes.push_back({m_laneNumbers[lane], static_cast<std::uint64_t>(addresses[cell])});
+            }
+        }
+        if (!request.lanes.empty()) {
+            found.push_back(std::move(request));
+        }
+    }
+    return found;
+}
+
+Traffic bulkTraffic(Numbers addresses, Numbers mask, std::size_t cells, std::uint32_t elementBytes) {
+    Traffic traffic{.requests = 1};
+    std::uint64_t last = UINT64_MAX;
+    double bytes = 0;
+    for (std::size_t cell = 0; cell < cells; ++cell) {
+        if (mask[cell] != 0) {
+            const auto address = static_cast<std::uint64_t>(addresses[cell]);
+            traffic.sectors += (std::exchange(last, address) ^ address) >= kSectorBytes ? 1 : 0;
+            bytes += elementBytes;
+        }
+    }
+    traffic.idealSectors = std::ceil(bytes / kSectorBytes);
+    return traffic;
+}
+
+} // namespace kdbg::profile
