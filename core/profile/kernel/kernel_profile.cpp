@@ -13,7 +13,7 @@ constexpr double kEffortForALaunchNs = 60e6;
 
 struct Variant {
     std::once_flag once;
-    std::optional<VariantModel> model;
+    std::optional<counting::VariantModel> model;
     /// Why there is no model.
     std::string problem;
 };
@@ -80,6 +80,7 @@ KernelProfile KernelProfiler::profile(const KernelRequest& request, const Progre
     KernelProfile profile{.launch = request.launch,
                           .name = setup.kernel ? session[*setup.kernel].name : "",
                           .ns = request.ns,
+                          .count = request.count,
                           .work = request.work};
     if (!profile.ns && !launch.has(timeline::Untimed)) {
         profile.ns = static_cast<double>(launch.duration);
@@ -89,7 +90,7 @@ KernelProfile KernelProfiler::profile(const KernelRequest& request, const Progre
         profile.occupancy = occupancyOf(setup, session[*device]);
     }
     const analysis::RecordedCall* const call = m_state->callOf(request.launch);
-    std::optional<LaunchCounts> counts;
+    std::optional<counting::LaunchCounts> counts;
     if (call) {
         const Variant& variant = m_state->variantOf(call->kernel);
         try {

@@ -77,6 +77,8 @@ struct KernelProfile {
     std::string name;
     /// The time that it is judged by.
     std::optional<double> ns;
+    /// Of the launches that it stands for.
+    std::uint64_t count = 1;
     std::optional<Peaks> peaks;
     std::optional<Work> work;
     std::optional<Limit> limit;

@@ -6,7 +6,7 @@
 
 #include <numeric>
 
-namespace kdbg::profile {
+namespace kdbg::profile::counting {
 namespace {
 
 using triton::Op;
@@ -316,4 +316,4 @@ std::vector<std::int64_t> Alignment::widths(const Assumptions& assumptions) cons
     return result;
 }
 
-} // namespace kdbg::profile
+} // namespace kdbg::profile::counting

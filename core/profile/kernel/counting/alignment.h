@@ -4,7 +4,7 @@
 #include "core/triton/integers.h"
 #include "core/triton/types.h"
 
-namespace kdbg::profile {
+namespace kdbg::profile::counting {
 
 /// What Triton's compiler can prove about one axis of a tile. All three are powers of two.
 struct AxisFacts {
@@ -66,4 +66,4 @@ private:
     std::optional<std::size_t> m_mask;
 };
 
-} // namespace kdbg::profile
+} // namespace kdbg::profile::counting

@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <numeric>
 
-namespace kdbg::profile {
+namespace kdbg::profile::counting {
 namespace {
 
 using triton::Field;
@@ -95,4 +95,4 @@ std::optional<Arithmetic> arithmeticOf(const ir::Module& module, ir::OpId op) {
                       cellsIn(type.shape) * combinedCells(module, op) * (kind == Op::Fma ? 2 : 1)};
 }
 
-} // namespace kdbg::profile
+} // namespace kdbg::profile::counting

@@ -3,7 +3,7 @@
 #include "core/ir/module.h"
 #include "core/profile/kernel/work.h"
 
-namespace kdbg::profile {
+namespace kdbg::profile::counting {
 
 struct Arithmetic {
     Unit unit = Unit::F32;
@@ -18,4 +18,4 @@ std::optional<Arithmetic> arithmeticOf(const ir::Module& module, ir::OpId op);
 
 bool isMatrixProduct(const ir::Module& module, ir::OpId op);
 
-} // namespace kdbg::profile
+} // namespace kdbg::profile::counting

@@ -4,7 +4,7 @@
 #include <array>
 #include <vector>
 
-namespace kdbg::profile {
+namespace kdbg::profile::counting {
 namespace {
 
 constexpr std::uint32_t kBankCount = 32;
@@ -61,4 +61,4 @@ Wavefronts matrixWavefronts(std::span<const std::int64_t, kWarpLanes> addresses,
     return total;
 }
 
-} // namespace kdbg::profile
+} // namespace kdbg::profile::counting

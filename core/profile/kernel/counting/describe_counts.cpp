@@ -6,7 +6,7 @@
 
 #include <cmath>
 
-namespace kdbg::profile {
+namespace kdbg::profile::counting {
 namespace {
 
 using interpreter::Mark;
@@ -182,4 +182,4 @@ const session::Argument* tensorOf(const analysis::RecordedCall& call, const Acce
     return at ? &call.arguments[*at] : nullptr;
 }
 
-} // namespace kdbg::profile
+} // namespace kdbg::profile::counting

@@ -2,7 +2,7 @@
 
 #include "core/profile/kernel/counting/launch_counts.h"
 
-namespace kdbg::profile {
+namespace kdbg::profile::counting {
 
 /// Fills in the profile's work, accesses and notes.
 void describeCounts(KernelProfile& profile, const VariantModel& model, const analysis::RecordedCall& call,
@@ -11,4 +11,4 @@ void describeCounts(KernelProfile& profile, const VariantModel& model, const ana
 /// The argument that an access points into; null if that is unknown.
 const session::Argument* tensorOf(const analysis::RecordedCall& call, const AccessCounts& access);
 
-} // namespace kdbg::profile
+} // namespace kdbg::profile::counting

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-namespace kdbg::profile {
+namespace kdbg::profile::counting {
 namespace {
 
 using ByteRanges = std::vector<std::pair<std::uint64_t, std::uint64_t>>;
@@ -148,4 +148,4 @@ Footprint::Size Footprint::size() const {
     return {bytesInUnion(std::move(ranges))};
 }
 
-} // namespace kdbg::profile
+} // namespace kdbg::profile::counting

@@ -5,7 +5,7 @@
 #include <map>
 #include <unordered_set>
 
-namespace kdbg::profile {
+namespace kdbg::profile::counting {
 
 /// The bytes that a tile with regular addresses covers, from its lowest address on.
 struct Patch {
@@ -54,4 +54,4 @@ private:
     Ranges m_ranges;
 };
 
-} // namespace kdbg::profile
+} // namespace kdbg::profile::counting

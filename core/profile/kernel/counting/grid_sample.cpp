@@ -5,7 +5,7 @@
 #include <numbers>
 #include <numeric>
 
-namespace kdbg::profile {
+namespace kdbg::profile::counting {
 namespace {
 
 /// Steps of about the golden ratio cover any range evenly, and do not resonate with tiles or heads.
@@ -77,4 +77,4 @@ std::vector<std::vector<Dim3>> linesThroughGrid(const Dim3& grid, std::uint64_t 
     return lines;
 }
 
-} // namespace kdbg::profile
+} // namespace kdbg::profile::counting

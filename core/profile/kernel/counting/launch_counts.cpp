@@ -8,7 +8,7 @@
 
 #include <cmath>
 
-namespace kdbg::profile {
+namespace kdbg::profile::counting {
 namespace {
 
 /// For launches whose effort was badly underestimated.
@@ -177,4 +177,4 @@ LaunchCounts countLaunch(const VariantModel& model, const analysis::RecordedCall
     return LaunchCounter(model, call, progress).count(effortNs);
 }
 
-} // namespace kdbg::profile
+} // namespace kdbg::profile::counting

@@ -2,7 +2,7 @@
 
 #include "core/profile/kernel/counting/tally.h"
 
-namespace kdbg::profile {
+namespace kdbg::profile::counting {
 
 /// What all programs of a launch do.
 struct LaunchCounts {
@@ -23,4 +23,4 @@ struct LaunchCounts {
 LaunchCounts countLaunch(const VariantModel& model, const analysis::RecordedCall& call, double effortNs,
                          const Progress& progress = {});
 
-} // namespace kdbg::profile
+} // namespace kdbg::profile::counting

@@ -9,7 +9,7 @@
 
 #include <unordered_map>
 
-namespace kdbg::profile {
+namespace kdbg::profile::counting {
 namespace {
 
 namespace ptx = interpreter::ptx;
@@ -228,4 +228,4 @@ const PtxAccesses::Group* PtxAccesses::find(std::span<const ir::Frame> frames, F
     return nullptr;
 }
 
-} // namespace kdbg::profile
+} // namespace kdbg::profile::counting

@@ -5,7 +5,7 @@
 #include <map>
 #include <set>
 
-namespace kdbg::profile {
+namespace kdbg::profile::counting {
 
 /// The instructions of a kernel's PTX that use memory, by the place in the source that they come from. They show what
 /// the TTGIR leaves to the compiler: the width of each access, and the addresses in scratch shared memory.
@@ -37,4 +37,4 @@ private:
     std::map<std::pair<Place, Family>, Group> m_groups;
 };
 
-} // namespace kdbg::profile
+} // namespace kdbg::profile::counting

@@ -5,7 +5,7 @@
 #include <bit>
 #include <cmath>
 
-namespace kdbg::profile {
+namespace kdbg::profile::counting {
 namespace {
 
 using triton::Layout;
@@ -127,4 +127,4 @@ Traffic bulkTraffic(Numbers addresses, Numbers mask, std::size_t cells, std::uin
     return traffic;
 }
 
-} // namespace kdbg::profile
+} // namespace kdbg::profile::counting

@@ -4,7 +4,7 @@
 #include "core/profile/kernel/kernel_profile.h"
 #include "core/triton/layout.h"
 
-namespace kdbg::profile {
+namespace kdbg::profile::counting {
 
 constexpr std::uint64_t kSectorBytes = 32;
 constexpr std::uint64_t kLineBytes = 128;
@@ -58,4 +58,4 @@ private:
 /// Of one transfer by the tensor memory accelerator, which reads whole rows from L2 and involves no warp.
 Traffic bulkTraffic(Numbers addresses, Numbers mask, std::size_t cells, std::uint32_t elementBytes);
 
-} // namespace kdbg::profile
+} // namespace kdbg::profile::counting

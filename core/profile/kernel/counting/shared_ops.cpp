@@ -3,7 +3,7 @@
 #include "core/tensor/codes.h"
 #include "core/triton/operands.h"
 
-namespace kdbg::profile {
+namespace kdbg::profile::counting {
 namespace {
 
 using triton::Field;
@@ -91,4 +91,4 @@ std::vector<SharedOp> sharedOpsOf(const ir::Module& module, ir::OpId op, std::si
     return ops;
 }
 
-} // namespace kdbg::profile
+} // namespace kdbg::profile::counting

@@ -4,7 +4,7 @@
 #include "core/interpreter/values/rows.h"
 #include "core/tensor/codes.h"
 
-namespace kdbg::profile {
+namespace kdbg::profile::counting {
 namespace {
 
 using interpreter::Mark;
@@ -180,4 +180,4 @@ Traffic Tally::trafficOf(const interpreter::Moment& moment, std::size_t index, N
     return op.plan->count(addresses, mask);
 }
 
-} // namespace kdbg::profile
+} // namespace kdbg::profile::counting

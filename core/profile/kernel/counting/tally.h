@@ -4,7 +4,7 @@
 #include "core/profile/kernel/counting/footprint.h"
 #include "core/profile/kernel/counting/variant_model.h"
 
-namespace kdbg::profile {
+namespace kdbg::profile::counting {
 
 /// What a run could not follow.
 struct Doubts {
@@ -105,4 +105,4 @@ private:
     std::map<ir::ValueId, interpreter::Extent> m_extents;
 };
 
-} // namespace kdbg::profile
+} // namespace kdbg::profile::counting

@@ -6,7 +6,7 @@
 #include "core/tensor/shape.h"
 #include "core/triton/attributes.h"
 
-namespace kdbg::profile {
+namespace kdbg::profile::counting {
 namespace {
 
 using triton::Op;
@@ -172,4 +172,4 @@ void VariantModel::prepareKernel(interpreter::Demand demand) {
     }
 }
 
-} // namespace kdbg::profile
+} // namespace kdbg::profile::counting

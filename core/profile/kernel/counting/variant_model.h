@@ -6,7 +6,7 @@
 #include "core/profile/kernel/counting/arithmetic.h"
 #include "core/profile/kernel/counting/requests.h"
 
-namespace kdbg::profile {
+namespace kdbg::profile::counting {
 
 class PtxAccesses;
 
@@ -82,4 +82,4 @@ private:
     void prepareKernel(interpreter::Demand demand);
 };
 
-} // namespace kdbg::profile
+} // namespace kdbg::profile::counting
