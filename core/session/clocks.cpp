@@ -3,6 +3,7 @@
 #include "core/base/error.h"
 #include "core/base/properties.h"
 #include "core/base/text.h"
+#include "core/session/host_builder.h"
 #include "core/timeline/limits.h"
 #include "core/timeline/timeline_index.h"
 
@@ -67,6 +68,11 @@ void moveTimes(Session& session, const std::vector<std::int64_t>& shifts) {
     for (timeline::Loss& loss : session.losses) {
         move(loss.time.begin, loss.time.end, loss.process);
         loss.time.end += shifts[indexOf(loss.process)];
+    }
+    if (session.host) {
+        HostWork host = *session.host;
+        moveHostTimes(host, move);
+        session.host = std::make_shared<const HostWork>(std::move(host));
     }
 }
 

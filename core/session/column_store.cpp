@@ -4,7 +4,9 @@
 #include "core/base/error.h"
 #include "core/base/parallel.h"
 #include "core/base/units.h"
+#include "core/session/host_work.h"
 #include "core/timeline/limits.h"
+#include "core/timeline/tables.h"
 
 #include <algorithm>
 #include <array>
@@ -139,6 +141,33 @@ struct Layout<Range> {
         column<Range, &Range::lastCorrelation>("last_correlation"),
     };
 };
+
+template <>
+struct Layout<HostCall> {
+    static constexpr std::string_view kName = "host_call";
+    static constexpr std::string_view kPlural = "host calls";
+    static constexpr std::array kColumns{
+        column<HostCall, &HostCall::start>("start"),       column<HostCall, &HostCall::duration>("duration"),
+        column<HostCall, &HostCall::function>("function"), column<HostCall, &HostCall::thread>("thread"),
+        column<HostCall, &HostCall::site>("site"),         column<HostCall, &HostCall::correlation>("correlation"),
+    };
+};
+
+/// Gives the calls of a HostWork the functions of the other tables.
+struct HostCallTable {
+    HostWork& host;
+
+    std::size_t size() const { return host.calls.size(); }
+    void reserve(std::size_t count) const { timeline::reserveLarge(host.calls, count); }
+    void grow(std::size_t count) const { timeline::growLarge(host.calls, count); }
+    std::span<HostCall> edit() const { return host.calls; }
+};
+
+bool refersWithin(const HostCall& call, const HostCallTable& table) {
+    const HostWork& host = table.host;
+    return indexOf(call.function) < host.functions.size() && indexOf(call.thread) < host.threads.size() &&
+           indexOf(call.site) < host.sites.size();
+}
 
 bool refersWithin(const Launch& launch, const timeline::LaunchTable& table) {
     return indexOf(launch.setup) < table.setups().size() && indexOf(launch.track) < table.tracks().size();
@@ -318,6 +347,7 @@ void ColumnWriter<Row>::writeChunks(std::span<const Row> all, std::size_t first,
 
 template class ColumnWriter<Launch>;
 template class ColumnWriter<Range>;
+template class ColumnWriter<HostCall>;
 
 void readColumns(const Database& database, timeline::LaunchTable& launches, std::uint64_t most,
                  const Progress& progress) {
@@ -326,6 +356,14 @@ void readColumns(const Database& database, timeline::LaunchTable& launches, std:
 
 void readColumns(const Database& database, timeline::RangeTable& ranges, std::uint64_t most, const Progress& progress) {
     readRows<Range>(database, ranges, most, progress);
+}
+
+void readColumns(const Database& database, HostWork& host, std::uint64_t most, const Progress& progress) {
+    HostCallTable table{host};
+    readRows<HostCall>(database, table, most, progress);
+    if (!std::ranges::is_sorted(host.calls, {}, &HostCall::start)) {
+        database.failAsDamaged("the host's calls are out of order");
+    }
 }
 
 } // namespace kdbg::session

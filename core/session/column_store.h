@@ -8,7 +8,7 @@
 
 namespace kdbg::session {
 
-/// Stores launches or ranges as chunks of compressed columns.
+/// Stores launches, ranges or the host's calls as chunks of compressed columns.
 template <typename Row>
 class ColumnWriter {
 public:
@@ -30,5 +30,6 @@ private:
 void readColumns(const Database& database, timeline::LaunchTable& launches, std::uint64_t most,
                  const Progress& progress);
 void readColumns(const Database& database, timeline::RangeTable& ranges, std::uint64_t most, const Progress& progress);
+void readColumns(const Database& database, HostWork& host, std::uint64_t most, const Progress& progress);
 
 } // namespace kdbg::session

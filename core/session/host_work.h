@@ -92,7 +92,7 @@ struct HostOp {
     std::vector<Operand> inputs;
     /// The op that called it, as aten::linear calls aten::addmm. It comes earlier in HostWork::ops.
     std::optional<HostOpId> caller;
-    /// For HLO: `hlo_module`, `opcode`, `op_name`, and the `document` and `line` of the instruction.
+    /// For HLO: `hlo_module`, `opcode`, `op_name`, and the instruction's `document`, by its hash, and `line`.
     Properties properties;
 
     bool operator==(const HostOp&) const = default;

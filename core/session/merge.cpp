@@ -1,5 +1,6 @@
 #include "core/base/finding_kinds.h"
 #include "core/session/clocks.h"
+#include "core/session/host_builder.h"
 #include "core/session/session.h"
 
 #include <fmt/format.h>
@@ -45,6 +46,7 @@ public:
         mergeKernels();
         mergeDocuments();
         mergeSources();
+        mergeHostWork();
         mergeLaunches();
         mergeRanges();
         mergeFindings();
@@ -135,10 +137,19 @@ private:
         }
     }
 
+    void mergeHostWork() {
+        if (m_from.host) {
+            HostWorkBuilder builder = m_into.host ? HostWorkBuilder(*m_into.host) : HostWorkBuilder();
+            m_sites = builder.addAll(*m_from.host, m_into.processes.size());
+            m_into.host = builder.finish();
+        }
+    }
+
     void mergeLaunches() {
         std::vector<timeline::SetupId> setups;
         for (timeline::Setup setup : m_from.launches.setups()) {
             setup.kernel = mapped(setup.kernel);
+            setup.site = setup.site ? std::optional(m_sites[indexOf(*setup.site)]) : std::nullopt;
             setups.push_back(m_into.launches.intern(setup));
         }
         std::vector<timeline::TrackId> tracks;
@@ -180,6 +191,7 @@ private:
     std::size_t m_firstLaunch;
     std::vector<KernelId> m_kernels;
     std::vector<DocumentId> m_documents;
+    std::vector<SiteId> m_sites;
 };
 
 } // namespace

@@ -7,7 +7,9 @@
 #include "core/session/content_store.h"
 #include "core/session/file_locks.h"
 #include "core/session/format_1.h"
+#include "core/session/host_store.h"
 #include "core/session/redaction.h"
+#include "core/session/row_reader.h"
 #include "core/session/schema.h"
 #include "core/session/session_file.h"
 #include "core/session/size_limits.h"
@@ -86,9 +88,9 @@ void checkHeader(std::string_view file, const std::string& name) {
 }
 
 /// Checks every reference as it reads, so that no id in a Session points outside it.
-class Reader {
+class Reader : RowReader {
 public:
-    explicit Reader(Database database) : m_database(std::move(database)), m_contents(readContents(m_database)) {}
+    explicit Reader(Database database) : RowReader(std::move(database)), m_contents(readContents(m_database)) {}
 
     Session read(const Progress& progress) {
         Statement row = m_database.prepare("SELECT lost FROM session");
@@ -96,7 +98,9 @@ public:
         m_session.lost = static_cast<std::uint64_t>(row.integer(0));
         readMachines();
         readCode();
-        readSetups();
+        const StoredHostWork host = readHostWork(m_database, m_session.processes.size(), roomForRows(), progress);
+        m_session.host = host.work;
+        readSetups(host);
         readColumns(m_database, m_session.launches, roomForRows(), progress);
         readRanges(progress);
         readLosses();
@@ -117,48 +121,6 @@ public:
 
 private:
     bool isFormat1() const { return !m_database.hasTable("finding"); }
-
-    void require(bool holds, std::string_view otherwise) const {
-        if (!holds) {
-            m_database.failAsDamaged(otherwise);
-        }
-    }
-
-    /// Calls `read` for each row of a table whose ids must count from 0. The id is the last column.
-    void forEachRow(std::string_view table, std::string_view columns,
-                    const std::function<void(const Statement&)>& read) const {
-        Statement row = m_database.prepare(fmt::format("SELECT {}, id FROM {} ORDER BY id", columns, table));
-        const auto idColumn = static_cast<int>(std::ranges::count(columns, ',') + 1);
-        for (std::int64_t id = 0; row.step(); ++id) {
-            if (row.integer(idColumn) != id) {
-                m_database.failAsDamaged(fmt::format("{} {} is missing", table, id));
-            }
-            read(row);
-        }
-    }
-
-    std::size_t indexBelow(const Statement& row, int column, std::size_t count) const {
-        const auto index = static_cast<std::size_t>(row.integer(column));
-        require(!row.isNull(column) && index < count, "a row refers to another that is missing");
-        return index;
-    }
-
-    template <typename Id>
-    std::optional<Id> optionalId(const Statement& row, int column, std::size_t count) const {
-        return row.isNull(column) ? std::nullopt : std::optional(static_cast<Id>(indexBelow(row, column, count)));
-    }
-
-    template <typename Number>
-    static std::optional<Number> optionalNumber(const Statement& row, int column) {
-        return row.isNull(column) ? std::nullopt : std::optional(static_cast<Number>(row.integer(column)));
-    }
-
-    template <typename Enum>
-    Enum enumNamed(std::span<const std::string_view> names, std::string_view name) const {
-        const auto found = std::ranges::find(names, name);
-        require(found != names.end(), "a launch or a tensor is of an unknown kind");
-        return static_cast<Enum>(found - names.begin());
-    }
 
     BlobPtr content(const Statement& row, int column) const {
         const auto found = m_contents.find(row.integer(column));
@@ -182,7 +144,7 @@ private:
     }
 
     std::uint64_t roomForRows() const {
-        return kRowAllowance.mostIn(m_database.fileSize()) - m_session.launches.size();
+        return kRowAllowance.mostIn(m_database.fileSize()) - m_session.launches.size() - compressedHostRows(m_session);
     }
 
     std::optional<OpRef> optionalOp(const Statement& row, int column) const {
@@ -242,7 +204,7 @@ private:
         }
     }
 
-    void readSetups() {
+    void readSetups(const StoredHostWork& host) {
         timeline::LaunchTable& launches = m_session.launches;
         forEachRow("track", "process, device, stream", [&](const Statement& row) {
             const timeline::Track track{static_cast<ProcessId>(indexBelow(row, 0, m_session.processes.size())),
@@ -254,17 +216,18 @@ private:
         forEachRow("setup",
                    "kind, variant, grid, block, cluster, registers, shared_bytes, local_bytes, bytes, direction",
                    [&](const Statement& row) {
-                       const timeline::Setup setup{enumNamed<timeline::LaunchKind>(kLaunchKinds, row.view(0)),
-                                                   optionalKernel(row, 1),
-                                                   optionalDim3(row, 2),
-                                                   optionalDim3(row, 3),
-                                                   optionalDim3(row, 4),
-                                                   optionalNumber<std::uint32_t>(row, 5),
-                                                   optionalNumber<std::uint32_t>(row, 6),
-                                                   optionalNumber<std::uint32_t>(row, 7),
-                                                   optionalNumber<std::uint64_t>(row, 8),
-                                                   row.text(9)};
+                       timeline::Setup setup{enumNamed<timeline::LaunchKind>(kLaunchKinds, row.view(0)),
+                                             optionalKernel(row, 1),
+                                             optionalDim3(row, 2),
+                                             optionalDim3(row, 3),
+                                             optionalDim3(row, 4),
+                                             optionalNumber<std::uint32_t>(row, 5),
+                                             optionalNumber<std::uint32_t>(row, 6),
+                                             optionalNumber<std::uint32_t>(row, 7),
+                                             optionalNumber<std::uint64_t>(row, 8),
+                                             row.text(9)};
                        const std::size_t expected = launches.setups().size();
+                       setup.site = host.siteOfSetup(expected);
                        require(indexOf(launches.intern(setup)) == expected, "a launch setup is there twice");
                    });
     }
@@ -473,7 +436,6 @@ private:
         }
     }
 
-    Database m_database;
     std::map<std::int64_t, BlobPtr> m_contents;
     /// The contents that documents and sources use, and their size.
     std::map<BlobPtr, BlobPtr> m_texts;

@@ -2,6 +2,7 @@
 #include "core/session/column_store.h"
 #include "core/session/content_store.h"
 #include "core/session/file_locks.h"
+#include "core/session/host_store.h"
 #include "core/session/schema.h"
 #include "core/session/session_file.h"
 #include "core/session/size_limits.h"
@@ -36,8 +37,9 @@ std::uint64_t leastFileSizeOf(const Session& session) {
     for (const Output& each : session.outputs) {
         output += each.text->size();
     }
-    return std::max(kRowAllowance.leastFileFor(session.launches.size() + session.ranges.size()),
-                    kTextAllowance.leastFileFor(std::max(text, std::min(output, kLargestText))));
+    return std::max(
+        kRowAllowance.leastFileFor(session.launches.size() + session.ranges.size() + compressedHostRows(session)),
+        kTextAllowance.leastFileFor(std::max(text, std::min(output, kLargestText))));
 }
 
 Database createDatabase(const OutputFile& file, const fs::path& path) {
@@ -93,6 +95,7 @@ public:
         writeRangeNames(session.ranges);
         m_ranges.finish(session.ranges.all(), progress);
         writeLosses(session);
+        writeHostWork(m_database, session, progress);
         appendBookmarks(m_database, session.bookmarks);
         m_contents.keepOnly(m_usedContents);
         padTo(leastFileSizeOf(session));

@@ -21,7 +21,7 @@ struct Allowance {
     }
 };
 
-/// Launches and ranges together.
+/// Launches, ranges and the host's calls together.
 constexpr Allowance kRowAllowance{2'000'000, 4};
 /// In bytes: once for all distinct documents and sources, and once for all output.
 constexpr Allowance kTextAllowance{32 << 20, 256};
