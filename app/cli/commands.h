@@ -16,6 +16,7 @@ using Action = std::function<int()>;
 // Each adds its description and options to `command`.
 Action defineCapture(CLI::App& command);
 Action defineImport(CLI::App& command);
+Action defineProfile(CLI::App& command);
 Action defineReport(CLI::App& command);
 Action defineFindings(CLI::App& command);
 Action defineIr(CLI::App& command);

@@ -29,6 +29,7 @@ struct Command {
 constexpr auto kCommands = std::to_array<Command>({
     {"capture", defineCapture},
     {"import", defineImport},
+    {"profile", defineProfile},
     {"report", defineReport},
     {"findings", defineFindings},
     {"ir", defineIr},

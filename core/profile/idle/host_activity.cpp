@@ -1,0 +1,258 @@
+#include "core/profile/idle/host_activity.h"
+
+#include "core/profile/idle/builds.h"
+
+#include <algorithm>
+#include <limits>
+#include <unordered_set>
+
+namespace kdbg::profile {
+namespace {
+
+using session::HostCall;
+using session::HostCallKind;
+using Layer = std::vector<BlamedTime>;
+
+/// Up to this size, what a copy to the host costs is the wait, and pinned memory would not help.
+constexpr std::uint64_t kLargestReadBack = 256 << 10;
+
+/// Of stretches that overlap, the one that began first keeps the time.
+Layer withoutOverlaps(Layer layer) {
+    const auto beginOf = [](const BlamedTime& each) { return each.time.begin; };
+    if (!std::ranges::is_sorted(layer, {}, beginOf)) {
+        std::ranges::stable_sort(layer, {}, beginOf);
+    }
+    std::int64_t until = std::numeric_limits<std::int64_t>::min();
+    for (BlamedTime& each : layer) {
+        each.time.begin = std::max(each.time.begin, until);
+        until = std::max(until, each.time.end);
+    }
+    std::erase_if(layer, [](const BlamedTime& each) { return each.time.length() <= 0; });
+    return layer;
+}
+
+/// All of `top`, and what it leaves of `bottom`. Neither has overlaps.
+Layer laidOver(const Layer& top, const Layer& bottom) {
+    Layer both;
+    both.reserve(top.size() + bottom.size());
+    auto upper = top.begin();
+    for (BlamedTime lower : bottom) {
+        lower.time.begin = both.empty() ? lower.time.begin : std::max(lower.time.begin, both.back().time.end);
+        for (; upper != top.end() && upper->time.begin < lower.time.end; ++upper) {
+            if (upper->time.begin > lower.time.begin) {
+                both.push_back({{lower.time.begin, upper->time.begin}, lower.blame});
+            }
+            both.push_back(*upper);
+            lower.time.begin = std::max(lower.time.begin, upper->time.end);
+        }
+        if (lower.time.length() > 0) {
+            both.push_back(lower);
+        }
+    }
+    both.insert(both.end(), upper, top.end());
+    return both;
+}
+
+/// From the end of the program's launch before each run of trials to the start of its next.
+Layer tuningAroundTrials(const timeline::LaunchTable& table, const GpuRun& run) {
+    Layer layer;
+    for (const LaunchId trial : run.trials) {
+        if (!layer.empty() && table[trial].start < layer.back().time.end) {
+            continue;
+        }
+        const auto next = std::ranges::upper_bound(run.launches, table[trial].start, {},
+                                                   [&](LaunchId id) { return table[id].start; });
+        layer.push_back({{next == run.launches.begin() ? run.time.begin : table[next[-1]].end(),
+                          next == run.launches.end() ? run.time.end : table[*next].start},
+                         {IdleCause::Compilation, IdleDetail::Tuning}});
+    }
+    return layer;
+}
+
+class HostReader {
+public:
+    HostReader(const Recording& recording, const GpuRun& run)
+        : m_recording(recording), m_host(*recording.session.host), m_run(run), m_lastCall(m_host.threads.size()) {}
+
+    /// The layers, of which an earlier one explains a moment better than a later one.
+    std::vector<Layer> read(std::vector<BlamedTime>& waits) {
+        findReadBacks();
+        findSamples();
+        std::int64_t silentFrom = m_run.time.begin;
+        for (std::size_t position = 0; position < m_host.calls.size(); ++position) {
+            const HostCall& call = m_host.calls[position];
+            if (m_host[call.thread].process != m_run.process) {
+                continue;
+            }
+            readCall(position, waits);
+            if (const HostCallKind kind = kindOf(call);
+                kind != HostCallKind::Own && kind != HostCallKind::GarbageCollection) {
+                if (call.start - silentFrom > kLongestDispatch) {
+                    readSilence({silentFrom, call.start}, call);
+                }
+                silentFrom = std::max(silentFrom, call.end());
+            }
+        }
+        for (const session::Tuning& tuning : m_host.tunings) {
+            if (m_host[tuning.thread].process == m_run.process) {
+                m_tuning.push_back(
+                    {{tuning.start, tuning.end()}, {IdleCause::Compilation, IdleDetail::Tuning, tuning.site}});
+            }
+        }
+        for (const session::Compilation& build : buildsOf(m_recording, m_run)) {
+            m_builds.push_back({{build.start, build.end()}, {IdleCause::Compilation, IdleDetail::None, build.site}});
+        }
+        std::vector<Layer> layers;
+        for (Layer* layer : {&m_own, &m_builds, &m_tuning, &m_calls, &m_sampled, &m_silences}) {
+            layers.push_back(std::move(*layer));
+        }
+        return layers;
+    }
+
+private:
+    HostCallKind kindOf(const HostCall& call) const { return m_host[call.function].kind; }
+
+    void findReadBacks() {
+        for (const LaunchId id : m_run.launches) {
+            const timeline::Setup& setup = m_recording.session.launches.setupOf(id);
+            if (setup.kind == timeline::LaunchKind::Copy && setup.direction == "device to host" &&
+                setup.bytes.value_or(0) <= kLargestReadBack && m_recording.issuerOf(id)) {
+                m_readBacks.insert(*m_recording.issuerOf(id));
+            }
+        }
+    }
+
+    void findSamples() {
+        for (const session::HostSample& sample : m_host.samples) {
+            if (m_host[sample.thread].process == m_run.process) {
+                m_samples[sample.thread].push_back(&sample);
+            }
+        }
+    }
+
+    std::optional<Blame> blameOfCall(std::size_t position) const {
+        const HostCall& call = m_host.calls[position];
+        const auto blame = [&](IdleCause cause, IdleDetail detail = {}) { return Blame{cause, detail, call.site}; };
+        switch (kindOf(call)) {
+        case HostCallKind::PageableCopy:
+            return blame(m_readBacks.contains(position) ? IdleCause::HostSync : IdleCause::PageableCopy);
+        case HostCallKind::BlockingCopy:
+        case HostCallKind::Sync: return blame(IdleCause::HostSync);
+        case HostCallKind::Allocate:
+        case HostCallKind::Free: return blame(IdleCause::Allocation);
+        case HostCallKind::Load:
+        case HostCallKind::Setup: return blame(IdleCause::Compilation, IdleDetail::Loading);
+        case HostCallKind::GarbageCollection: return blame(IdleCause::HostWork, IdleDetail::GarbageCollection);
+        case HostCallKind::Own: return blame(IdleCause::Recording);
+        default: return std::nullopt;
+        }
+    }
+
+    void readCall(std::size_t position, std::vector<BlamedTime>& waits) {
+        const HostCall& call = m_host.calls[position];
+        const HostCallKind kind = kindOf(call);
+        const std::optional<std::size_t> previous = std::exchange(m_lastCall[indexOf(call.thread)], position);
+        const std::optional<Blame> blame = blameOfCall(position);
+        if (!blame) {
+            return;
+        }
+        BlamedTime time{{call.start, call.end()}, *blame};
+        // PyTorch makes a blocking copy of two calls: one that may return at once, and a wait.
+        if (kind == HostCallKind::Sync && previous && isSameOp(m_host.calls[*previous], call)) {
+            time.time.begin = m_host.calls[*previous].start;
+            time.blame = blameOfCall(*previous).value_or(*blame);
+        }
+        const IdleCause cause = time.blame.cause;
+        if (cause == IdleCause::HostSync || cause == IdleCause::PageableCopy || kind == HostCallKind::Free) {
+            time.blame.cause = isOfCollective(call.site) ? IdleCause::Collective : cause;
+            waits.push_back(time);
+        }
+        (kind == HostCallKind::Own ? m_own : m_calls).push_back(time);
+    }
+
+    bool isSameOp(const HostCall& copy, const HostCall& wait) const {
+        const bool isCopy = kindOf(copy) == HostCallKind::Copy || kindOf(copy) == HostCallKind::PageableCopy;
+        return isCopy && wait.start - copy.end() < kLongestDispatch && m_host[copy.site].op == m_host[wait.site].op &&
+               m_host[copy.site].stack == m_host[wait.site].stack;
+    }
+
+    bool isOfCollective(SiteId site) const {
+        const std::string_view op = m_recording.origins[site].op;
+        return op.starts_with("c10d::") || op.starts_with("gloo:") || op.starts_with("_c10d_functional::");
+    }
+
+    const Blame& blameOfSample(SiteId site) {
+        const auto [entry, isNew] = m_sampleBlames.try_emplace(site, Blame{IdleCause::HostWork, {}, site});
+        if (!isNew) {
+            return entry->second;
+        }
+        const std::vector<session::FrameId> frames = m_host.framesOf(m_host[site].stack);
+        const auto isIn = [&](std::string_view part) {
+            return [this, part](session::FrameId frame) { return m_host[frame].file.find(part) != std::string::npos; };
+        };
+        if (isOfCollective(site) || std::ranges::any_of(frames, isIn("torch/distributed/distributed_c10d"))) {
+            entry->second.cause = IdleCause::Collective;
+        } else if (std::ranges::any_of(frames, isIn("torch/utils/data/"))) {
+            entry->second.detail = IdleDetail::DataLoader;
+        }
+        return entry->second;
+    }
+
+    /// The thread that makes the next call is the one that the GPU waits for.
+    void readSilence(timeline::TimeRange time, const HostCall& next) {
+        m_silences.push_back({time, {IdleCause::HostWork, IdleDetail::Unsampled, next.site}});
+        const auto own = m_samples.find(next.thread);
+        if (own == m_samples.end()) {
+            return;
+        }
+        auto sample = std::ranges::upper_bound(own->second, time.begin, {}, &session::HostSample::end);
+        const std::size_t before = m_sampled.size();
+        // Sampling begins late and ends early, so each sample stands for the time up to the next.
+        for (std::int64_t from = time.begin; sample != own->second.end() && (*sample)->start < time.end; ++sample) {
+            m_sampled.push_back({{from, std::min((*sample)->end(), time.end)}, blameOfSample((*sample)->site)});
+            from = m_sampled.back().time.end;
+        }
+        if (m_sampled.size() > before) {
+            m_sampled.back().time.end = time.end;
+        }
+    }
+
+    const Recording& m_recording;
+    const session::HostWork& m_host;
+    const GpuRun& m_run;
+    /// Positions in the host's calls.
+    std::unordered_set<std::size_t> m_readBacks;
+    std::vector<std::optional<std::size_t>> m_lastCall;
+    std::map<session::HostThreadId, std::vector<const session::HostSample*>> m_samples;
+    std::map<SiteId, Blame> m_sampleBlames;
+    Layer m_own;
+    Layer m_builds;
+    Layer m_tuning;
+    Layer m_calls;
+    Layer m_sampled;
+    Layer m_silences;
+};
+
+} // namespace
+
+HostActivity hostActivityOf(const Recording& recording, const GpuRun& run) {
+    HostActivity activity;
+    std::vector<Layer> layers(1);
+    if (recording.session.host) {
+        layers = HostReader(recording, run).read(activity.waits);
+    } else {
+        for (const session::Compilation& build : buildsOf(recording, run)) {
+            layers.front().push_back({{build.start, build.end()}, {IdleCause::Compilation}});
+        }
+    }
+    if (!recording.session.host || recording.session.host->tunings.empty()) {
+        layers.insert(layers.begin() + (recording.session.host ? 2 : 0),
+                      tuningAroundTrials(recording.session.launches, run));
+    }
+    for (Layer& layer : layers) {
+        activity.stretches = laidOver(activity.stretches, withoutOverlaps(std::move(layer)));
+    }
+    return activity;
+}
+
+} // namespace kdbg::profile

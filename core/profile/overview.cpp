@@ -1,0 +1,162 @@
+#include "core/profile/overview.h"
+
+#include "core/analysis/launches/launch_names.h"
+#include "core/base/units.h"
+#include "core/profile/groups.h"
+#include "core/profile/ranks.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <numeric>
+
+namespace kdbg::profile {
+namespace {
+
+std::string durationText(std::int64_t ns) {
+    return formatDuration(static_cast<double>(ns));
+}
+
+std::string describeStartUp(const GpuRun& run, const GpuTime& time) {
+    const std::int64_t length = run.time.length() - run.steadyNs();
+    std::vector<std::pair<std::int64_t, std::string_view>> parts{{time.otherBusy, "GPU busy"}};
+    for (std::size_t cause = 0; cause < kIdleCauseCount; ++cause) {
+        if (static_cast<IdleCause>(cause) != IdleCause::Unknown) {
+            parts.emplace_back(time.otherIdle[cause], describe(static_cast<IdleCause>(cause)));
+        }
+    }
+    std::ranges::sort(parts, std::greater());
+    std::vector<std::string> words;
+    for (const auto& [ns, what] : std::span(parts).first(3)) {
+        if (20 * ns >= length && ns > 0) {
+            words.push_back(fmt::format("{} {}", what, durationText(ns)));
+        }
+    }
+    const std::int64_t before = run.steady.front().begin - run.time.begin;
+    return fmt::format("{}{}{}{}", durationText(before),
+                       20 * (length - before) > length
+                           ? fmt::format(", and {} outside the loop later", durationText(length - before))
+                           : "",
+                       words.empty() ? "" : ": ", fmt::join(words, ", "));
+}
+
+std::string describeLoop(const Recording& recording, const Loop& loop) {
+    const std::string place = analysis::describePlace(recording.originOf(loop.first).source);
+    return fmt::format("{}: {} of {}, {} each{}{}", durationText(loop.steady().length()),
+                       formatCount(loop.steadySteps(), "step"), formatDuration(loop.medianStep()),
+                       formatCount(loop.launchesPerStep, "launch", "launches"), place.empty() ? "" : ", from " + place,
+                       loop.warmUp == 0 ? "" : fmt::format(", after {} to warm up", loop.warmUp));
+}
+
+std::vector<TimeShare> sharesOf(const Profile& profile) {
+    std::vector<TimeShare> shares(1 + kIdleCauseCount);
+    std::int64_t all = 0;
+    for (std::size_t run = 0; run < profile.times.size(); ++run) {
+        all += profile.recording.runs[run].steadyNs();
+        shares.front().ns += profile.times[run].steadyBusy;
+        for (std::size_t cause = 0; cause < kIdleCauseCount; ++cause) {
+            shares[1 + cause].cause = static_cast<IdleCause>(cause);
+            shares[1 + cause].ns += profile.times[run].steadyIdle[cause];
+        }
+    }
+    for (const IdleGroup& group : groupIdleTime(profile)) {
+        if (TimeShare& share = shares[1 + indexOf(group.cause)];
+            share.where.empty() && group.cause != IdleCause::Unknown) {
+            share.where = 3 * group.ns >= share.ns ? analysis::describeLines(group.origin)
+                                                   : analysis::describePlace(group.origin.source);
+        }
+    }
+    for (TimeShare& share : shares) {
+        share.share = static_cast<double>(share.ns) / static_cast<double>(std::max<std::int64_t>(all, 1));
+    }
+    std::ranges::stable_sort(std::span(shares).subspan(1), std::greater(), &TimeShare::ns);
+    std::erase_if(shares, [](const TimeShare& share) { return share.cause && share.ns == 0; });
+    return shares;
+}
+
+std::vector<std::string> notesOn(const Profile& profile) {
+    std::vector<std::string> notes;
+    const Attribution known = attributionOf(profile);
+    if (!profile.recording.session.host) {
+        notes.emplace_back(
+            "The host's side was not recorded, so the causes of idle time are inferred, and most ops and "
+            "lines are unknown. Record with kdbg profile -- COMMAND.");
+    } else if (100 * known.withBoth < 95 * known.launches) {
+        notes.push_back(fmt::format("Of {}, {} have a known op and {} a known line.{}",
+                                    formatCount(known.launches, "launch", "launches"), formatCount(known.withOp),
+                                    formatCount(known.withLine),
+                                    profile.recording.session.properties.contains("command")
+                                        ? ""
+                                        : " A PyTorch trace needs record_shapes=True and with_stack=True."));
+    }
+    if (const auto left =
+            std::ranges::count_if(profile.kernels, [](const KernelTotal& kernel) { return !kernel.model; });
+        left > 0) {
+        notes.push_back(fmt::format("{} of least cost were not modelled; choose one with --kernel.",
+                                    formatCount(static_cast<std::uint64_t>(left), "kernel")));
+    }
+    return notes;
+}
+
+} // namespace
+
+std::string TimeShare::label() const {
+    return cause ? fmt::format("idle: {}", describe(*cause)) : "GPU busy";
+}
+
+Overview::Overview(const Profile& profile) {
+    const Recording& recording = profile.recording;
+    if (recording.runs.empty()) {
+        notes.emplace_back("No launch with a time was recorded, so there is nothing to profile.");
+        return;
+    }
+    const GpuRun& run = recording.runs.front();
+    if (100 * (run.time.length() - run.steadyNs()) > run.time.length()) {
+        phases.emplace_back("Start-up", describeStartUp(run, profile.times.front()));
+    }
+    for (const Loop& loop : run.loops) {
+        phases.emplace_back("Steady state", describeLoop(recording, loop));
+    }
+    if (run.loops.empty()) {
+        phases.emplace_back("Run", fmt::format("{} and {}, not divided into steps", durationText(run.steadyNs()),
+                                               formatCount(run.launches.size(), "launch", "launches")));
+    }
+    shares = sharesOf(profile);
+    if (std::ranges::all_of(recording.runs, [](const GpuRun& each) { return each.loops.size() == 1; })) {
+        steps = std::transform_reduce(recording.runs.begin(), recording.runs.end(), std::size_t{0}, std::plus(),
+                                      std::mem_fn(&GpuRun::steadySteps));
+    }
+    if (const std::optional<Straggler> slowest = findStraggler(profile)) {
+        const GpuRun& slow = recording.runs[slowest->run];
+        const std::string name = analysis::nameOf(recording.session, slow.process);
+        straggler = fmt::format(
+            "The others wait for {}: they spend {:.0f}% of their time longer in collectives than it does.",
+            name.empty() ? analysis::nameOf(recording.session, slow.process, slow.device) : name, 100 * slowest->share);
+    }
+    notes = notesOn(profile);
+}
+
+std::string Overview::describeTime(std::int64_t ns) const {
+    return formatDuration(static_cast<double>(ns) / static_cast<double>(std::max<std::size_t>(steps, 1)));
+}
+
+std::string Overview::describeCount(std::uint64_t count) const {
+    const std::size_t divisor = std::max<std::size_t>(steps, 1);
+    return count % divisor == 0 || count > 10 * divisor
+               ? formatCount((count + divisor / 2) / divisor)
+               : fmt::format("{:.2g}", static_cast<double>(count) / static_cast<double>(divisor));
+}
+
+Attribution attributionOf(const Profile& profile) {
+    Attribution known;
+    for (std::uint32_t id = 0; const SetupTotal& setup : profile.setups) {
+        const analysis::LaunchOrigin& origin = profile.recording.origins[timeline::SetupId{id++}];
+        known.launches += setup.whole.launches;
+        known.withOp += origin.op.empty() ? 0 : setup.whole.launches;
+        known.withLine += origin.source ? setup.whole.launches : 0;
+        known.withBoth += origin.source && !origin.op.empty() ? setup.whole.launches : 0;
+    }
+    return known;
+}
+
+} // namespace kdbg::profile

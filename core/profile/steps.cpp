@@ -1,0 +1,232 @@
+#include "core/profile/steps.h"
+
+#include "core/profile/periods.h"
+#include "core/session/host_work.h"
+#include "core/timeline/sorting.h"
+
+#include <algorithm>
+#include <bit>
+#include <unordered_map>
+
+namespace kdbg::profile {
+namespace {
+
+/// Of a run's weight, which is 1 in all: half for the number of launches, and half for their time.
+constexpr double kLightestLoop = 0.1;
+/// Programs load and initialise their weights with these, layer by layer, which is no step.
+constexpr double kWeightOfSetUp = 0.01;
+constexpr auto kSetUpKernels = std::to_array<std::string_view>({"distribution_", "FillFunctor"});
+
+template <typename Key>
+std::uint32_t tokenIn(std::map<Key, std::uint32_t>& tokens, const Key& key) {
+    return tokens.try_emplace(key, static_cast<std::uint32_t>(tokens.size())).first->second;
+}
+
+/// What the launches of one setup have in common with others.
+struct SetupTokens {
+    /// The line and the op, or else the kernel's name and its grid. Shapes may change from step to step.
+    std::uint32_t place = 0;
+    std::uint32_t name = 0;
+    bool isSetUp = false;
+};
+
+std::vector<SetupTokens> tokensOfSetups(const Recording& recording) {
+    const session::Session& session = recording.session;
+    std::map<std::string_view, std::uint32_t> names;
+    std::vector<SetupTokens> kernels;
+    for (const session::Kernel& kernel : session.kernels) {
+        const auto isInName = [&](std::string_view part) { return kernel.name.find(part) != std::string::npos; };
+        kernels.push_back(
+            {0, tokenIn<std::string_view>(names, kernel.name), std::ranges::any_of(kSetUpKernels, isInName)});
+    }
+    using Place =
+        std::tuple<std::optional<session::StackId>, std::uintptr_t, std::uintptr_t, bool, bool, std::uint32_t, Dim3>;
+    std::map<Place, std::uint32_t> places;
+    std::vector<SetupTokens> tokens;
+    for (std::uint32_t id = 0; const timeline::Setup& setup : session.launches.setups()) {
+        SetupTokens own = setup.kernel ? kernels[indexOf(*setup.kernel)]
+                                       : SetupTokens{0, tokenIn<std::string_view>(names, setup.direction), true};
+        const analysis::LaunchOrigin& origin = recording.origins[timeline::SetupId{id++}];
+        const auto stack = setup.site && session.host ? (*session.host)[*setup.site].stack : std::nullopt;
+        const bool isPlaced = stack && !origin.op.empty();
+        own.place = tokenIn(places, Place(stack, std::bit_cast<std::uintptr_t>(origin.op.data()),
+                                          std::bit_cast<std::uintptr_t>(origin.module.data()), origin.isBackward,
+                                          origin.beginsCall, isPlaced ? 0 : own.name,
+                                          isPlaced ? Dim3{} : setup.grid.value_or(Dim3{})));
+        tokens.push_back(own);
+    }
+    return tokens;
+}
+
+class LoopFinder {
+public:
+    LoopFinder(const Recording& recording, const GpuRun& run)
+        : m_recording(recording), m_table(recording.session.launches), m_run(run), m_order(run.launches) {
+        // The host's order, since streams may overtake each other differently in each step.
+        timeline::sortNearlySorted(std::span(m_order), [&](LaunchId a, LaunchId b) {
+            return m_table[a].correlation < m_table[b].correlation;
+        });
+    }
+
+    std::vector<Loop> find() {
+        if (const Repetition marked = markedSteps(); !marked.starts.empty()) {
+            return {timed(marked)};
+        }
+        tokenise();
+        search(0, m_order.size());
+        std::vector<Loop> loops;
+        for (auto found = m_found.begin(); found != m_found.end(); ++found) {
+            if (std::none_of(found + 1, m_found.end(),
+                             [&](const Repetition& later) { return warmsUp(*found, later); })) {
+                loops.push_back(timed(*found));
+                loops.back().warmUp = warmUpOf(loops.back());
+            }
+        }
+        return loops;
+    }
+
+private:
+    /// torch.profiler's schedule records only a few steps, after the warm-up, and gives each a range.
+    Repetition markedSteps() const {
+        const session::Session& session = m_recording.session;
+        std::vector<std::int64_t> begins;
+        for (const timeline::Range& range : session.host ? session.ranges.all() : std::span<const timeline::Range>()) {
+            const timeline::RangeLabel& label = session.ranges.labelOf(range);
+            if (label.name.starts_with("ProfilerStep#") && label.category != "gpu_user_annotation" &&
+                session.ranges.trackOf(range).process == m_run.process) {
+                begins.push_back(range.start);
+            }
+        }
+        std::ranges::sort(begins);
+        Repetition steps;
+        auto next = begins.begin();
+        for (std::uint32_t position = 0; position < m_order.size() && next != begins.end(); ++position) {
+            const std::optional<std::size_t> call = m_recording.issuerOf(m_order[position]);
+            if (call && session.host->calls[*call].start >= *next) {
+                steps.starts.push_back(position);
+                next = std::upper_bound(next, begins.end(), session.host->calls[*call].start);
+            }
+        }
+        if (!steps.starts.empty()) {
+            steps.period = static_cast<std::uint32_t>((m_order.size() - steps.starts.front()) / steps.starts.size());
+            steps.starts.push_back(static_cast<std::uint32_t>(m_order.size()));
+        }
+        return steps;
+    }
+
+    void tokenise() {
+        const std::vector<SetupTokens> setups = tokensOfSetups(m_recording);
+        const auto shareOf = [&](const timeline::Launch& launch) {
+            return setups[indexOf(launch.setup)].isSetUp ? kWeightOfSetUp : 1;
+        };
+        double count = 0;
+        double time = 1;
+        for (const LaunchId id : m_order) {
+            count += shareOf(m_table[id]);
+            time += shareOf(m_table[id]) * static_cast<double>(m_table[id].duration);
+        }
+        std::unordered_map<std::uint64_t, std::uint32_t> nodes;
+        m_weightBefore.push_back(0);
+        for (const LaunchId id : m_order) {
+            const timeline::Launch& launch = m_table[id];
+            const auto newNode = static_cast<std::uint32_t>(setups.size() + nodes.size());
+            m_places.push_back(launch.graphNode == 0 ? setups[indexOf(launch.setup)].place
+                                                     : nodes.try_emplace(launch.graphNode, newNode).first->second);
+            m_names.push_back(setups[indexOf(launch.setup)].name);
+            m_weightBefore.push_back(m_weightBefore.back() +
+                                     shareOf(launch) * (1 / count + static_cast<double>(launch.duration) / time) / 2);
+        }
+    }
+
+    /// Finds the heaviest loop between the positions, and then those before and after it.
+    void search(std::size_t begin, std::size_t end) {
+        const double weight = m_weightBefore[end] - m_weightBefore[begin];
+        if (weight < kLightestLoop) {
+            return;
+        }
+        const auto repetitionIn = [&](const std::vector<std::uint32_t>& tokens) {
+            return findRepetition(std::span(tokens).subspan(begin, end - begin),
+                                  std::span(m_weightBefore).subspan(begin, end - begin + 1));
+        };
+        Repetition found = repetitionIn(m_places);
+        // Where each step is compiled anew or has another grid, only the names repeat.
+        if (found.weight < kLightestLoop) {
+            found = repetitionIn(m_names);
+            // Names alone would take the layers of a single pass for steps, where lines show that they are not.
+            found.weight = found.weight < 0.8 * weight ? 0 : found.weight;
+        }
+        if (found.weight < kLightestLoop) {
+            return;
+        }
+        for (std::uint32_t& start : found.starts) {
+            start += static_cast<std::uint32_t>(begin);
+        }
+        search(begin, found.starts.front());
+        m_found.push_back(found);
+        search(found.starts.back(), end);
+    }
+
+    /// A few steps that run the kernels of a much longer loop, as before a CUDA graph is captured.
+    bool warmsUp(const Repetition& early, const Repetition& later) const {
+        const auto lastStep = [&](const Repetition& loop) {
+            const std::uint32_t begin = loop.starts[loop.starts.size() - 2];
+            return std::span(m_names).subspan(begin, loop.starts.back() - begin);
+        };
+        const std::set<std::uint32_t> names(lastStep(later).begin(), lastStep(later).end());
+        const auto shared =
+            std::ranges::count_if(lastStep(early), [&](std::uint32_t name) { return names.contains(name); });
+        return later.starts.size() - 1 >= 2 * (early.starts.size() - 1) &&
+               static_cast<double>(shared) >= 0.7 * static_cast<double>(lastStep(early).size());
+    }
+
+    Loop timed(const Repetition& steps) const {
+        Loop loop{.launchesPerStep = steps.period, .first = m_order[steps.starts[steps.starts.size() - 2]]};
+        std::int64_t until = m_table[m_order[steps.starts.front()]].start;
+        std::uint32_t position = 0;
+        for (const std::uint32_t start : steps.starts) {
+            for (; position < start; ++position) {
+                until = std::max(until, m_table[m_order[position]].end());
+            }
+            loop.boundaries.push_back(until);
+        }
+        return loop;
+    }
+
+    /// The first step, and early ones that take much longer than the rest. Steps that are slow at intervals are the
+    /// program's steady state.
+    static std::size_t warmUpOf(Loop loop) {
+        constexpr std::size_t kEarlySteps = 5;
+        loop.warmUp = 1;
+        const double slow = 1.5 * loop.medianStep() + 100'000;
+        const auto lengthOf = [&](std::size_t step) {
+            return static_cast<double>(loop.boundaries[step + 1] - loop.boundaries[step]);
+        };
+        const std::size_t early = std::min(kEarlySteps, (loop.steps() + 1) / 2);
+        double longestLater = 0;
+        for (std::size_t step = early; step < loop.steps(); ++step) {
+            longestLater = std::max(longestLater, lengthOf(step));
+        }
+        for (std::size_t step = 1; step < early; ++step) {
+            loop.warmUp = lengthOf(step) > std::max(slow, 1.5 * longestLater) ? step + 1 : loop.warmUp;
+        }
+        return loop.warmUp;
+    }
+
+    const Recording& m_recording;
+    const timeline::LaunchTable& m_table;
+    const GpuRun& m_run;
+    std::vector<LaunchId> m_order;
+    // By position in m_order.
+    std::vector<std::uint32_t> m_places;
+    std::vector<std::uint32_t> m_names;
+    std::vector<double> m_weightBefore;
+    std::vector<Repetition> m_found;
+};
+
+} // namespace
+
+std::vector<Loop> findLoops(const Recording& recording, const GpuRun& run) {
+    return LoopFinder(recording, run).find();
+}
+
+} // namespace kdbg::profile
