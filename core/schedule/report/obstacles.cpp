@@ -60,8 +60,8 @@ public:
                 fmt::format(
                     "it is too narrow or unaligned: a thread loads {} bits at a time, and an async copy needs {}",
                     *bits, kNarrowestCopyBits),
-                "make its last dimension contiguous and its pointer and strides multiples of 16, or say so with "
-                "tl.multiple_of");
+                "make its last dimension contiguous, and its pointer, strides and bounds multiples of 16. If an "
+                "argument K is only a multiple of 8, write K = K // 8 * 8; kdbg profile names the argument");
         } else if (instruction.conditional) {
             say(Obstacle::Conditional, true, "it is inside an if", "replace the if with a mask on the load");
         } else if (feedsDot(derivedFrom(instruction)) && !feedsDot(derivedFrom(instruction), true)) {
@@ -75,7 +75,7 @@ public:
         } else {
             say(Obstacle::Other, true,
                 "no stage was left for it, or the compiler could not show that its address is aligned",
-                "raise num_stages, or state its alignment with tl.multiple_of");
+                "raise num_stages, or run kdbg profile to see what keeps it from being aligned");
         }
     }
 

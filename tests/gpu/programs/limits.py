@@ -1,4 +1,4 @@
-"""Launches the kernels that test the model of a kernel's limits:   python limits.py accesses|remedies [TIMES [GLOB]]"""
+"""Launches kernels that test the model of limits:   python limits.py accesses|remedies|libraries [TIMES [GLOB]]"""
 
 import fnmatch
 import importlib
@@ -10,6 +10,7 @@ import triton
 
 
 def main(scene, times="1", pattern="*"):
+    torch.manual_seed(0)
     triton.set_allocator(lambda size, alignment, stream: torch.empty(size, dtype=torch.int8, device="cuda"))
     cases = importlib.import_module(f"limit_scenes.{scene}").CASES
     for name in fnmatch.filter(cases, pattern):
