@@ -69,6 +69,17 @@ struct Variant {
     /// For instrumented IR: a buffer of this size, zeroed before each run. Its address is the parameter after the
     /// launch's own. VariantResult::records is what one run left in it.
     std::uint64_t recordBytes = 0;
+    /// For Options::keepsStages: also keep the IR from before each of the compiler's passes.
+    bool logsPasses = false;
+};
+
+/// What one cell should hold after the launch, by which a reproducer tells a right variant from a wrong one.
+struct Expectation {
+    std::size_t argument = 0;
+    tensor::Shape index;
+    double value = 0;
+    /// How far from that it may lie.
+    double allowed = 0;
 };
 
 /// One launch, and the forms of its kernel to run it with. The others are compared with the first.
@@ -97,6 +108,7 @@ struct Job {
     std::string recordedTriton;
     std::string recordedDevice;
     std::vector<std::string> warnings;
+    std::optional<Expectation> expectation;
 };
 
 } // namespace kdbg::replay

@@ -8,12 +8,15 @@
 #include "core/base/text.h"
 #include "core/replay/arguments.h"
 #include "core/replay/signature.h"
+#include "core/tensor/codes.h"
 #include "core/tensor/properties.h"
 #include "core/tensor/shape.h"
 
+#include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <numeric>
 
 namespace kdbg::replay {
 namespace {
@@ -154,7 +157,32 @@ OrderedJson variantJson(const Job& job, const Options& options, std::size_t numb
             {"ptx_target", signature.ptxTarget},
             {"block", block ? OrderedJson(*block) : OrderedJson()},
             {"record_bytes", variant.recordBytes},
+            {"keep_stages", options.keepsStages},
+            {"log_passes", options.keepsStages && variant.logsPasses},
             {"metadata", metadata}};
+}
+
+/// Numbers are text, since JSON has no NaN. Python's `struct` reads none of the small floats, so those get a table.
+OrderedJson expectationJson(const Job& job, const Placements& placements) {
+    if (!job.expectation || !placements.at(job.expectation->argument)) {
+        return {};
+    }
+    const auto& [position, index, value, allowed] = *job.expectation;
+    const tensor::Tensor& tensor = *job.arguments[position].before;
+    const tensor::Shape strides = tensor::stridesOf(tensor);
+    const std::size_t width = tensor::bytesOf(tensor.type);
+    const auto element = std::inner_product(index.begin(), index.end(), strides.begin(), std::int64_t{0});
+    OrderedJson json{{"cell", job.arguments[position].parameter.name + tensor::indexText(index)},
+                     {"buffer", placements[position]->buffer},
+                     {"offset", placements[position]->offset + static_cast<std::uint64_t>(element) * width},
+                     {"bytes", width},
+                     {"type", tensor::nameOf(tensor.type)},
+                     {"value", fmt::to_string(value)},
+                     {"allowed", fmt::to_string(allowed)}};
+    if (width == 1) {
+        json["values_by_byte"] = fmt::to_string(fmt::join(tensor::valuesByByte(tensor.type), " "));
+    }
+    return json;
 }
 
 void makeFolder(const fs::path& folder) {
@@ -204,6 +232,7 @@ Placements writeJobFolder(const Job& job, const Options& options, const fs::path
                            {"compile_only", options.compileOnly},
                            {"compile_seconds", std::max(options.timeLimitSeconds, kLeastCompileSeconds)},
                            {"arguments", arguments},
+                           {"expected", expectationJson(job, placements)},
                            {"buffers", writeBuffers(job, placements, folder)},
                            {"variants", variants}};
     writeFile(folder / "job.json", json.dump(2, ' ', true, OrderedJson::error_handler_t::replace) + '\n');

@@ -154,6 +154,7 @@ private:
                 variant.sharedBytes = event["shared"].get<std::uint64_t>();
             }
             readResources(number);
+            readStages(number);
         } else if (kind == "loaded") {
             variant.registers = event.at("registers").get<std::uint32_t>();
             variant.spills = event.at("spills").get<std::uint32_t>();
@@ -168,7 +169,7 @@ private:
             variant.error = explained(number, event.at("error"));
         } else if (kind == "measured") {
             takeMeasurement(number, event);
-        } else {
+        } else if (kind != "judged") {
             variant.error = event.at("error");
         }
     }
@@ -181,6 +182,15 @@ private:
             if (const ir::CubinFunction* function = cubin.find(m_job.kernel)) {
                 m_result.variants[number].registers = function->registers;
                 m_result.variants[number].spills = function->stackBytes.value_or(0) / 4;
+            }
+        }
+    }
+
+    void readStages(std::size_t number) {
+        for (const ir::Stage stage : {ir::Stage::Ttir, ir::Stage::Ttgir, ir::Stage::Ptx, ir::Stage::PassLog}) {
+            const std::filesystem::path file = m_folder / fmt::format("{}.{}", number, ir::nameOf(stage));
+            if (std::error_code ignored; std::filesystem::exists(file, ignored)) {
+                m_result.variants[number].stages[stage] = cleanText(readFile(file));
             }
         }
     }

@@ -5,6 +5,7 @@
 #include "core/tensor/compare.h"
 
 #include <filesystem>
+#include <map>
 
 namespace kdbg::replay {
 
@@ -22,6 +23,8 @@ struct Options {
     /// With neither, outputs match only if their bits are the same.
     std::optional<double> relativeTolerance;
     std::optional<double> absoluteTolerance;
+    /// Fills in VariantResult::stages.
+    bool keepsStages = false;
 };
 
 struct Timing {
@@ -66,6 +69,8 @@ struct VariantResult {
     /// The arguments that it changed, as it left them.
     std::vector<tensor::Tensor> outputs;
     Bytes records;
+    /// The TTIR, TTGIR, PTX and log of passes that compiling it gave.
+    std::map<ir::Stage, Bytes> stages;
 };
 
 struct Result {

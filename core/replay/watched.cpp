@@ -8,7 +8,7 @@
 
 namespace kdbg::replay {
 
-Watched watchJob(Job job, instrument::Request request, const Options& options, const Progress& progress) {
+InstrumentedVariant instrumentedVariant(const Job& job, instrument::Request request) {
     Variant variant = job.variants.at(0);
     if (variant.stage != ir::Stage::Ttgir) {
         fail("watches and probes edit TTGIR, and there is none of {}", printable(job.kernel));
@@ -25,7 +25,12 @@ Watched watchJob(Job job, instrument::Request request, const Options& options, c
     variant.code = Bytes(std::move(edit.text));
     variant.recordedBinary = {};
     variant.recordBytes = edit.layout.bytes();
-    job.variants.push_back(std::move(variant));
+    return {std::move(variant), std::move(edit.layout), std::move(edit.problems)};
+}
+
+Watched watchJob(Job job, const instrument::Request& request, const Options& options, const Progress& progress) {
+    const InstrumentedVariant edit = instrumentedVariant(job, request);
+    job.variants.push_back(edit.variant);
     job.warnings.insert(job.warnings.end(), edit.problems.begin(), edit.problems.end());
 
     Watched watched{run(job, options, progress), {}};

@@ -72,7 +72,8 @@ def _first_ir(path: Path) -> Any:
     return source
 
 
-def _compile_mlir(path: Path, metadata: Variant, arch: int) -> tuple[bytes, Variant]:
+def _compile_mlir(path: Path, metadata: Variant, arch: int) -> tuple[Any, Variant]:
+    """Returns each stage by its name, and the new metadata."""
     if "triton" not in sys.modules:
         raise RuntimeError(f"{sys.executable} has no Triton; choose another with --python")
     import triton
@@ -85,7 +86,7 @@ def _compile_mlir(path: Path, metadata: Variant, arch: int) -> tuple[bytes, Vari
     compiled = {**kernel.metadata._asdict(), "left_out": left_out}
     if "tensordesc_meta" not in compiled and "!tt.tensordesc" in path.read_text():
         compiled["tensordesc_meta"] = _descriptor_layouts(path, target)
-    return kernel.asm["cubin"], compiled
+    return kernel.asm, compiled
 
 
 def _assemble(path: Path, variant: Variant, output: Path) -> bytes:
@@ -116,7 +117,15 @@ def _build(folder: Path, variant: Variant, arch: int | None, stem: Path) -> None
     elif path.suffix == ".ptx":
         image = _assemble(path, variant, stem.with_suffix(".bin"))
     else:
-        image, metadata = _compile_mlir(path, metadata, arch or made_for or 90)
+        if variant["log_passes"]:
+            os.environ["MLIR_ENABLE_DUMP"] = "1"
+        stages, metadata = _compile_mlir(path, metadata, arch or made_for or 90)
+        image = stages["cubin"]
+        if variant["keep_stages"]:
+            for name in {"ttir", "ttgir", "ptx"} & stages.keys():
+                stem.with_suffix(f".{name}").write_text(stages[name])
+        if variant["log_passes"]:
+            shutil.copyfile(stem.with_suffix(".log"), stem.with_suffix(".passes"))
     stem.with_suffix(".bin").write_bytes(image)
     stem.with_suffix(".json").write_text(json.dumps(metadata, default=vars))
 

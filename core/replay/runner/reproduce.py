@@ -3,6 +3,7 @@
     python reproduce.py
 
 It needs an NVIDIA GPU and, for variants that are its IR, Triton. Edit the files in kernels/ to try other code.
+If job.json says what a cell should hold, the exit status is 1 when a variant leaves something else there.
 """
 
 from __future__ import annotations
@@ -18,11 +19,13 @@ from typing import Any, Callable
 
 import compiling
 import cuda_driver as cuda
+import expectation
 from launching import Kernel, Memory
 
 Report = Callable[..., None]
 
 _WARM_UP_ROUNDS = 3
+_EXIT_WRONG = 1
 _EXIT_FAILED = 2
 
 
@@ -34,6 +37,7 @@ class Replay:
         self._job = json.loads((folder / "job.json").read_text())
         self._variants = {n: variant for n, variant in enumerate(self._job["variants"]) if n not in skipped}
         self._saved: list[tuple[int, bytearray, str]] = []
+        self.found_wrong = False
 
     def run(self) -> None:
         try:
@@ -111,6 +115,10 @@ class Replay:
         for number, kernel in kernels.items():
             self._launch(number, kernel)
             outputs[number] = [self._outputs(memory)]
+            if expected := self._job["expected"]:
+                is_right, text = expectation.judge(expected, memory.read(expected["buffer"]))
+                self.found_wrong |= not is_right
+                self._report("judged", variant=number, text=text)
             if self._variants[number]["record_bytes"]:
                 (self._work / f"{number}.records").write_bytes(kernel.read_records())
 
@@ -139,14 +147,15 @@ def _printer(names: list[str]) -> Report:
             print(f"{fields['device']}, Triton {fields['triton']}")
         elif "error" in fields:
             print(f"{name}: {fields['error']}")
-        elif event == "measured":
+        elif event == "judged":
+            print(f"{name}: {fields['text']}")
+        elif event == "measured" and fields["times"]:
             references.append(fields["outputs"][:1])
             verdict = "same bits as the first" if fields["outputs"] == references[0] else "differs from the first"
             verdict = "the reference" if len(references) == 1 else verdict
             verdict = "changed nothing" if not any(fields["outputs"]) else verdict
             verdict = "varies from run to run" if len(fields["outputs"]) > 1 else verdict
-            time = f"{statistics.median(fields['times']) / 1000:.1f} us" if fields["times"] else "not timed"
-            print(f"{name}: {time}, {verdict}")
+            print(f"{name}: {statistics.median(fields['times']) / 1000:.1f} us, {verdict}")
 
     return report
 
@@ -170,13 +179,14 @@ def main() -> int:
     names = [variant["name"] for variant in json.loads((folder / "job.json").read_text())["variants"]]
     report = _streamer() if options.events else _printer(names)
     with tempfile.TemporaryDirectory(dir=options.work) as temporary:
+        replay = Replay(folder, (options.work or Path(temporary)).resolve(), options.skip, report)
         try:
-            Replay(folder, (options.work or Path(temporary)).resolve(), options.skip, report).run()
+            replay.run()
         except cuda.DriverError as error:
             report("error", error=str(error))
             return _EXIT_FAILED
     report("done")
-    return 0
+    return _EXIT_WRONG if replay.found_wrong else 0
 
 
 if __name__ == "__main__":
