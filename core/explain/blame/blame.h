@@ -52,18 +52,26 @@ struct WrongCell {
 
 /// The first op whose value is not what the source computes.
 struct WrongOp {
+    enum class Evidence : std::uint8_t {
+        /// The values come from the IR of the stage that is wrong.
+        Interpreted,
+        /// `found` was recorded on a GPU.
+        Watched,
+        /// They are no values, but the instruction in the recorded PTX and in what Triton makes now.
+        Text,
+    };
+
     std::string name;
     std::string variable;
     std::optional<SourcePlace> source;
     /// Absent if the op is only in a log of passes.
     std::optional<OpRef> op;
     std::optional<std::int64_t> iteration;
-    /// The first cell of its tile that differs.
+    /// The first cell of its tile that differs. A store has no values.
     tensor::Shape index;
     std::string computed;
     std::string found;
-    /// Otherwise the value was interpreted, from the IR of the stage that went wrong.
-    bool isFromGpu = false;
+    Evidence evidence = Evidence::Interpreted;
 };
 
 /// One way of compiling the kernel, and what came of it.
@@ -93,7 +101,7 @@ struct Blame {
     /// For Culprit::Finding.
     std::optional<Finding> finding;
 
-    /// The first stage that is wrong: "ttir", "ttgir", "ptx" or "cubin". "backend" stands for either of the last two.
+    /// The first stage that is wrong: "ttir", "ttgir", "llir", "ptx" or "cubin". "backend" stands for the last three.
     /// Empty if that is not known.
     std::string stage;
     /// The pass that changed the result; empty if that is not known.
@@ -115,5 +123,6 @@ Blame assignBlame(const session::Session& session, std::span<const Suspect> susp
 /// Stable names, as in JSON.
 std::string_view nameOf(Culprit culprit);
 std::string_view nameOf(Trial::Outcome outcome);
+std::string_view nameOf(WrongOp::Evidence evidence);
 
 } // namespace kdbg::explain

@@ -12,4 +12,9 @@ std::string_view nameOf(Trial::Outcome outcome) {
     return kNames.at(indexOf(outcome));
 }
 
+std::string_view nameOf(WrongOp::Evidence evidence) {
+    constexpr auto kNames = std::to_array<std::string_view>({"interpreted", "watched", "text"});
+    return kNames.at(indexOf(evidence));
+}
+
 } // namespace kdbg::explain

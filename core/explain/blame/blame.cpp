@@ -1,0 +1,232 @@
+#include "core/explain/blame/blame.h"
+
+#include "core/analysis/launches/launch_names.h"
+#include "core/analysis/stores/cell_stores.h"
+#include "core/base/error.h"
+#include "core/base/units.h"
+#include "core/explain/blame/narrowing.h"
+#include "core/explain/blame/own_faults.h"
+#include "core/replay/plan.h"
+
+#include <algorithm>
+
+namespace kdbg::explain {
+namespace {
+
+/// Where the typical bound is a larger share of the values than this, agreement says less than users would expect.
+constexpr double kWideBound = 0.03;
+
+/// Each launch once, in the order in which they ran.
+std::vector<Suspect> mergedSuspects(const session::Session& session, std::span<const Suspect> suspects) {
+    std::vector<Suspect> merged;
+    for (const Suspect& suspect : suspects) {
+        const auto same = std::ranges::find(merged, suspect.launch, &Suspect::launch);
+        if (same == merged.end()) {
+            merged.push_back(suspect);
+        } else if (suspect.programs.empty() || same->programs.empty()) {
+            same->programs.clear();
+        } else {
+            std::ranges::copy(suspect.programs, std::back_inserter(same->programs));
+        }
+    }
+    std::ranges::stable_sort(merged, {}, [&](const Suspect& it) { return session.launches[it.launch].start; });
+    return merged;
+}
+
+std::string_view placeOfFault(std::string_view stage) {
+    constexpr auto kPlaces = std::to_array<std::pair<std::string_view, std::string_view>>({
+        {"ttir", "The compiler is at fault: the TTIR of {} does not compute what its source says."},
+        {"ttgir", "The compiler is at fault: the TTGIR of {} does not compute what its source says."},
+        {"llir", "The compiler is at fault: the TTGIR of {} is right, but goes wrong on the way to LLVM."},
+        {"ptx", "The compiler is at fault: the TTGIR of {} is right, but its PTX is not. That is the work of Triton's "
+                "lowering or of LLVM."},
+        {"cubin", "The compiler is at fault: the PTX of {} can give the right result, but the machine code that ptxas "
+                  "made of it does not."},
+        {"backend", "The compiler is probably at fault: the TTGIR of {} computes what its source says, but the GPU did "
+                    "not. That leaves Triton's lowering, LLVM and ptxas."},
+    });
+    const auto* const known = std::ranges::find(kPlaces, stage, &std::pair<std::string_view, std::string_view>::first);
+    return known != kPlaces.end() ? known->second
+                                  : "The compiler may be at fault: the GPU did not compute what the source of {} says.";
+}
+
+class LaunchTrial {
+public:
+    LaunchTrial(const session::Session& session, const Suspect& suspect, const BlameRequest& request,
+                const Progress& progress)
+        : m_session(session), m_suspect(suspect), m_request(request), m_progress(progress),
+          m_name(analysis::nameOf(session, session.launches.setupOf(suspect.launch))),
+          m_blame{.launch = suspect.launch} {}
+
+    Blame hold() && {
+        const std::optional<Judge> judge = appointJudge();
+        if (!judge) {
+            return std::move(m_blame);
+        }
+        const Judgement judgement = judge->ofRecording();
+        countCells(judgement);
+        if (const replay::CpuRun::Output* output = judgement.differingOutput()) {
+            inquire(*judge, judgement, *output);
+        } else if (judgement.outcome == Trial::Outcome::Right) {
+            m_blame.culprit = Culprit::Source;
+            m_blame.summary = fmt::format("{} computes what its {} says, so the compiler is not at fault.", m_name,
+                                          judge->sourceStage() == ir::Stage::Frontend ? "source" : "IR");
+        } else {
+            leaveOpen(judgement);
+        }
+        return std::move(m_blame);
+    }
+
+private:
+    void giveUp(std::string_view reason) {
+        m_blame.summary = fmt::format("It is not known whether {} computes what its source says: {}.", m_name, reason);
+    }
+
+    std::optional<Judge> appointJudge() {
+        try {
+            replay::Job job = replay::planLaunch(m_session, m_suspect.launch);
+            if (std::ranges::none_of(job.arguments, [](const replay::Argument& it) { return it.after.has_value(); })) {
+                fail("its outputs were not recorded");
+            }
+            return Judge(std::move(job), m_suspect.programs, m_request, m_progress);
+        } catch (const Error& error) {
+            giveUp(error.what());
+            return std::nullopt;
+        }
+    }
+
+    void countCells(const Judgement& judgement) {
+        for (const auto& [argument, agreement, storedBy] : judgement.run.outputs) {
+            const std::uint64_t open = agreement.comparison.unknown + agreement.undefined + agreement.unjudged;
+            m_blame.unjudgedCells += open;
+            m_blame.judgedCells += agreement.comparison.cells - open;
+            if (judgement.outcome == Trial::Outcome::Right && agreement.typicalError > kWideBound) {
+                m_blame.notes.push_back(fmt::format("Rounding leaves {} of {} much room, so a fault that moves it by "
+                                                    "less than 1/32 of its size would not show.",
+                                                    argument, m_name));
+            }
+        }
+    }
+
+    void leaveOpen(const Judgement& judgement) {
+        m_blame.notes = judgement.run.causes;
+        if (!judgement.error.empty()) {
+            giveUp(judgement.error);
+        } else if (m_blame.unjudgedCells > 0 && m_blame.judgedCells > 0) {
+            m_blame.summary = fmt::format("{} computes what its source says in {}, but {} could not be judged.", m_name,
+                                          formatCount(m_blame.judgedCells, "cell"), formatCount(m_blame.unjudgedCells));
+        } else {
+            giveUp("its outputs could not be judged");
+        }
+    }
+
+    void inquire(const Judge& judge, const Judgement& judgement, const replay::CpuRun::Output& output) {
+        const std::vector<analysis::RecordedCall> calls = analysis::recordedCalls(m_session);
+        const auto call = std::ranges::find(calls, m_suspect.launch, &analysis::RecordedCall::launch);
+        if (call == calls.end()) {
+            giveUp("the types of its arguments were not recorded");
+            return;
+        }
+        const replay::Expectation expectation = takeCell(judge.job(), output);
+        m_blame.finding = findingThatFreesTheGpu(m_session, *call, m_progress);
+        if (m_blame.finding) {
+            m_blame.culprit = Culprit::Finding;
+        } else if (judgement.outcome == Trial::Outcome::Wrong) {
+            narrowDown(m_session, *call, judge, expectation, m_request, m_blame);
+        } else {
+            m_blame.notes = judgement.run.causes;
+        }
+        summarise();
+    }
+
+    replay::Expectation takeCell(const replay::Job& job, const replay::CpuRun::Output& output) {
+        const auto argument = std::ranges::find_if(job.arguments, [&](const replay::Argument& it) {
+            return it.parameter.name == output.argument && it.after;
+        });
+        const tensor::CellPair& pair = *output.agreement.comparison.first;
+        const auto snapshot = std::ranges::find_if(m_session.tensors, [&](const tensor::Tensor& it) {
+            return it.origin.launch == m_suspect.launch && it.origin.source == tensor::Source::After &&
+                   it.name == argument->after->name;
+        });
+        WrongCell& cell = m_blame.cell.emplace(static_cast<TensorId>(snapshot - m_session.tensors.begin()),
+                                               output.argument, pair.index, pair.aText, pair.bText);
+        if (m_suspect.programs.size() == 1) {
+            cell.program = m_suspect.programs.front();
+        } else if (const analysis::StoreSearch search =
+                       analysis::findStores(m_session, *snapshot, pair.index, m_progress);
+                   !search.stores.empty()) {
+            cell.program = search.stores.front().program;
+        }
+        return {static_cast<std::size_t>(argument - job.arguments.begin()), pair.index, pair.a,
+                output.agreement.allowed};
+    }
+
+    void summarise() {
+        if (m_blame.culprit == Culprit::Compiler) {
+            m_blame.summary = fmt::format(fmt::runtime(placeOfFault(m_blame.stage)), m_name);
+        } else if (m_blame.culprit == Culprit::Finding) {
+            m_blame.summary =
+                fmt::format("The GPU did not compute what the source of {} says, but a fault in the kernel "
+                            "allows that. Fix it before you suspect the compiler.",
+                            m_name);
+        } else {
+            m_blame.summary =
+                fmt::format("The GPU did not compute what the source of {} says, and the cause is not known.", m_name);
+        }
+    }
+
+    const session::Session& m_session;
+    const Suspect& m_suspect;
+    const BlameRequest& m_request;
+    const Progress& m_progress;
+    std::string m_name;
+    Blame m_blame;
+};
+
+/// Of launches in none of which a cell is known to be wrong. The first that is in doubt speaks for all.
+Blame jointVerdict(std::span<const Blame> verdicts) {
+    if (verdicts.empty()) {
+        return {.summary = "It is not known whether the compiler is at fault: no launch has its arguments recorded."};
+    }
+    const auto doubtful = std::ranges::find(verdicts, Culprit::Unknown, &Blame::culprit);
+    const Blame& speaker = doubtful == verdicts.end() ? verdicts.back() : *doubtful;
+    Blame joint = speaker;
+    for (const Blame& other : verdicts) {
+        if (&other != &speaker) {
+            joint.judgedCells += other.judgedCells;
+            joint.unjudgedCells += other.unjudgedCells;
+        }
+    }
+    const auto cleared = static_cast<std::size_t>(std::ranges::count(verdicts, Culprit::Source, &Blame::culprit));
+    if (verdicts.size() > 1 && cleared == verdicts.size()) {
+        joint.summary = fmt::format("All {} launches compute what their source says, so the compiler is not at fault.",
+                                    formatCount(cleared));
+        std::ranges::for_each(verdicts.first(cleared - 1),
+                              [&](const Blame& it) { std::ranges::copy(it.notes, std::back_inserter(joint.notes)); });
+    } else if (verdicts.size() > 1) {
+        joint.notes.push_back(fmt::format("Of the {} launches, {} known to compute what the source says.",
+                                          formatCount(verdicts.size()), formatCount(cleared, "is", "are")));
+    }
+    return joint;
+}
+
+} // namespace
+
+Blame assignBlame(const session::Session& session, std::span<const Suspect> suspects, const BlameRequest& request,
+                  const Progress& progress) {
+    std::vector<Blame> verdicts;
+    for (const Suspect& suspect : mergedSuspects(session, suspects)) {
+        verdicts.push_back(LaunchTrial(session, suspect, request, progress).hold());
+        if (verdicts.back().culprit == Culprit::Finding || verdicts.back().culprit == Culprit::Compiler) {
+            break;
+        }
+    }
+    const bool isFound = !verdicts.empty() && verdicts.back().cell && verdicts.back().culprit != Culprit::Unknown;
+    Blame blame = isFound ? std::move(verdicts.back()) : jointVerdict(verdicts);
+    if (request.reproducer && !blame.reproducer) {
+        blame.notes.emplace_back("No reproducer was written, since nothing points to the compiler.");
+    }
+    return blame;
+}
+
+} // namespace kdbg::explain

@@ -1,0 +1,102 @@
+#include "core/explain/blame/judge.h"
+
+#include "core/base/error.h"
+#include "core/replay/cpu/kernel_stages.h"
+#include "core/replay/signature.h"
+
+#include <algorithm>
+
+namespace kdbg::explain {
+namespace {
+
+/// Enough for the runner to read the outputs three times, which may show a race.
+constexpr int kRunsOfTrial = 5;
+
+} // namespace
+
+const replay::CpuRun::Output* Judgement::differingOutput() const {
+    const auto found = std::ranges::find_if(
+        run.outputs, [](const replay::CpuRun::Output& it) { return it.agreement.comparison.first.has_value(); });
+    return found == run.outputs.end() ? nullptr : &*found;
+}
+
+Judge::Judge(replay::Job job, std::vector<Dim3> programs, const BlameRequest& request, const Progress& progress)
+    : m_job(std::move(job)), m_programs(std::move(programs)),
+      m_options{.python = request.python, .runs = kRunsOfTrial, .timeLimitSeconds = request.timeLimitSeconds},
+      m_progress(progress),
+      m_sourceStage(replay::KernelStages(m_job, 0).firstOf({ir::Stage::Frontend, ir::Stage::Ttir, ir::Stage::Ttgir})) {}
+
+Bytes Judge::textOf(ir::Stage stage) const {
+    if (stage == m_job.variants[0].stage) {
+        return m_job.variants[0].code;
+    }
+    if (stage == ir::Stage::Frontend) {
+        return m_job.frontend;
+    }
+    return stage == ir::Stage::Ttir ? m_job.ttir : Bytes();
+}
+
+Judge Judge::forPrograms(std::vector<Dim3> programs) const {
+    Judge other = *this;
+    other.m_programs = std::move(programs);
+    return other;
+}
+
+Judgement Judge::ofRecording(ir::Stage stage, const Bytes& code) const {
+    return ofLastVariant(jobOf(stage, code));
+}
+
+Judgement Judge::ofIr(ir::Stage stage, const Bytes& code) const {
+    replay::Job job = jobOf(m_sourceStage, textOf(m_sourceStage));
+    job.variants.push_back({.name = std::string(nameOf(stage)), .stage = stage, .code = code});
+    for (replay::Argument& argument : job.arguments) {
+        argument.after.reset();
+    }
+    return ofLastVariant(job);
+}
+
+Judgement Judge::ofGpuRun(const replay::VariantResult& variant) const {
+    if (!variant.error.empty()) {
+        return {.outcome = Trial::Outcome::Failed, .error = variant.error};
+    }
+    replay::Job job = jobOf(m_sourceStage, textOf(m_sourceStage));
+    for (replay::Argument& argument : job.arguments) {
+        const auto output = std::ranges::find(variant.outputs, argument.parameter.name, &tensor::Tensor::name);
+        argument.after = output == variant.outputs.end() ? argument.before : *output;
+    }
+    Judgement judgement = ofLastVariant(job);
+    if (variant.varies && judgement.outcome == Trial::Outcome::Right) {
+        judgement.outcome = Trial::Outcome::Unjudged;
+        judgement.error = "its outputs vary from run to run";
+    }
+    return judgement;
+}
+
+replay::Job Judge::jobOf(ir::Stage stage, const Bytes& code) const {
+    replay::Job job = m_job;
+    job.frontend = job.ttir = {};
+    job.variants = {{.name = std::string(nameOf(stage)), .stage = stage, .code = code}};
+    return job;
+}
+
+Judgement Judge::ofLastVariant(const replay::Job& job) const {
+    try {
+        const replay::Variant& last = job.variants.back();
+        if (replay::readSignature(last.stage, last.code).parameters->size() != job.arguments.size()) {
+            return {.error = "it takes other parameters than the launch"};
+        }
+        replay::CpuReplay done = replay::runOnCpu(job, {.programs = m_programs}, m_options, nullptr, m_progress);
+        Judgement judgement{.run = std::move(done.runs.back())};
+        for (const replay::VariantResult& variant : done.result.variants) {
+            judgement.error = variant.error.empty() ? judgement.error : variant.error;
+        }
+        if (const std::optional<bool> matches = done.result.variants.back().matches) {
+            judgement.outcome = *matches ? Trial::Outcome::Right : Trial::Outcome::Wrong;
+        }
+        return judgement;
+    } catch (const Error& error) {
+        return {.error = error.what()};
+    }
+}
+
+} // namespace kdbg::explain

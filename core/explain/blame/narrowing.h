@@ -1,0 +1,13 @@
+#pragma once
+
+#include "core/analysis/calls/recorded_calls.h"
+#include "core/explain/blame/judge.h"
+
+namespace kdbg::explain {
+
+/// For a launch whose outputs are not what its source computes, and in which the checker finds no cause. `blame` has
+/// the cell already, which `expectation` describes too.
+void narrowDown(const session::Session& session, const analysis::RecordedCall& call, const Judge& judge,
+                const replay::Expectation& expectation, const BlameRequest& request, Blame& blame);
+
+} // namespace kdbg::explain

@@ -1,0 +1,142 @@
+#include "core/explain/blame/wrong_op.h"
+
+#include "core/base/text.h"
+#include "core/ir/diff.h"
+#include "core/ir/user_source.h"
+
+#include <algorithm>
+
+namespace kdbg::explain {
+namespace {
+
+/// Follows the right IR's data back from its stores. A value that the wrong IR computes too ends a path, since whatever
+/// differs before it is only another way to the same result.
+class WrongValueSearch {
+public:
+    WrongValueSearch(const PlacedTrace& right, const PlacedTrace& wrong)
+        : m_right(right), m_wrong(wrong), m_calls(right.module()), m_isSeen(right.module().valueCount()) {}
+
+    /// None if all that reaches the stores agrees.
+    EventId firstBehind(std::span<const ir::OpId> stores) && {
+        std::ranges::for_each(stores, [&](ir::OpId op) { addInputsOf(op); });
+        EventId first = EventId::None;
+        while (!m_pending.empty()) {
+            const ir::ValueId value = m_pending.back();
+            m_pending.pop_back();
+            if (hasCounterpart(value)) {
+                const EventId missing = firstMissing(value);
+                if (missing == EventId::None) {
+                    continue;
+                }
+                first = std::min(first, missing);
+            }
+            std::ranges::for_each(m_calls.incomingValues(value), [&](ir::ValueId it) { add(it); });
+            addInputsOf(m_right.module().definingOp(value));
+        }
+        return first;
+    }
+
+private:
+    void add(ir::ValueId value) {
+        if (value != ir::ValueId::None && !m_isSeen[indexOf(value)]) {
+            m_isSeen[indexOf(value)] = true;
+            m_pending.push_back(value);
+        }
+    }
+
+    /// With the bounds and conditions that decide whether it runs.
+    void addInputsOf(ir::OpId op) {
+        for (; op != ir::OpId::None; op = m_right.module()[op].parent) {
+            std::ranges::for_each(m_right.module().operands(op), [&](const ir::Operand& it) { add(it.value); });
+        }
+    }
+
+    bool hasCounterpart(ir::ValueId value) const {
+        return m_right.isComputed(value) && !m_wrong.eventsAt(*m_right.placeOf(value)).empty();
+    }
+
+    EventId firstMissing(ir::ValueId value) const {
+        const ProgramTrace& trace = m_right.trace();
+        for (const EventId event : trace.eventsOf(value)) {
+            if (!m_wrong.holds(*m_right.placeOf(value), trace.tileAt(event), trace[event].iteration)) {
+                return event;
+            }
+        }
+        return EventId::None;
+    }
+
+    const PlacedTrace& m_right;
+    const PlacedTrace& m_wrong;
+    triton::Calls m_calls;
+    std::vector<bool> m_isSeen;
+    std::vector<ir::ValueId> m_pending;
+};
+
+/// What the wrong IR computes instead of that event of the right IR.
+EventId substituteFor(EventId missing, const PlacedTrace& right, const PlacedTrace& wrong) {
+    const Event& wanted = right.trace()[missing];
+    const PlacedTrace::Place& place = *right.placeOf(wanted.value);
+    const auto likeness = [&](EventId id) {
+        const Event& event = wrong.trace()[id];
+        return std::tuple(wrong.isComputed(event.value), !right.holds(place, wrong.trace().tileAt(id), event.iteration),
+                          -std::abs(event.iteration - wanted.iteration),
+                          wrong.trace().kernel().kindOf(event.op) == right.trace().kernel().kindOf(wanted.op));
+    };
+    return std::ranges::max(wrong.eventsAt(place), {}, likeness);
+}
+
+std::vector<ir::OpId> storesTo(const PlacedTrace& trace, std::size_t parameter) {
+    std::vector<ir::OpId> stores;
+    for (const triton::GlobalAccess& access : trace.trace().kernel().code().accesses) {
+        if (access.writes && access.mayUse(parameter)) {
+            stores.push_back(access.op);
+        }
+    }
+    return stores;
+}
+
+} // namespace
+
+std::optional<WrongOp> firstWrongOp(const PlacedTrace& right, const PlacedTrace& wrong, std::size_t parameter) {
+    const std::vector<ir::OpId> stores = storesTo(right, parameter);
+    const EventId missing = WrongValueSearch(right, wrong).firstBehind(stores);
+    if (missing == EventId::None) {
+        const std::optional<SourcePlace> source =
+            stores.size() == 1 ? right.trace().kernel().code().sourceOf(stores.front()) : std::nullopt;
+        return source
+                   ? std::optional(WrongOp{.name = std::string(right.module().name(stores.front())), .source = source})
+                   : std::nullopt;
+    }
+    const EventId substitute = substituteFor(missing, right, wrong);
+    WrongOp op = right.describe(missing, wrong.trace().tileAt(substitute));
+    op.name = wrong.module().name(wrong.trace()[substitute].op);
+    op.op = wrong.module().refOf(wrong.trace()[substitute].op);
+    return op;
+}
+
+std::optional<WrongOp> firstOtherInstruction(const Bytes& recorded, const Bytes& again) {
+    const ir::Listing left(recorded, ir::Stage::Ptx);
+    const ir::Listing right(again, ir::Stage::Ptx);
+    for (const ir::DiffRow& row : ir::diff(left, right).rows) {
+        if (row.kind == ir::DiffRow::Kind::Same || (row.left == ir::ItemId::None && row.right == ir::ItemId::None)) {
+            continue;
+        }
+        const bool isRecorded = row.left != ir::ItemId::None;
+        const ir::Listing& holder = isRecorded ? left : right;
+        const ir::ItemId item = isRecorded ? row.left : row.right;
+        const auto textAt = [](const ir::Listing& listing, ir::ItemId it) {
+            std::string text(it == ir::ItemId::None ? "nothing" : trim(listing[it].text.of(listing.text())));
+            std::erase(text, '\t');
+            return text;
+        };
+        return WrongOp{.name = std::string(holder.name(item)),
+                       .source = ir::userSourceOf(holder.frames(item)),
+                       .op = isRecorded ? std::optional(left.refOf(item)) : std::nullopt,
+                       .computed = textAt(right, row.right),
+                       .found = textAt(left, row.left),
+                       .evidence = WrongOp::Evidence::Text};
+    }
+    return std::nullopt;
+}
+
+} // namespace kdbg::explain
