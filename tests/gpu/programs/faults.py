@@ -37,7 +37,7 @@ def main():
     triton.set_allocator(lambda size, alignment, stream: torch.empty(size, dtype=torch.int8, device="cuda"))
     _first_in_the_pool = torch.zeros(16 * 1024).cuda()
     family, _, chosen = sys.argv[1].partition(".")
-    for name, scene in vars(importlib.import_module(f"fault_scenes.{family}")).items():
+    for name, scene in list(vars(importlib.import_module(f"fault_scenes.{family}")).items()):
         if name.startswith("scene_") and chosen in ("", name.removeprefix("scene_")):
             run_scene(f"{family}.{name.removeprefix('scene_')}", scene, "--fixed" in sys.argv)
 
