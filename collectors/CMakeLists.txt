@@ -15,7 +15,7 @@ add_library(kdbg_collector_common STATIC ${common_sources})
 target_include_directories(kdbg_collector_common SYSTEM PRIVATE ${xxhash_INCLUDE_DIR})
 target_link_libraries(kdbg_collector_common PUBLIC kdbg_spool Threads::Threads)
 
-file(GLOB cupti_sources CONFIGURE_DEPENDS cupti/*.cpp cupti/*.h)
+file(GLOB_RECURSE cupti_sources CONFIGURE_DEPENDS cupti/*.cpp cupti/*.h)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/cupti/exports.map)
 add_library(kdbg_cupti MODULE ${cupti_sources})
 target_include_directories(kdbg_cupti SYSTEM PRIVATE ${xxhash_INCLUDE_DIR})

@@ -32,6 +32,10 @@ std::vector<std::string> listIn(const char* variable, char separator) {
     return parts;
 }
 
+bool isProfiling() {
+    return listIn(spool::kPurposeVariable, '\n') == std::vector<std::string>{"profile"};
+}
+
 spool::FieldWriter describeProcess() {
     const auto wallClock = std::chrono::system_clock::now().time_since_epoch();
     spool::FieldWriter fields;
@@ -39,6 +43,9 @@ spool::FieldWriter describeProcess() {
         .add("pid", static_cast<std::uint64_t>(getpid()))
         .add("program", program_invocation_short_name)
         .add("clock_offset_ns", static_cast<std::uint64_t>(std::chrono::nanoseconds(wallClock).count()) - now());
+    if (const char* size = std::getenv("WORLD_SIZE")) {
+        fields.add("world_size", size);
+    }
     for (const char* variable : spool::kRankVariables) {
         if (const char* rank = std::getenv(variable)) {
             return fields.add("rank", rank);

@@ -274,7 +274,15 @@ std::optional<spool::Activity> Activities::convert(const CUpti_Activity& record)
         const auto& kernel = reinterpret_cast<const KernelRecord&>(record);
         return describe(kernel, shapeOf(kernel), kernel.name ? kernel.name : "");
     }
-    case CUPTI_ACTIVITY_KIND_MEMCPY: return describeCopy(reinterpret_cast<const CopyRecord&>(record));
+    case CUPTI_ACTIVITY_KIND_MEMCPY: {
+        const auto& copy = reinterpret_cast<const CopyRecord&>(record);
+        if (m_notesPageable && (copy.srcKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE ||
+                                copy.dstKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE)) {
+            m_recorder.spool.append(spool::RecordType::HostPageable,
+                                    {spool::bytesOf(m_recorder.correlationOf(copy.correlationId))});
+        }
+        return describeCopy(copy);
+    }
     case CUPTI_ACTIVITY_KIND_MEMCPY2: return describeCopy(reinterpret_cast<const PeerCopyRecord&>(record));
     case CUPTI_ACTIVITY_KIND_MEMSET: {
         const auto& fill = reinterpret_cast<const MemsetRecord&>(record);

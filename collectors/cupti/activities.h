@@ -78,6 +78,7 @@ private:
 
     Recorder& m_recorder;
     CUpti_ActivityKind m_kernelKind;
+    const bool m_notesPageable = collector::isProfiling();
     std::mutex m_switchMutex;
     std::atomic<bool> m_enabled = false;
     std::atomic<bool> m_isSuspended = true;

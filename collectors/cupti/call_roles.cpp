@@ -3,6 +3,7 @@
 #include "collectors/cupti/graph_executables.h"
 #include "collectors/cupti/launch_call.h"
 #include "collectors/cupti/node_call.h"
+#include "collectors/spool/host_format.h"
 
 #include <algorithm>
 
@@ -52,6 +53,9 @@ CallRoles::CallRoles(const Cupti& cupti) {
             const auto* family = std::ranges::find_if(
                 kFamilies, [name](const Family& it) { return std::string_view(name).starts_with(it.prefix); });
             m_roles[id] = family == kFamilies.end() ? CallRole::None : family->role;
+            if (m_roles[id] == CallRole::None && spool::callKindOf(name) && collector::isProfiling()) {
+                m_roles[id] = CallRole::Timed;
+            }
         }
     }
     // The parameters of these are read, so each must be known by itself.

@@ -23,6 +23,8 @@ enum class CallRole : std::uint8_t {
     Wait,
     Node,
     Executable,
+    /// Only its time is wanted, for `kdbg profile`.
+    Timed,
 };
 
 /// The callbacks that the collector needs. Families of functions are recognised by the names that the loaded CUPTI

@@ -142,7 +142,8 @@ void Collector::onLaunchCall(CUpti_CallbackId id, const CUpti_CallbackData& data
 void Collector::onDriverCall(CUpti_CallbackId id, const CUpti_CallbackData& data) {
     const bool isEntry = data.callbackSite == CUPTI_API_ENTER;
     switch (const CallRole role = m_roles.of(id)) {
-    case CallRole::None: break;
+    case CallRole::None:
+    case CallRole::Timed: break;
     case CallRole::Launch: onLaunchCall(id, data); break;
     case CallRole::Module: onModuleCall(id, data); break;
     case CallRole::BeginCapture:

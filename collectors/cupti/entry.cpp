@@ -2,6 +2,7 @@
 // here is ever destroyed, since callbacks can come while the process exits.
 
 #include "collectors/cupti/guest.h"
+#include "collectors/cupti/host/host_recorder.h"
 
 #include <chrono>
 #include <cstdio>
@@ -22,6 +23,8 @@ std::atomic<Collector*> active = nullptr;
 Activities* buffers = nullptr;
 /// Outlives it too, so that the program's profiler does not suffer from a failure of ours.
 std::atomic<Guest*> guest = nullptr;
+/// Null except under `kdbg profile`. It is set before `active`.
+host::HostRecorder* hostRecorder = nullptr;
 
 /// The copy of CUPTI to which the program's calls are redirected.
 const Cupti* chosenCupti = nullptr;
@@ -56,7 +59,12 @@ void withCollector(const Work& work) noexcept {
 void onCallback(void* /*user*/, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
     const Guest* profiler = guest.load(std::memory_order_acquire);
     if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
-        withCollector([&](Collector& it) { it.onResource(id, *static_cast<const CUpti_ResourceData*>(data)); });
+        withCollector([&](Collector& it) {
+            it.onResource(id, *static_cast<const CUpti_ResourceData*>(data));
+            if (hostRecorder) {
+                hostRecorder->onResource(id, *static_cast<const CUpti_ResourceData*>(data));
+            }
+        });
     } else if (isInside) {
         return;
     } else if (domain == CUPTI_CB_DOMAIN_DRIVER_API) {
@@ -64,7 +72,12 @@ void onCallback(void* /*user*/, CUpti_CallbackDomain domain, CUpti_CallbackId id
         if (profiler && call.callbackSite == CUPTI_API_EXIT) {
             std::exchange(profiler, nullptr)->tell(domain, id, data);
         }
-        withCollector([&](Collector& it) { it.onDriverCall(id, call); });
+        withCollector([&](Collector& it) {
+            if (hostRecorder) {
+                hostRecorder->onDriverCall(id, call);
+            }
+            it.onDriverCall(id, call);
+        });
     }
     if (profiler) {
         profiler->tell(domain, id, data);
@@ -177,6 +190,7 @@ void start(const std::string& folder) {
         cupti.cuptiGetVersion(&version);
         writer->append(spool::RecordType::Process, process.add("cupti", cupti.path).add("cupti_version", version));
         guest = new Guest(*collector, *subscription);
+        hostRecorder = host::startHostRecorder(*collector);
         active = collector;
         chosenCupti = &cupti;
         shareWithProgram();

@@ -97,6 +97,29 @@ enum class RecordType : std::uint8_t {
     Comparison = 53,
     /// The `test` that had such comparisons has passed all the same.
     TestPassed = 54,
+
+    // host_format.h has the structures of these.
+    /// Fields: `file`, `line` and `function`.
+    HostFrame = 64,
+    HostStack = 65,
+    /// Fields: `path` and `text`.
+    HostSource = 66,
+    /// Fields: `path` and `type`.
+    HostModule = 67,
+    HostOp = 68,
+    HostOrigin = 69,
+    /// The name of one of the driver's functions.
+    HostFunction = 70,
+    /// As a HostCallCoder packs it.
+    HostCall = 71,
+    HostNode = 72,
+    HostSample = 73,
+    /// Fields: `start`, `end`, `thread`, `origin`, the `kind` of event, and what the hook says of it.
+    HostEvent = 74,
+    /// The 32-bit correlation of a copy to or from pageable memory.
+    HostPageable = 75,
+    /// Fields: the `folder` of PyTorch, Triton or JAX.
+    HostFramework = 76,
 };
 
 /// A record is this word, then its payload: the size is in the upper 56 bits and the type in the lowest 8.

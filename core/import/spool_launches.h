@@ -34,6 +34,7 @@ public:
     void addGlimpse(const spool::Activity& activity);
     void addDropped(std::uint64_t count);
     void noteFault(std::string_view fields) { m_fault = fields; }
+    ProcessId process() const { return m_process; }
     SpoolRanges& ranges() { return m_ranges; }
 
     enum class Ending { Orderly, Abrupt, StillRunning };

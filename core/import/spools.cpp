@@ -3,6 +3,7 @@
 #include "core/base/error.h"
 #include "core/base/finding_kinds.h"
 #include "core/base/text.h"
+#include "core/import/host/spool_host.h"
 #include "core/import/importer.h"
 #include "core/import/prints.h"
 #include "core/import/spool_readings.h"
@@ -150,8 +151,9 @@ public:
                 tieToLaunches(spool, reports);
             }
         }
-        session::alignClocks(m_session);
         session::settleLaunchResources(m_session);
+        m_host.finish(m_session);
+        session::alignClocks(m_session);
         m_catalogue.addStallProfiles();
         m_catalogue.shareIrAmongBuilds();
         explainSnapshots(m_session, flagged);
@@ -170,6 +172,10 @@ public:
 
 private:
     void take(Spool& spool, RecordType type, const Bytes& payload) {
+        if (host::SpoolHostWork::takes(type)) {
+            m_host.take(spool.process ? std::optional(spool.process->process()) : std::nullopt, type, payload.view());
+            return;
+        }
         switch (type) {
         case RecordType::Issue: spool.launches().add(plain<spool::Issue>(payload)); break;
         case RecordType::Activity: spool.launches().add(plain<spool::Activity>(payload)); break;
@@ -339,6 +345,7 @@ private:
 
     session::Session& m_session;
     SpoolCatalogue m_catalogue;
+    host::SpoolHostWork m_host;
     std::map<std::uint64_t, Spool> m_spools;
     std::vector<spool::PrintMark> m_printMarks;
 };

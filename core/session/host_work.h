@@ -92,7 +92,7 @@ struct HostOp {
     std::vector<Operand> inputs;
     /// The op that called it, as aten::linear calls aten::addmm. It comes earlier in HostWork::ops.
     std::optional<HostOpId> caller;
-    /// For HLO: `hlo_module`, `opcode`, `op_name`, and the instruction's `document`, by its hash, and `line`.
+    /// For HLO: `hlo_module`, `hlo_module_number`, `opcode`, the `result`'s shape, and a `doubt` if there is one.
     Properties properties;
 
     bool operator==(const HostOp&) const = default;

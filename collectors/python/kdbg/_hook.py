@@ -39,11 +39,12 @@ _PATCHES = {
 
 
 class _ImportWatcher:
-    def __init__(self) -> None:
+    def __init__(self, patches: dict[str, tuple[str, str]]) -> None:
+        self._patches = patches
         self._searching: set[str] = set()
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        if name not in _PATCHES or name in self._searching:
+        if name not in self._patches or name in self._searching:
             return None
         self._searching.add(name)
         try:
@@ -52,11 +53,11 @@ class _ImportWatcher:
         finally:
             self._searching.discard(name)
         if spec is not None and hasattr(spec.loader, "exec_module") and hasattr(spec.loader, "__dict__"):
-            _patch_after_loading(name, spec.loader)
+            _patch_after_loading(name, spec.loader, *self._patches[name])
         return spec
 
 
-def _patch_after_loading(name: str, loader: Any) -> None:
+def _patch_after_loading(name: str, loader: Any, ours: str, function: str) -> None:
     execute = loader.exec_module
 
     def exec_module(module: ModuleType) -> None:
@@ -65,7 +66,6 @@ def _patch_after_loading(name: str, loader: Any) -> None:
             from . import _spool
 
             with _spool.harmless(f"follow {name}"):
-                ours, function = _PATCHES[name]
                 getattr(importlib.import_module(f"kdbg.{ours}"), function)(module)
 
     loader.exec_module = exec_module
@@ -91,5 +91,10 @@ def install() -> None:
     os.environ["KDBG_PACKAGES"] = ":".join(path for path in sys.path if path.endswith("-packages"))
     if os.environ.get("KDBG_CHECK_NAN"):
         _PATCHES["torch"] = ("_torch", "follow_operations")
-    sys.meta_path.insert(0, _ImportWatcher())
+    sys.meta_path.insert(0, _ImportWatcher(_PATCHES))
+    if os.environ.get("KDBG_PURPOSE") == "profile":
+        from . import _host
+
+        _host.start()
+        sys.meta_path.insert(0, _ImportWatcher(_host.PATCHES))
     _flush_before_exit()

@@ -114,6 +114,9 @@ std::optional<Builder::Open> Builder::addRow(const Event& event, std::optional<s
         m_session.launches.add({time.begin, time.length(), *subject.setup, timeline::TrackId{place}, correlation,
                                 marksOf(event) | (isTimed ? 0U : timeline::Untimed),
                                 numberOr0<std::uint64_t>(event[Field::GraphNode])});
+        if (subject.kind == LaunchKind::Copy) {
+            m_torch.noteCopy(event, m_session.launches.size() - 1);
+        }
         return Open{true, m_session.launches.size() - 1};
     }
     if (!subject.label) {
@@ -122,6 +125,7 @@ std::optional<Builder::Open> Builder::addRow(const Event& event, std::optional<s
     }
     m_session.ranges.add({time.begin, time.length(), *subject.label, timeline::RangeTrackId{place}, correlation,
                           std::max(correlation, numberOr0<std::uint32_t>(event[Field::LastCorrelation]))});
+    m_torch.noteRange(event, m_session.ranges.size() - 1);
     return Open{false, m_session.ranges.size() - 1};
 }
 
@@ -325,6 +329,7 @@ session::Session Builder::finish(const Header& header, const std::string& name) 
     placeRows(header, shift);
     // kdbg's own traces give each range its correlations.
     if (header.processes.empty()) {
+        addHostWork(m_session, m_torch, name);
         inferRangeCorrelations(m_session);
     }
     if (header.processes.empty() && extent.begin + shift >= kEarliestWallTime) {

@@ -2,6 +2,7 @@
 
 #include "core/import/trace/events.h"
 #include "core/import/trace/header.h"
+#include "core/import/trace/torch_events.h"
 
 #include <map>
 #include <unordered_map>
@@ -56,6 +57,7 @@ private:
     void placeRows(const Header& header, std::int64_t shift);
 
     session::Session m_session;
+    TorchEvents m_torch;
     std::vector<Place> m_places;
     std::unordered_map<std::uint64_t, std::uint32_t> m_placeIds;
     std::unordered_map<std::uint64_t, Subject> m_subjects;

@@ -29,6 +29,11 @@ constexpr auto kArguments = std::to_array<Key>({
     {"marks", Field::Marks},
     {"name", Field::Value},
     {"records", Field::Records},
+    {"Sequence number", Field::Sequence},
+    {"Input Dims", Field::InputDims},
+    {"Input type", Field::InputTypes},
+    {"Input Strides", Field::InputStrides},
+    {"Concrete Inputs", Field::InputValues},
     {"grid", Field::Grid},
     {"block", Field::Block},
     {"registers per thread", Field::Registers},
@@ -152,6 +157,9 @@ bool EventParser::parse(std::string_view array) {
             event.what = hashOfFields(event, {Name, Category, Grid, Block, Registers, SharedBytes, LocalBytes, Bytes,
                                               Binary, KernelDetails, CopyDetails, MemsetDetails});
             event.where = hashOfFields(event, {Pid, Tid, Device, Stream});
+            if (!event[InputDims].empty()) {
+                event.inputs = hashOfFields(event, {InputDims, InputTypes, InputStrides, InputValues});
+            }
         }
         return document.at_end();
     } catch (const simdjson::simdjson_error& error) {

@@ -25,6 +25,11 @@ enum class Field : std::uint8_t {
     Marks,
     Value,
     Records,
+    Sequence,
+    InputDims,
+    InputTypes,
+    InputStrides,
+    InputValues,
     // Of args, and part of a launch's setup.
     Grid,
     Block,
@@ -48,6 +53,8 @@ struct Event {
     /// Hashes of all that says what ran, and of all that says where.
     std::uint64_t what = 0;
     std::uint64_t where = 0;
+    /// A hash of an op's arguments, if it has any.
+    std::uint64_t inputs = 0;
 
     std::string_view operator[](Field field) const { return tokens[static_cast<std::size_t>(field)]; }
 };

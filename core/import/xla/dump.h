@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/import/xla/annotations.h"
 #include "core/import/xla/xla.h"
 #include "core/ir/hlo_module.h"
 
@@ -71,5 +72,20 @@ std::vector<Link> linkLaunches(session::Session& session, const std::vector<Modu
 /// The part of that for kernels that no instruction is named after.
 std::vector<Link> linkLibraryCalls(const session::Session& session, const std::vector<Module>& modules,
                                    const std::set<KernelId>& kernels);
+
+/// Null if none is the one that XLA's ranges name.
+const Module* moduleOf(const std::vector<Module>& modules, const session::Process& process, const Annotation& said);
+const Instruction* instructionNamed(const Module& module, std::string_view name);
+
+struct InstructionRef {
+    const Module* module = nullptr;
+    const Instruction* instruction = nullptr;
+};
+/// By process and node: the instructions of the nodes of CUDA graphs, as far as their order tells.
+using GraphNodeLinks = std::map<std::pair<ProcessId, std::uint64_t>, InstructionRef>;
+GraphNodeLinks linkGraphNodes(const session::Session& session, const std::vector<Module>& modules);
+
+/// Gives each launch of an instruction a site with its shapes and its Python lines.
+void giveLaunchesSites(session::Session& session, const std::vector<Module>& modules, const std::vector<Link>& links);
 
 } // namespace kdbg::importer::xla

@@ -53,33 +53,31 @@ public:
         return links;
     }
 
+    /// After run().
+    const GraphNodeLinks& nodes() const { return m_nodes; }
+
 private:
     KernelId kernelOf(const Launch& launch) const { return *m_session.launches.setupOf(launch).kernel; }
 
     const Module* moduleOf(const Launch& launch, const Annotation& said) const {
-        const std::int64_t pid = m_session[m_session.launches.trackOf(launch).process].pid;
-        const auto found = std::ranges::find_if(m_modules, [&](const Module& module) {
-            return module.number == said.module && (!module.end || module.end->pid.value_or(pid) == pid);
-        });
-        return found == m_modules.end() ? nullptr : &*found;
+        return xla::moduleOf(m_modules, m_session[m_session.launches.trackOf(launch).process], said);
     }
 
     void linkAnnotated(const Launch& launch, const Annotation& said) {
         const Module* module = moduleOf(launch, said);
-        if (module == nullptr) {
-            return;
+        if (const Instruction* instruction = module ? instructionNamed(*module, said.instruction) : nullptr) {
+            add(kernelOf(launch), *module, *instruction, {});
         }
-        for (const Instruction& instruction : module->instructions) {
-            if ((*module->hlo)[instruction.item].name == said.instruction) {
-                add(kernelOf(launch), *module, instruction, {});
-            }
-        }
+    }
+
+    void noteNode(const Launch& launch, const Module& module, const Instruction& instruction) {
+        m_nodes[{m_session.launches.trackOf(launch).process, launch.graphNode}] = {&module, &instruction};
     }
 
     /// In a graph, a library's kernels lie between those of the fusions before and after its call.
     void linkInOrder(const Module& module, const std::vector<const Launch*>& launches) {
         auto next = module.instructions.begin();
-        std::vector<KernelId> unnamed;
+        std::vector<const Launch*> unnamed;
         const auto linkUpTo = [&](auto end) {
             std::vector<const Instruction*> calls;
             for (; next != end; ++next) {
@@ -89,7 +87,9 @@ private:
             }
             for (std::size_t index = 0; index < unnamed.size() && (calls.size() == 1 || calls.size() == unnamed.size());
                  ++index) {
-                add(unnamed[index], module, *calls[calls.size() == 1 ? 0 : index],
+                const Instruction& call = *calls[calls.size() == 1 ? 0 : index];
+                noteNode(*unnamed[index], module, call);
+                add(kernelOf(*unnamed[index]), module, call,
                     "it ran in a CUDA graph, and was matched by its place among the other kernels");
             }
             unnamed.clear();
@@ -100,10 +100,11 @@ private:
                 return instruction.reuses == name || std::ranges::count(instruction.kernels, name, &Thunk::name) > 0;
             };
             if (m_wanted.contains(kernelOf(*launch))) {
-                unnamed.push_back(kernelOf(*launch));
+                unnamed.push_back(launch);
             } else if (const auto found = std::find_if(next, module.instructions.end(), isItsOwner);
                        found != module.instructions.end()) {
                 linkUpTo(found);
+                noteNode(*launch, module, *found);
                 ++next;
             }
         }
@@ -133,6 +134,7 @@ private:
     const std::set<KernelId>& m_wanted;
     Annotations m_annotations;
     std::map<KernelId, Link> m_links;
+    GraphNodeLinks m_nodes;
 };
 
 } // namespace
@@ -140,6 +142,39 @@ private:
 std::vector<Link> linkLibraryCalls(const session::Session& session, const std::vector<Module>& modules,
                                    const std::set<KernelId>& kernels) {
     return kernels.empty() ? std::vector<Link>() : CallLinker(session, modules, kernels).run();
+}
+
+const Module* moduleOf(const std::vector<Module>& modules, const session::Process& process, const Annotation& said) {
+    const auto found = std::ranges::find_if(modules, [&](const Module& module) {
+        return module.number == said.module && (!module.end || module.end->pid.value_or(process.pid) == process.pid);
+    });
+    return found == modules.end() ? nullptr : &*found;
+}
+
+const Instruction* instructionNamed(const Module& module, std::string_view name) {
+    const auto found = std::ranges::find(module.instructions, name,
+                                         [&](const Instruction& each) { return (*module.hlo)[each.item].name; });
+    return found == module.instructions.end() ? nullptr : &*found;
+}
+
+GraphNodeLinks linkGraphNodes(const session::Session& session, const std::vector<Module>& modules) {
+    std::set<std::string_view> named;
+    for (const Module& module : modules) {
+        for (const Instruction& instruction : module.instructions) {
+            for (const Thunk& thunk : instruction.kernels) {
+                named.insert(thunk.name);
+            }
+        }
+    }
+    std::set<KernelId> libraries;
+    for (std::uint32_t id = 0; id < session.kernels.size(); ++id) {
+        if (!named.contains(session.kernels[id].name)) {
+            libraries.insert(KernelId{id});
+        }
+    }
+    CallLinker linker(session, modules, libraries);
+    linker.run();
+    return linker.nodes();
 }
 
 } // namespace kdbg::importer::xla

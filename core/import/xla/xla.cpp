@@ -14,7 +14,9 @@ using xla::Module;
 /// Returns the instructions that have launches.
 std::set<const Instruction*> describeLaunched(session::Session& session, const std::vector<Module>& modules) {
     std::set<const Instruction*> launched;
-    for (const xla::Link& link : xla::linkLaunches(session, modules)) {
+    const std::vector<xla::Link> links = xla::linkLaunches(session, modules);
+    xla::giveLaunchesSites(session, modules, links);
+    for (const xla::Link& link : links) {
         xla::describeKernel(session, link.kernel, *link.module, *link.instruction);
         Properties& properties = session.kernels[indexOf(link.kernel)].properties;
         if (!link.doubt.empty()) {

@@ -109,6 +109,13 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain /*domain*/, uint32_t id, c
     case CUPTI_DRIVER_TRACE_CBID_cuMemcpyDtoH_v2_ptds: *name = "cuMemcpyDtoH_v2_ptds"; break;
     case CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_v2: *name = "cuStreamBeginCapture_v2"; break;
     case CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture: *name = "cuStreamEndCapture"; break;
+    case CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel: *name = "cuLaunchKernel"; break;
+    case CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx: *name = "cuLaunchKernelEx"; break;
+    case CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch: *name = "cuGraphLaunch"; break;
+    case CUPTI_DRIVER_TRACE_CBID_cuModuleLoadData: *name = "cuModuleLoadData"; break;
+    case CUPTI_DRIVER_TRACE_CBID_cuMemAlloc_v2: *name = "cuMemAlloc_v2"; break;
+    case CUPTI_DRIVER_TRACE_CBID_cuMemcpyAsync: *name = "cuMemcpyAsync"; break;
+    case CUPTI_DRIVER_TRACE_CBID_cuMemsetD8Async: *name = "cuMemsetD8Async"; break;
     case kdbg::stand_in::kRecaptureCallback: *name = "cuStreamBeginRecaptureToGraph"; break;
     default: return CUPTI_ERROR_INVALID_PARAMETER;
     }

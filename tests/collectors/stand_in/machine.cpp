@@ -202,7 +202,7 @@ CUresult cuStreamCreate(CUstream* stream, unsigned /*flags*/) {
 CUresult cuMemAlloc(CUdeviceptr* address, size_t size) {
     *address = reinterpret_cast<CUdeviceptr>(std::calloc(size, 1));
     machine().allocations[*address] = size;
-    return CUDA_SUCCESS;
+    return Call(CUPTI_DRIVER_TRACE_CBID_cuMemAlloc_v2, nullptr).finish(CUDA_SUCCESS);
 }
 
 CUresult cuMemFree(CUdeviceptr address) {

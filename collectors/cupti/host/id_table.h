@@ -1,0 +1,82 @@
+#pragma once
+
+#include "collectors/common/recorder.h"
+
+#include <span>
+#include <vector>
+
+namespace kdbg::cupti::host {
+
+template <typename Plain>
+std::string_view bytesOfAll(std::span<const Plain> values) {
+    return {reinterpret_cast<const char*>(values.data()), values.size_bytes()};
+}
+
+inline std::uint64_t keyOf(std::string_view bytes) {
+    return collector::digestOf(bytes)[1];
+}
+
+/// Numbers by the hash of what they stand for. A launch looks up several, so each look-up reads one line of the cache.
+class IdTable {
+public:
+    /// 0 for a new key, and then the caller may set it. The reference lasts until the next look-up.
+    std::uint32_t& operator[](std::uint64_t key) {
+        if (2 * m_count >= m_slots.size()) {
+            grow();
+        }
+        Slot& slot = slotOf(key);
+        if (!slot.isUsed) {
+            slot = {key, 0, true};
+            ++m_count;
+        }
+        return slot.id;
+    }
+
+    /// 0 for a key that has no number.
+    std::uint32_t find(std::uint64_t key) { return m_slots.empty() ? 0 : slotOf(key).id; }
+
+    /// The number of `key`. A new one gets the next, and `define` is called.
+    template <typename Define>
+    std::uint32_t number(std::uint64_t key, const Define& define) {
+        std::uint32_t& id = (*this)[key];
+        if (id == 0) {
+            id = ++m_last;
+            define();
+        }
+        return id;
+    }
+
+    void clear() { *this = {}; }
+
+private:
+    struct Slot {
+        std::uint64_t key = 0;
+        std::uint32_t id = 0;
+        bool isUsed = false;
+    };
+
+    Slot& slotOf(std::uint64_t key) {
+        const std::size_t mask = m_slots.size() - 1;
+        std::size_t at = key & mask;
+        while (m_slots[at].isUsed && m_slots[at].key != key) {
+            at = (at + 1) & mask;
+        }
+        return m_slots[at];
+    }
+
+    void grow() {
+        std::vector<Slot> old(std::max<std::size_t>(64, 2 * m_slots.size()));
+        old.swap(m_slots);
+        for (const Slot& slot : old) {
+            if (slot.isUsed) {
+                slotOf(slot.key) = slot;
+            }
+        }
+    }
+
+    std::vector<Slot> m_slots;
+    std::size_t m_count = 0;
+    std::uint32_t m_last = 0;
+};
+
+} // namespace kdbg::cupti::host
