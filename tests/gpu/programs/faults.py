@@ -1,6 +1,6 @@
 """Runs kernels that have one fault each, or their mended forms:   python faults.py bounds [--fixed]
 
-The argument is a file of fault_scenes/, or one scene of it, such as bounds.off_by_one. Each scene prints whether its
+Each argument is a file of fault_scenes/, or one scene of it, such as bounds.off_by_one. A scene prints whether its
 result agrees with PyTorch's. The files whose names start with `sound` have no faults.
 
 A comment such as `# FAULT: race` marks a line where `kdbg check` must report that kind as an error or a warning, and
@@ -32,14 +32,21 @@ def run_scene(name, scene, fixed):
     print(f"{name}: {verdict}", flush=True)
 
 
+def scenes_of(argument):
+    family, _, chosen = argument.partition(".")
+    members = vars(importlib.import_module(f"fault_scenes.{family}"))
+    names = [chosen] if chosen else [name.removeprefix("scene_") for name in members if name.startswith("scene_")]
+    return [(f"{family}.{name}", members[f"scene_{name}"]) for name in names]
+
+
 def main():
     torch.set_num_threads(1)
     triton.set_allocator(lambda size, alignment, stream: torch.empty(size, dtype=torch.int8, device="cuda"))
     _first_in_the_pool = torch.zeros(16 * 1024).cuda()
-    family, _, chosen = sys.argv[1].partition(".")
-    for name, scene in list(vars(importlib.import_module(f"fault_scenes.{family}")).items()):
-        if name.startswith("scene_") and chosen in ("", name.removeprefix("scene_")):
-            run_scene(f"{family}.{name.removeprefix('scene_')}", scene, "--fixed" in sys.argv)
+    for argument in sys.argv[1:]:
+        if argument != "--fixed":
+            for name, scene in scenes_of(argument):
+                run_scene(name, scene, "--fixed" in sys.argv)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,59 @@
+"""Records the sessions of tests/data/faults on a GPU:   python record_faults.py FOLDER [NAME...]
+
+It uses the kdbg that $KDBG names, or else build/stage/bin/kdbg.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from conftest import KDBG, PROGRAMS
+
+# Sessions name their source files, so the programs run from a folder that says nothing about this machine.
+NEUTRAL = Path("/tmp/example")
+
+ADDRESSES = ["bounds", "windows", "views", "overflows", "large", "races", "barriers"]
+VALUES = ["undefined", "uninitialised", "unwritten", "nonfinite", "precision", "autotune", "miscompiled"]
+# The faults in these reports need no values, and their random tensors would take megabytes.
+WITHOUT_VALUES = ["assumed_stride", "int32_offset", "missing_barrier", "unmasked_store", "padding_in_variance"]
+
+FAULTY = {
+    "compiled": ["--", "python", "faults.py", "compiled"],
+    "addresses": ["--", "python", "faults.py", *ADDRESSES],
+    "values": ["--", "python", "faults.py", *VALUES],
+    "crash": ["--", "python", "faults.py", "crash"],
+    **{
+        report.stem: [
+            *(["--budget=0"] if report.stem in WITHOUT_VALUES else []),
+            *["--", "python", str(report.relative_to(PROGRAMS))],
+        ]
+        for report in sorted(PROGRAMS.glob("fault_scenes/reports/*.py"))
+    },
+}
+RECORDINGS = {
+    "sound": ["--", "python", "faults.py", "sound_sharing", "sound_values", "sound_memory", "sound_layers"],
+    **{
+        name + suffix: words + flag
+        for name, words in FAULTY.items()
+        for suffix, flag in [("", []), (".fixed", ["--fixed"])]
+    },
+}
+
+
+def record(name, folder):
+    session = folder / f"{name}.kdbgsession"
+    caches = {"TRITON_CACHE_DIR": str(NEUTRAL / "triton"), "TORCHINDUCTOR_CACHE_DIR": str(NEUTRAL / "inductor")}
+    command = [KDBG, "check", "--force", "-o", session, *RECORDINGS[name]]
+    run = subprocess.run(command, cwd=NEUTRAL, env=os.environ | caches, capture_output=True, text=True)
+    print(f"{name}: status {run.returncode}\n{run.stdout}{run.stderr}", flush=True)
+
+
+if __name__ == "__main__":
+    NEUTRAL.mkdir(exist_ok=True)
+    shutil.copy(PROGRAMS / "faults.py", NEUTRAL)
+    shutil.copytree(PROGRAMS / "fault_scenes", NEUTRAL / "fault_scenes", dirs_exist_ok=True)
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(lambda name: record(name, Path(sys.argv[1]).resolve()), sys.argv[2:] or RECORDINGS))
