@@ -3,12 +3,14 @@
 #include "core/analysis/launches/launch_names.h"
 #include "core/analysis/stores/cell_stores.h"
 #include "core/base/error.h"
+#include "core/base/finding_kinds.h"
 #include "core/base/units.h"
 #include "core/explain/blame/narrowing.h"
 #include "core/explain/blame/own_faults.h"
 #include "core/replay/plan.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace kdbg::explain {
 namespace {
@@ -50,23 +52,33 @@ std::string_view placeOfFault(std::string_view stage) {
                                   : "The compiler may be at fault: the GPU did not compute what the source of {} says.";
 }
 
-class LaunchTrial {
+bool isWrongOutput(const replay::CpuRun::Output& output) {
+    return output.agreement.comparison.first.has_value();
+}
+
+std::size_t positionOfOutput(const replay::Job& job, const replay::CpuRun::Output& output) {
+    const auto argument = std::ranges::find_if(
+        job.arguments, [&](const replay::Argument& it) { return it.parameter.name == output.argument && it.after; });
+    return static_cast<std::size_t>(argument - job.arguments.begin());
+}
+
+class LaunchInquiry {
 public:
-    LaunchTrial(const session::Session& session, const Suspect& suspect, const BlameRequest& request,
-                const Progress& progress)
+    LaunchInquiry(const session::Session& session, const Suspect& suspect, const BlameRequest& request,
+                  const Progress& progress)
         : m_session(session), m_suspect(suspect), m_request(request), m_progress(progress),
           m_name(analysis::nameOf(session, session.launches.setupOf(suspect.launch))),
           m_blame{.launch = suspect.launch} {}
 
-    Blame hold() && {
-        const std::optional<Judge> judge = appointJudge();
+    Blame judgeLaunch() && {
+        const std::optional<Judge> judge = makeJudge();
         if (!judge) {
             return std::move(m_blame);
         }
         const Judgement judgement = judge->ofRecording();
         countCells(judgement);
-        if (const replay::CpuRun::Output* output = judgement.differingOutput()) {
-            inquire(*judge, judgement, *output);
+        if (std::ranges::any_of(judgement.run.outputs, isWrongOutput)) {
+            inquire(*judge, judgement);
         } else if (judgement.outcome == Trial::Outcome::Right) {
             m_blame.culprit = Culprit::Source;
             m_blame.summary = fmt::format("{} computes what its {} says, so the compiler is not at fault.", m_name,
@@ -82,7 +94,7 @@ private:
         m_blame.summary = fmt::format("It is not known whether {} computes what its source says: {}.", m_name, reason);
     }
 
-    std::optional<Judge> appointJudge() {
+    std::optional<Judge> makeJudge() {
         try {
             replay::Job job = replay::planLaunch(m_session, m_suspect.launch);
             if (std::ranges::none_of(job.arguments, [](const replay::Argument& it) { return it.after.has_value(); })) {
@@ -120,33 +132,53 @@ private:
         }
     }
 
-    void inquire(const Judge& judge, const Judgement& judgement, const replay::CpuRun::Output& output) {
+    void inquire(const Judge& judge, const Judgement& judgement) {
         const std::vector<analysis::RecordedCall> calls = analysis::recordedCalls(m_session);
         const auto call = std::ranges::find(calls, m_suspect.launch, &analysis::RecordedCall::launch);
         if (call == calls.end()) {
             giveUp("the types of its arguments were not recorded");
             return;
         }
+        const replay::CpuRun::Output& output = chooseOutput(judge.job(), judgement, *call);
         const replay::Expectation expectation = takeCell(judge.job(), output);
-        m_blame.finding = findingThatFreesTheGpu(m_session, *call, m_progress);
-        if (m_blame.finding) {
-            m_blame.culprit = Culprit::Finding;
-        } else if (judgement.outcome == Trial::Outcome::Wrong) {
+        // A race makes the interpreter's own results vary, so they cannot be compared with each other.
+        if (judgement.outcome == Trial::Outcome::Wrong &&
+            (!m_blame.finding || m_blame.finding->kind != FindingKind::Race)) {
             narrowDown(m_session, *call, judge, expectation, m_request, m_blame);
+        } else if (m_blame.finding) {
+            m_blame.culprit = Culprit::Finding;
         } else {
             m_blame.notes = judgement.run.causes;
         }
         summarise();
     }
 
+    /// A wrong output that no finding can explain, or else the first, together with its finding.
+    const replay::CpuRun::Output& chooseOutput(const replay::Job& job, const Judgement& judgement,
+                                               const analysis::RecordedCall& call) {
+        const std::vector<Finding> findings = findingsThatFreeTheGpu(m_session, call, m_progress);
+        for (const replay::CpuRun::Output& output : judgement.run.outputs | std::views::filter(isWrongOutput)) {
+            const auto cause = std::ranges::find_if(
+                findings, [&](const Finding& it) { return canAffect(m_session, it, positionOfOutput(job, output)); });
+            if (cause == findings.end()) {
+                m_blame.finding.reset();
+                if (!findings.empty()) {
+                    m_blame.notes.push_back(fmt::format(
+                        "kdbg check finds a fault in this launch too, but it cannot reach {}.", output.argument));
+                }
+                return output;
+            }
+            m_blame.finding = m_blame.finding.value_or(*cause);
+        }
+        return *std::ranges::find_if(judgement.run.outputs, isWrongOutput);
+    }
+
     replay::Expectation takeCell(const replay::Job& job, const replay::CpuRun::Output& output) {
-        const auto argument = std::ranges::find_if(job.arguments, [&](const replay::Argument& it) {
-            return it.parameter.name == output.argument && it.after;
-        });
+        const std::size_t position = positionOfOutput(job, output);
         const tensor::CellPair& pair = *output.agreement.comparison.first;
         const auto snapshot = std::ranges::find_if(m_session.tensors, [&](const tensor::Tensor& it) {
             return it.origin.launch == m_suspect.launch && it.origin.source == tensor::Source::After &&
-                   it.name == argument->after->name;
+                   it.name == job.arguments[position].after->name;
         });
         WrongCell& cell = m_blame.cell.emplace(static_cast<TensorId>(snapshot - m_session.tensors.begin()),
                                                output.argument, pair.index, pair.aText, pair.bText);
@@ -157,8 +189,7 @@ private:
                    !search.stores.empty()) {
             cell.program = search.stores.front().program;
         }
-        return {static_cast<std::size_t>(argument - job.arguments.begin()), pair.index, pair.a,
-                output.agreement.allowed};
+        return {position, pair.index, pair.a, output.agreement.allowed};
     }
 
     void summarise() {
@@ -216,7 +247,7 @@ Blame assignBlame(const session::Session& session, std::span<const Suspect> susp
                   const Progress& progress) {
     std::vector<Blame> verdicts;
     for (const Suspect& suspect : mergedSuspects(session, suspects)) {
-        verdicts.push_back(LaunchTrial(session, suspect, request, progress).hold());
+        verdicts.push_back(LaunchInquiry(session, suspect, request, progress).judgeLaunch());
         if (verdicts.back().culprit == Culprit::Finding || verdicts.back().culprit == Culprit::Compiler) {
             break;
         }

@@ -14,12 +14,6 @@ constexpr int kRunsOfTrial = 5;
 
 } // namespace
 
-const replay::CpuRun::Output* Judgement::differingOutput() const {
-    const auto found = std::ranges::find_if(
-        run.outputs, [](const replay::CpuRun::Output& it) { return it.agreement.comparison.first.has_value(); });
-    return found == run.outputs.end() ? nullptr : &*found;
-}
-
 Judge::Judge(replay::Job job, std::vector<Dim3> programs, const BlameRequest& request, const Progress& progress)
     : m_job(std::move(job)), m_programs(std::move(programs)),
       m_options{.python = request.python, .runs = kRunsOfTrial, .timeLimitSeconds = request.timeLimitSeconds},

@@ -10,10 +10,6 @@ struct Judgement {
     replay::CpuRun run;
     /// Why there was no run, or why it stopped.
     std::string error;
-
-    /// The first output with a cell beyond its bound, or null. The outcome may still be Unjudged, as where the order of
-    /// programs matters.
-    const replay::CpuRun::Output* differingOutput() const;
 };
 
 /// Compares results with what one launch's source computes on the CPU.

@@ -28,11 +28,16 @@ public:
           m_blame(blame), m_from(judge.sourceStage()) {}
 
     void run() {
-        m_blame.culprit = Culprit::Compiler;
+        const std::size_t earlierNotes = m_blame.notes.size();
         findStage();
-        if (!m_wrongStage && breaksPromise()) {
+        if (!m_wrongStage && (m_blame.finding || breaksPromise())) {
+            m_blame.culprit = Culprit::Finding;
+            m_blame.stage.clear();
+            m_blame.notes.resize(earlierNotes);
             return;
         }
+        m_blame.culprit = Culprit::Compiler;
+        m_blame.finding.reset();
         compileAgain();
         if (outcomeOf(kRecordedBinary) == Trial::Outcome::Right) {
             m_blame.culprit = Culprit::Unknown;
@@ -101,10 +106,6 @@ private:
             m_blame.finding =
                 brokenPromise(traceOf(m_judge.sourceStage(), m_judge.textOf(m_judge.sourceStage())).trace());
         }
-        if (m_blame.finding) {
-            m_blame.culprit = Culprit::Finding;
-            m_blame.stage.clear();
-        }
         return m_blame.finding.has_value();
     }
 
@@ -127,7 +128,15 @@ private:
             if (m_request.usesGpu) {
                 throw;
             }
-            note(fmt::format("The kernel could not be compiled again: {}.", error.what()));
+            noteFailedCompilation(error.what());
+        }
+    }
+
+    /// Where it could only have ruled out a rare cause, the user need not hear of it.
+    void noteFailedCompilation(std::string_view reason) {
+        if (m_wrongStage || m_request.usesGpu) {
+            note(
+                fmt::format("No other setting was tried, because the kernel could not be compiled again: {}.", reason));
         }
     }
 
@@ -142,7 +151,7 @@ private:
         m_again = result.variants[0].stages;
         m_triton = result.triton;
         if (m_again.empty()) {
-            note(fmt::format("The kernel could not be compiled again: {}.", result.variants[0].error));
+            noteFailedCompilation(result.variants[0].error);
         }
         for (const replay::VariantResult& variant : result.variants) {
             const bool isTrial = m_request.usesGpu || m_wrongStage;

@@ -5,8 +5,9 @@
 
 namespace kdbg::explain {
 
-/// For a launch whose outputs are not what its source computes, and in which the checker finds no cause. `blame` has
-/// the cell already, which `expectation` describes too.
+/// For a launch whose outputs are not what its source computes. `blame` has the cell already, which `expectation`
+/// describes too, and any finding that could explain it. That stands unless a stage of the IR is wrong, since the
+/// checker reads the compiler's IR too.
 void narrowDown(const session::Session& session, const analysis::RecordedCall& call, const Judge& judge,
                 const replay::Expectation& expectation, const BlameRequest& request, Blame& blame);
 

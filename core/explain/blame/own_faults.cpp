@@ -8,6 +8,7 @@
 #include "core/triton/attributes.h"
 
 #include <algorithm>
+#include <set>
 
 namespace kdbg::explain {
 namespace {
@@ -101,18 +102,56 @@ std::pair<EventId, std::string> breachOf(const ProgramTrace& trace, ir::OpId op)
     return {EventId::None, {}};
 }
 
-} // namespace
-
-std::optional<Finding> findingThatFreesTheGpu(const session::Session& session, const analysis::RecordedCall& call,
-                                              const Progress& progress) {
-    using enum FindingKind;
-    constexpr std::array kKinds{OutOfBounds, OutsideView, Overflow, Race, MissingBarrier, UndefinedValue};
-    for (Finding& finding : check::checkCall(session, call, {}, progress)) {
-        if (finding.severity == Severity::Error && std::ranges::count(kKinds, finding.kind) > 0) {
-            return std::move(finding);
+/// The ops that the parameter's contents depend on, also through other tensors that the kernel writes and reads back.
+std::set<ir::OpId> opsBehind(const analysis::KernelCode& code, std::size_t parameter) {
+    const triton::Calls calls(code.module);
+    interpreter::Demand demand;
+    const auto addStoresTo = [&](std::size_t position) {
+        for (const triton::GlobalAccess& access : code.accesses) {
+            if (access.writes && access.mayUse(position) && std::ranges::count(demand.whole, access.op) == 0) {
+                demand.whole.push_back(access.op);
+            }
+        }
+    };
+    addStoresTo(parameter);
+    std::set<ir::OpId> ops;
+    for (std::size_t known = 0; std::exchange(known, demand.whole.size()) < demand.whole.size();) {
+        const interpreter::Slice slice(code.module, calls, code.function, demand);
+        std::ranges::copy_if(code.module.allOps(), std::inserter(ops, ops.end()),
+                             [&](ir::OpId op) { return slice.has(op); });
+        for (const triton::GlobalAccess& access : code.accesses) {
+            if (access.reads && slice.has(access.op)) {
+                std::ranges::for_each(access.parameters, addStoresTo);
+            }
         }
     }
-    return std::nullopt;
+    return ops;
+}
+
+} // namespace
+
+std::vector<Finding> findingsThatFreeTheGpu(const session::Session& session, const analysis::RecordedCall& call,
+                                            const Progress& progress) {
+    using enum FindingKind;
+    constexpr std::array kKinds{OutOfBounds, OutsideView, Overflow, Race, MissingBarrier, UndefinedValue};
+    std::vector<Finding> findings = check::checkCall(session, call, {}, progress);
+    std::erase_if(findings, [&](const Finding& finding) {
+        return finding.severity != Severity::Error || std::ranges::count(kKinds, finding.kind) == 0;
+    });
+    return findings;
+}
+
+bool canAffect(const session::Session& session, const Finding& finding, std::size_t parameter) {
+    // An address that has gone astray can be anyone's.
+    if (finding.kind == FindingKind::OutOfBounds || finding.kind == FindingKind::Overflow || !finding.op) {
+        return true;
+    }
+    const std::optional<DocumentId> document = session.documentWith(finding.op->document);
+    const auto code = document && finding.kernel
+                          ? analysis::readKernelCode(session, *finding.kernel, {session[*document].stage})
+                          : nullptr;
+    const ir::OpId op = code ? code->module.find(*finding.op) : ir::OpId::None;
+    return op == ir::OpId::None || opsBehind(*code, parameter).contains(op);
 }
 
 std::optional<Finding> brokenPromise(const ProgramTrace& trace) {

@@ -5,9 +5,12 @@
 // Faults of a kernel's own, after which a GPU is free to compute something else than the source says.
 namespace kdbg::explain {
 
-/// The gravest of the checker's findings of such a kind, such as a race.
-std::optional<Finding> findingThatFreesTheGpu(const session::Session& session, const analysis::RecordedCall& call,
-                                              const Progress& progress);
+/// The checker's errors of such kinds, such as a race.
+std::vector<Finding> findingsThatFreeTheGpu(const session::Session& session, const analysis::RecordedCall& call,
+                                            const Progress& progress);
+
+/// Whether data can flow from the finding's op to the parameter at that position. True where that is not known.
+bool canAffect(const session::Session& session, const Finding& finding, std::size_t parameter);
 
 /// The first `tl.assume`, `tl.multiple_of`, `tl.max_contiguous` or `tl.max_constancy` that is false in the program.
 std::optional<Finding> brokenPromise(const ProgramTrace& trace);
