@@ -45,6 +45,7 @@ def training():
 
 @torch.no_grad()
 def decoding():
+    torch.backends.cuda.enable_cudnn_sdp(False)  # It would build a kernel for each length.
     cache = None if arguments.mode == "eager" else StaticCache(config=config, max_cache_len=arguments.steps + 16)
     output = model(input_ids=torch.ones(1, 8, dtype=torch.long, device=DEVICE), past_key_values=cache, use_cache=True)
     while True:
