@@ -2,10 +2,10 @@
 
 #include "app/cli/output.h"
 #include "app/cli/progress.h"
-#include "core/analysis/launches/tables.h"
 #include "core/base/error.h"
 #include "core/base/units.h"
 #include "core/export/chrome_trace.h"
+#include "core/profile/tables.h"
 
 namespace kdbg::cli {
 
@@ -22,7 +22,7 @@ void exportLaunches(const session::Session& session, const Inputs& inputs, const
     std::string summary;
     if (output.ends_with(".csv")) {
         const std::string name = table.value_or("launches");
-        const exporter::Table rows = analysis::makeTable(session, scope, name);
+        const exporter::Table rows = analysis::makeTable(session, scope, name, profile::allTables());
         exporter::writeCsv(rows, output, terminalProgress());
         json.update({{"table", name}, {"rows", rows.rows}});
         summary = fmt::format("{} of {}", formatCount(rows.rows, "row"), name);

@@ -1,5 +1,6 @@
 #include "app/cli/commands.h"
 #include "app/cli/findings_output.h"
+#include "app/cli/kernel_pictures.h"
 #include "app/cli/profile_output.h"
 #include "app/cli/progress.h"
 #include "app/cli/recording.h"
@@ -18,6 +19,7 @@ struct ProfileCommandOptions {
     std::string by;
     std::optional<std::size_t> top;
     std::string flame;
+    KernelPictures pictures;
     bool idle = false;
     bool trials = false;
     bool all = false;
@@ -67,6 +69,7 @@ int runProfile(ProfileCommandOptions& options) {
     if (!options.flame.empty()) {
         prepareToWrite(options.flame, FileKind::Svg);
     }
+    options.pictures.prepare();
     const session::Session session = options.input.open();
     printRecordedFindings(session);
     const profile::Profile profile(session, {options.input.inputs.kernelSelector(), options.wholeRun},
@@ -76,6 +79,7 @@ int runProfile(ProfileCommandOptions& options) {
         writeOutput(options.flame, FileKind::Svg,
                     draw::toSvg(draw::drawFlame(flameOf(profile, kind), 0, kFlameWidth, draw::Theme::light())));
     }
+    options.pictures.write(session, profile.models());
     if (options.input.inputs.json) {
         printJson(profileJson(profile));
     } else {
@@ -103,6 +107,7 @@ Action defineProfile(CLI::App& command) {
     command
         .add_option("--flame", options->flame, "Write a flame graph of Python stacks, or with --by module, of modules")
         ->type_name("FILE.svg");
+    options->pictures.addTo(command);
     command.add_flag("--check", options->check, "Exit with status 1 if there is a warning");
     return [options] { return runProfile(*options); };
 }

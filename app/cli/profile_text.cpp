@@ -30,26 +30,17 @@ std::string timeTitle(const Overview& overview) {
 }
 
 void printShares(const Overview& overview) {
-    constexpr double kSmallestShown = 0.01;
     Table table({{"share", kNumbers}, {timeTitle(overview), kNumbers}, {"where the time went"}, {""}});
     for (const profile::TimeShare& share : overview.shares) {
-        if (!share.cause || share.share >= kSmallestShown) {
-            table.addRow({percentOf(share.share, 1), overview.describeTime(share.ns), share.label(), share.where});
-        }
+        table.addRow({percentOf(share.share, 1), overview.describeTime(share.ns), share.label(), share.where});
     }
     table.print();
 }
 
-void printRanks(const Profile& profile, const Overview& overview) {
+void printRanks(const Overview& overview) {
     Table table({{"step", kNumbers}, {"GPU busy", kNumbers}, {"in collectives", kNumbers}, {"GPU"}});
-    for (std::size_t position = 0; const profile::GpuRun& run : profile.recording.runs) {
-        const profile::GpuTime& time = profile.times[position++];
-        const auto steady = static_cast<double>(run.steadyNs());
-        const auto inCollectives = static_cast<double>(time.collectiveNs);
-        table.addRow({run.loops.size() == 1 ? formatDuration(run.loops.front().medianStep()) : "",
-                      percentOf(static_cast<double>(time.steadyBusy), steady),
-                      fmt::format("{} ({})", formatDuration(inCollectives), percentOf(inCollectives, steady)),
-                      analysis::nameOf(profile.recording.session, run.process, run.device)});
+    for (const std::array<std::string, 4>& rank : overview.ranks) {
+        table.addRow({rank.begin(), rank.end()});
     }
     table.print();
     if (!overview.straggler.empty()) {
@@ -85,25 +76,13 @@ std::string shortModule(std::string_view path, std::size_t most) {
     return (isCut ? "…" : "") + std::string(path);
 }
 
-std::string shortShapes(std::string shapes) {
-    for (const auto& [from, to] : {std::pair("float", "f"), {", ", ","}, {"],", "] "}}) {
-        for (std::size_t at = shapes.find(from); at != std::string::npos; at = shapes.find(from, at)) {
-            shapes.replace(at, std::string_view(from).size(), to);
-        }
-    }
-    return shapes;
-}
-
 /// One cell for each key, and with a single key, one more for where the launches are.
 std::vector<std::string> keyCellsOf(const profile::Group& group, unsigned keys) {
     const auto unknownIfEmpty = [](const std::string& text) { return text.empty() ? "?" : text; };
     const std::string more = (group.varies & profile::ByLine) != 0 ? " …" : "";
-    const std::string op =
-        fmt::format("{}{} {}", shortened(group.name(), 44), group.origin.isBackward ? " (backward)" : "",
-                    shortened(shortShapes(std::string(group.origin.shapes)), 44));
     std::vector<std::string> cells;
     if ((keys & profile::ByOp) != 0) {
-        cells.push_back(op);
+        cells.push_back(shortened(group.describeOp(), 64));
     }
     if ((keys & profile::ByModule) != 0) {
         cells.push_back(unknownIfEmpty(group.module));
@@ -195,9 +174,9 @@ void printFirstScreen(const Profile& profile, bool showsAllFindings) {
     if (!profile.times.empty()) {
         fmt::print("\n");
         printShares(overview);
-        if (profile.times.size() > 1) {
+        if (!overview.ranks.empty()) {
             fmt::print("\n");
-            printRanks(profile, overview);
+            printRanks(overview);
         }
         fmt::print("\n");
         printChiefFindings(profile, showsAllFindings);
@@ -219,10 +198,7 @@ void printProfileGroups(const Profile& profile, unsigned keys, std::size_t most)
 
 void printIdleTime(const Profile& profile, std::size_t most) {
     const Overview overview(profile);
-    double all = 0;
-    for (const profile::TimeShare& share : overview.shares) {
-        all += static_cast<double>(share.ns);
-    }
+    const auto all = static_cast<double>(overview.steadyNs);
     Table table({{"share", kNumbers}, {timeTitle(overview), kNumbers}, {"gaps", kNumbers}, {"cause"}, {"line"}});
     const std::vector<profile::IdleGroup> groups = groupIdleTime(profile);
     for (const profile::IdleGroup& group : std::span(groups).first(std::min(most, groups.size()))) {
@@ -242,10 +218,8 @@ void printKernelDetails(const Profile& profile, std::size_t most) {
         fmt::print("{}: {} of {}, {} in all\n", printable(shortened(analysis::withoutScope(name), 100)),
                    formatCount(kernel.whole.launches, "launch", "launches"), formatDuration(kernel.medianNs),
                    formatDuration(static_cast<double>(kernel.whole.ns)));
-        std::vector<std::string> parts{std::string(origin.op == name ? "" : origin.op), shortened(origin.shapes, 160),
-                                       std::string(origin.module), analysis::describeLines(origin)};
-        if (std::erase(parts, ""); !parts.empty()) {
-            fmt::print("  {}\n", printable(fmt::to_string(fmt::join(parts, " · "))));
+        if (const std::string whose = analysis::describeOrigin(origin); !whose.empty() && whose != name) {
+            fmt::print("  {}\n", printable(whose));
         }
         printFusedOps(session, session.launches.setups()[indexOf(kernel.setups.front())]);
         if (kernel.model) {

@@ -6,6 +6,7 @@
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
+#include "core/profile/tables.h"
 
 #include <fmt/ranges.h>
 
@@ -98,7 +99,7 @@ int runQuery(QueryOptions options) {
     const std::string sql = options.inputs.paths.back();
     options.inputs.paths.pop_back();
     const session::Session session = options.inputs.open();
-    Query query(session, {session, options.inputs.kernelSelector()}, sql);
+    Query query(session, {session, options.inputs.kernelSelector()}, sql, profile::allTables());
     if (options.inputs.json) {
         const JsonList rows = jsonRowsOf(query, terminalProgress());
         rows.printIn({{"columns", query.columns()}}, "rows");
@@ -113,8 +114,8 @@ int runQuery(QueryOptions options) {
 
 std::string describeTables() {
     std::string text = "Tables:";
-    for (const std::string_view table : analysis::kTableNames) {
-        text += fmt::format("\n{}({})", table, fmt::join(analysis::columnsOf(table), ", "));
+    for (const std::string& table : analysis::namesOf(profile::allTables())) {
+        text += fmt::format("\n{}({})", table, fmt::join(analysis::columnsOf(table, profile::allTables()), ", "));
     }
     return text;
 }
@@ -123,7 +124,7 @@ std::string describeTables() {
 
 Action defineQuery(CLI::App& command) {
     auto options = std::make_shared<QueryOptions>();
-    command.description("Run a SELECT over launches, kernels and tensors");
+    command.description("Run a SELECT over launches, kernels, ops, idle time and tensors");
     command.usage("kdbg query [OPTIONS] INPUT... SQL");
     options->inputs.addTo(command);
     command.add_flag("--csv", options->csv, "Print CSV")->excludes("--json");

@@ -78,6 +78,17 @@ void addDeviceRows(const TimelineData& data, std::size_t device, bool isCollapse
     }
 }
 
+void addHostRows(const TimelineData& data, std::vector<TimelineRow>& rows) {
+    const auto& lanes = data.host.index().lanes();
+    for (std::size_t lane = 0; lane < lanes.size(); ++lane) {
+        const timeline::RangeTrackId track = lanes[lane].track();
+        const std::size_t group = data.devices.size() + data.session->ranges.tracks().size() + indexOf(track);
+        const bool isFirst = lane == 0 || lanes[lane - 1].track() != track;
+        rows.push_back({Kind::Host, lane, group, data.host.table().tracks()[indexOf(track)].process,
+                        isFirst ? data.groupNames[group] : "", std::nullopt, 0, 18});
+    }
+}
+
 void addRangeRows(const TimelineData& data, const std::set<std::size_t>& collapsed, std::vector<TimelineRow>& rows) {
     const auto& lanes = data.ranges.lanes();
     for (std::size_t lane = 0; lane < lanes.size(); ++lane) {
@@ -146,10 +157,11 @@ TimelineOverview::TimelineOverview(const timeline::LaunchIndex& launchIndex, con
 
 TimelineData::TimelineData(session::SessionPtr source)
     : session(std::move(source)), index(session->launches.all(), kHarmlessOverlap), ranges(session->ranges.all()),
-      devices(timeline::lanesByDevice(session->launches, index)), colors(*session), isTimed(hasTiming(*session)) {
+      devices(timeline::lanesByDevice(session->launches, index)), host(*session, devices), colors(*session),
+      isTimed(hasTiming(*session)) {
     std::optional<timeline::TimeRange> all = index.extent();
-    if (const auto ofRanges = ranges.extent()) {
-        all = timeline::joined(all, *ofRanges);
+    for (const auto& ofRanges : {ranges.extent(), host.index().extent()}) {
+        all = ofRanges ? timeline::joined(all, *ofRanges) : all;
     }
     for (const timeline::Loss& loss : session->losses) {
         all = timeline::joined(all, loss.time);
@@ -162,9 +174,11 @@ TimelineData::TimelineData(session::SessionPtr source)
     for (const timeline::DeviceLanes& device : devices) {
         groupNames.push_back(analysis::nameOf(*session, device.process, device.device));
     }
-    for (const timeline::RangeTrack& track : session->ranges.tracks()) {
-        const std::string process = analysis::nameOf(*session, track.process);
-        groupNames.push_back(process.empty() ? track.name : process + " · " + track.name);
+    for (const timeline::RangeTable* table : {&session->ranges, &host.table()}) {
+        for (const timeline::RangeTrack& track : table->tracks()) {
+            const std::string process = analysis::nameOf(*session, track.process);
+            groupNames.push_back(process.empty() ? track.name : process + " · " + track.name);
+        }
     }
 }
 
@@ -176,6 +190,7 @@ TimelineLayout::TimelineLayout(const TimelineData& data, const std::set<std::siz
     for (std::size_t device = 0; device < data.devices.size(); ++device) {
         addDeviceRows(data, device, collapsed.contains(device), rows);
     }
+    addHostRows(data, rows);
     addRangeRows(data, collapsed, rows);
 
     std::vector<std::int64_t> ranks;

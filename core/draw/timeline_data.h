@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/draw/theme.h"
+#include "core/draw/timeline_host.h"
 #include "core/session/session.h"
 #include "core/timeline/idle.h"
 
@@ -43,13 +44,14 @@ struct TimelineData {
     timeline::LaunchIndex index;
     timeline::RangeIndex ranges;
     std::vector<timeline::DeviceLanes> devices;
+    HostTimeline host;
     timeline::TimeRange extent;
     TimelineOverview overview;
     LaunchColors colors;
     bool isTimed;
     /// By SetupId.
     std::vector<std::string> setupNames;
-    /// By group: each of `devices`, and then each track of ranges.
+    /// By group: each of `devices`, then each track of ranges, and then each of `host`.
     std::vector<std::string> groupNames;
 };
 
@@ -69,6 +71,8 @@ struct TimelineRow {
         Device,
         Launches,
         Ranges,
+        /// A thread's calls into the driver, and what it did between them.
+        Host,
     };
 
     Kind kind = Kind::Device;
@@ -84,7 +88,7 @@ struct TimelineRow {
     double height = 0;
 };
 
-/// The rows from top to bottom, by rank: each process's devices with their streams, then its threads.
+/// The rows from top to bottom, by rank: each process's devices with their streams, then its threads' calls and ranges.
 struct TimelineLayout {
     static constexpr double kHeaderHeight = 40;
 

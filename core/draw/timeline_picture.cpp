@@ -72,6 +72,7 @@ public:
         m_list.add(Clip{m_plot});
         drawLosses(rows);
         std::ranges::for_each(rows, [&](const TimelineRow& row) { drawRow(row); });
+        drawLinks();
         drawSelection();
         drawRangeAndPointer();
         m_list.add(Clip{});
@@ -198,7 +199,7 @@ private:
             Path{{{row.kind == Kind::Launches ? kLaneIndent : 0, rect.y}, {rect.right(), rect.y}}, {m_theme.grid}});
         m_list.add(Text{{kLaneIndent, rect.y, m_plot.x - kLaneIndent - 4, rect.height},
                         row.label,
-                        row.kind == Kind::Ranges ? m_theme.mutedText : m_theme.text,
+                        row.kind == Kind::Ranges || row.kind == Kind::Host ? m_theme.mutedText : m_theme.text,
                         Align::Left,
                         11,
                         row.kind == Kind::Device});
@@ -222,6 +223,8 @@ private:
         } else if (row.kind == Kind::Launches) {
             drawLane(m_data.index, matches ? &matches->launches : nullptr, row,
                      {TimelineHit::Launch, TimelineHit::Fold});
+        } else if (row.kind == Kind::Host) {
+            drawHostLane(row);
         } else {
             drawLane(m_data.ranges, matches ? &matches->ranges : nullptr, row,
                      {TimelineHit::Range, TimelineHit::RangeFold});
@@ -243,8 +246,12 @@ private:
             const double left = std::max(bar.x, m_plot.x);
             const Rect room{left, bar.y, std::min(bar.right(), m_plot.right()) - left, bar.height};
             if (textWidth(length, 10) < room.width) {
-                const bool isRoomy = textWidth("idle " + length, 10) < room.width;
-                m_list.add(Text{room, isRoomy ? "idle " + length : length, m_theme.warning, Align::Centre, 10});
+                std::string label = length;
+                for (const std::string& longer :
+                     {"idle " + length, "idle " + length + m_data.host.describeGap(row.index, gap)}) {
+                    label = textWidth(longer, 10) < room.width ? longer : label;
+                }
+                m_list.add(Text{room, label, m_theme.warning, Align::Centre, 10});
             }
             addHit(bar, TimelineHit::Gap, row.index);
         }
@@ -271,6 +278,55 @@ private:
                 const std::uint64_t count = block.count == 1 ? 0 : block.count;
                 addHit(bar, hits[count == 0 ? 0 : 1], count << 32 | indexOf(block.longest));
             }
+        }
+    }
+
+    void drawHostLane(const TimelineRow& row) {
+        const timeline::RangeTable& table = m_data.host.table();
+        for (const auto& block : m_data.host.index().lanes()[row.index].blocks(m_viewport.window, resolution())) {
+            const Rect bar = barOf(block.time, rectOf(row));
+            const timeline::Range& longest = table[block.longest];
+            const std::optional<LaunchId> launch = m_data.host.launchOf(block.longest);
+            const Color color =
+                m_viewport.matches
+                    ? m_theme.grid
+                    : m_data.host.colorOf(block.longest, m_theme).value_or(launch ? colorOf(*launch) : m_theme.grid);
+            if (block.count == 1) {
+                drawBar({bar, color}, table.labelOf(longest).name, longest.duration);
+                if (launch) {
+                    m_linked.push_back(*launch);
+                }
+            } else {
+                drawFold(color, block.busy, block.time, bar);
+            }
+            const std::uint64_t count = block.count == 1 ? 0 : block.count;
+            addHit(bar, count == 0 ? TimelineHit::Host : TimelineHit::HostFold, count << 32 | indexOf(block.longest));
+        }
+    }
+
+    /// From each call to what it launched, while there are few enough to follow.
+    void drawLinks() {
+        constexpr double kPixelsForLink = 12;
+        if (static_cast<double>(m_linked.size()) * kPixelsForLink < m_plot.width) {
+            for (const LaunchId launch : m_linked) {
+                drawLink(launch, {m_theme.mutedText.withAlpha(110)});
+            }
+        }
+        if (m_viewport.selected) {
+            drawLink(*m_viewport.selected, {m_theme.text, 1.5});
+        }
+    }
+
+    void drawLink(LaunchId id, Stroke stroke) {
+        const std::optional<timeline::RangeId> issuer = m_data.host.issuerOf(id);
+        const TimelineRow* from = issuer ? m_layout.rowOf(Kind::Host, m_data.host.index().laneOf(*issuer)) : nullptr;
+        const TimelineRow* to = from ? m_layout.rowOf(Kind::Launches, m_data.index.laneOf(id)) : nullptr;
+        if (to) {
+            const timeline::Range& call = m_data.host.table()[*issuer];
+            const timeline::Launch& launch = m_session.launches[id];
+            const Rect start = barOf({call.start, call.end()}, rectOf(*from));
+            const Rect end = barOf({launch.start, launch.end()}, rectOf(*to));
+            m_list.add(Path{{{start.x, start.y}, {end.x, end.bottom()}}, stroke});
         }
     }
 
@@ -396,6 +452,8 @@ private:
     Rect m_plot;
     bool m_hasTiming;
     DrawList m_list;
+    /// The launches of the calls that were drawn singly.
+    std::vector<LaunchId> m_linked;
 };
 
 } // namespace

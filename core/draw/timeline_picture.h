@@ -28,6 +28,9 @@ enum class TimelineHit {
     /// As Launch and Fold, for ranges.
     Range,
     RangeFold,
+    /// The same for the rows of HostTimeline.
+    Host,
+    HostFold,
     /// A time in which a device was idle. The id is its place in TimelineData's devices.
     Gap,
     /// The id is a place in the session's losses.

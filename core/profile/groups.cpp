@@ -1,6 +1,7 @@
 #include "core/profile/groups.h"
 
 #include "core/analysis/launches/launch_names.h"
+#include "core/base/text.h"
 #include "core/profile/kernel/summary.h"
 
 #include <fmt/format.h>
@@ -129,8 +130,19 @@ private:
 
 } // namespace
 
-std::string Group::name() const {
-    return origin.op.empty() ? std::string(analysis::withoutScope(kernel)) : std::string(origin.op);
+std::string Group::describeOp() const {
+    if (origin.op.empty()) {
+        return std::string(analysis::withoutScope(kernel));
+    }
+    constexpr std::size_t kLongestShapes = 300;
+    std::string shapes = shortened(origin.shapes, kLongestShapes);
+    for (const auto& [from, to] : {std::pair("float", "f"), {", ", ","}, {"],", "] "}}) {
+        for (std::size_t at = shapes.find(from); at != std::string::npos; at = shapes.find(from, at)) {
+            shapes.replace(at, std::string_view(from).size(), to);
+        }
+    }
+    return fmt::format("{}{}{}{}", origin.op, origin.isBackward ? " (backward)" : "", shapes.empty() ? "" : " ",
+                       shapes);
 }
 
 std::vector<Group> groupLaunches(const Profile& profile, unsigned keys) {

@@ -25,8 +25,8 @@ struct Group : Tallies {
     /// That of its costliest member.
     std::optional<Limit> limit;
 
-    /// The op, or the kernel where no op is known.
-    std::string name() const;
+    /// The op with its shapes, such as "aten::mm bf16[8,512] bf16[512,64]", or the kernel where no op is known.
+    std::string describeOp() const;
 };
 
 /// `keys` are GroupKeys. The costliest in the steady state is first.

@@ -48,11 +48,9 @@ std::string describeLoop(const Recording& recording, const Loop& loop) {
                        loop.warmUp == 0 ? "" : fmt::format(", after {} to warm up", loop.warmUp));
 }
 
-std::vector<TimeShare> sharesOf(const Profile& profile) {
+std::vector<TimeShare> sharesOf(const Profile& profile, std::int64_t all) {
     std::vector<TimeShare> shares(1 + kIdleCauseCount);
-    std::int64_t all = 0;
     for (std::size_t run = 0; run < profile.times.size(); ++run) {
-        all += profile.recording.runs[run].steadyNs();
         shares.front().ns += profile.times[run].steadyBusy;
         for (std::size_t cause = 0; cause < kIdleCauseCount; ++cause) {
             shares[1 + cause].cause = static_cast<IdleCause>(cause);
@@ -70,8 +68,18 @@ std::vector<TimeShare> sharesOf(const Profile& profile) {
         share.share = static_cast<double>(share.ns) / static_cast<double>(std::max<std::int64_t>(all, 1));
     }
     std::ranges::stable_sort(std::span(shares).subspan(1), std::greater(), &TimeShare::ns);
-    std::erase_if(shares, [](const TimeShare& share) { return share.cause && share.ns == 0; });
+    std::erase_if(shares, [](const TimeShare& share) { return share.cause && share.share < 0.01; });
     return shares;
+}
+
+std::array<std::string, 4> describeRank(const session::Session& session, const GpuRun& run, const GpuTime& time) {
+    const auto shareOf = [&](std::int64_t ns) {
+        return fmt::format("{:.1f}%", 100 * static_cast<double>(ns) /
+                                          static_cast<double>(std::max<std::int64_t>(run.steadyNs(), 1)));
+    };
+    return {run.loops.size() == 1 ? formatDuration(run.loops.front().medianStep()) : "", shareOf(time.steadyBusy),
+            fmt::format("{} ({})", durationText(time.collectiveNs), shareOf(time.collectiveNs)),
+            analysis::nameOf(session, run.process, run.device)};
 }
 
 std::vector<std::string> notesOn(const Profile& profile) {
@@ -121,7 +129,13 @@ Overview::Overview(const Profile& profile) {
         phases.emplace_back("Run", fmt::format("{} and {}, not divided into steps", durationText(run.steadyNs()),
                                                formatCount(run.launches.size(), "launch", "launches")));
     }
-    shares = sharesOf(profile);
+    for (std::size_t position = 0; const GpuRun& each : recording.runs) {
+        steadyNs += each.steadyNs();
+        if (recording.runs.size() > 1) {
+            ranks.push_back(describeRank(recording.session, each, profile.times[position++]));
+        }
+    }
+    shares = sharesOf(profile, steadyNs);
     if (std::ranges::all_of(recording.runs, [](const GpuRun& each) { return each.loops.size() == 1; })) {
         steps = std::transform_reduce(recording.runs.begin(), recording.runs.end(), std::size_t{0}, std::plus(),
                                       std::mem_fn(&GpuRun::steadySteps));

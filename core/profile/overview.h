@@ -25,8 +25,12 @@ struct Overview {
 
     /// "start-up" or "steady state", and a sentence on it. They are of the first GPU.
     std::vector<std::pair<std::string, std::string>> phases;
-    /// The busy time first, and then the longest.
+    /// The busy time first, and then the longest, down to one in a hundred.
     std::vector<TimeShare> shares;
+    /// Of all GPUs together.
+    std::int64_t steadyNs = 0;
+    /// Where there are several GPUs: the step, the busy share, the time in collectives, and the name of each.
+    std::vector<std::array<std::string, 4>> ranks;
     /// Of all GPUs together, where each has one loop. Otherwise 0, and times are given as totals.
     std::size_t steps = 0;
     /// Such as "The other ranks wait for rank 1: ...". Empty if none is waited for.

@@ -123,6 +123,16 @@ Profile::Profile(const session::Session& session, const ProfileOptions& options,
     std::ranges::stable_sort(findings, std::greater(), &Finding::gainNs);
 }
 
+std::vector<KernelProfile> Profile::models() const {
+    std::vector<KernelProfile> all;
+    for (const KernelTotal& kernel : kernels) {
+        if (kernel.model) {
+            all.push_back(*kernel.model);
+        }
+    }
+    return all;
+}
+
 Tallies Profile::total() const {
     Tallies sum;
     for (const SetupTotal& setup : setups) {

@@ -64,6 +64,8 @@ struct Profile {
 
     /// Over all GPUs.
     Tallies total() const;
+    /// Those of the kernels that have one, in their order.
+    std::vector<KernelProfile> models() const;
 
     Recording recording;
     /// By the position of the run.

@@ -181,13 +181,13 @@ void LaunchesView::showSelection() {
         return;
     }
     m_describing.start(
-        [session = m_data->session, id = *launch](const Progress&) {
+        [session = m_data->session, id = *launch, origin = m_data->host.describeOrigin(*launch)](const Progress&) {
             const std::optional<std::size_t> number = timeline::numberOf(session->launches, id);
             return (number ? tr("Launch %1: ").arg(*number) : QString()) +
                    toQString(
                        shortened(analysis::withoutScope(analysis::nameOf(*session, session->launches.setupOf(id))),
                                  48) +
-                       " · " + analysis::describeLaunch(*session, id));
+                       " · " + origin + analysis::describeLaunch(*session, id));
         },
         [this](const QString& text) { say(text); });
 }

@@ -246,14 +246,21 @@ QString TimelineWidget::toolTipAt(draw::Point point) const {
     case TimelineHit::Launch:
     case TimelineHit::Fold:
         return folded(tr("launches"), analysis::nameOf(session, session.launches.setupOf(idOf<LaunchId>(*hit))),
-                      analysis::describeLaunch(session, idOf<LaunchId>(*hit)));
+                      m_data->host.describeOrigin(idOf<LaunchId>(*hit)) +
+                          analysis::describeLaunch(session, idOf<LaunchId>(*hit)));
     case TimelineHit::Range:
     case TimelineHit::RangeFold:
         return folded(tr("ranges"), session.ranges.labelOf(session.ranges[idOf<RangeId>(*hit)]).name,
                       analysis::describeRange(session, idOf<RangeId>(*hit)));
-    case TimelineHit::Gap:
+    case TimelineHit::Host:
+    case TimelineHit::HostFold:
+        return folded(tr("calls"), m_data->host.table().labelOf(m_data->host.table()[idOf<RangeId>(*hit)]).name,
+                      m_data->host.describeRow(idOf<RangeId>(*hit)));
+    case TimelineHit::Gap: {
+        const TimeRange gap = gapAt(*hit).value_or(TimeRange());
         return tr("Nothing that was recorded ran on this GPU for %1")
-            .arg(toQString(formatDuration(static_cast<double>(gapAt(*hit).value_or(TimeRange()).length()))));
+            .arg(toQString(formatDuration(static_cast<double>(gap.length())) + m_data->host.describeGap(hit->id, gap)));
+    }
     case TimelineHit::Loss: {
         const std::uint64_t lost = session.losses[hit->id].count;
         return tr("Lost at some time in here: %1")
@@ -363,10 +370,21 @@ void TimelineWidget::click(draw::Point point) {
         emit launchChosen(idOf<LaunchId>(*hit));
     } else if (is(hit, TimelineHit::Range) || is(hit, TimelineHit::RangeFold)) {
         emit rangeChosen(idOf<RangeId>(*hit));
+    } else if (is(hit, TimelineHit::Host) || is(hit, TimelineHit::HostFold)) {
+        chooseHostRow(idOf<RangeId>(*hit));
     } else if (is(hit, TimelineHit::Gap)) {
         mark(gapAt(*hit));
     } else {
         clear();
+    }
+}
+
+void TimelineWidget::chooseHostRow(RangeId row) {
+    if (const std::optional<LaunchId> launch = m_data->host.launchOf(row)) {
+        mark({});
+        emit launchChosen(*launch);
+    } else {
+        mark(TimeRange{m_data->host.table()[row].start, m_data->host.table()[row].end()});
     }
 }
 
@@ -428,7 +446,7 @@ void TimelineWidget::mouseReleaseEvent(QMouseEvent* event) {
 
 void TimelineWidget::mouseDoubleClickEvent(QMouseEvent* event) {
     const std::optional<draw::Hit> hit = picture().hitAt(toPoint(event->position()));
-    if (is(hit, TimelineHit::Fold) || is(hit, TimelineHit::RangeFold)) {
+    if (is(hit, TimelineHit::Fold) || is(hit, TimelineHit::RangeFold) || is(hit, TimelineHit::HostFold)) {
         fit({scale().timeAt(hit->rect.x), scale().timeAt(hit->rect.right())});
     } else if (is(hit, TimelineHit::Group)) {
         click(toPoint(event->position()));

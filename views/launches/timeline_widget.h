@@ -65,6 +65,7 @@ private:
     void changeLane(int steps);
     void clear();
     void click(draw::Point point);
+    void chooseHostRow(timeline::RangeId row);
     std::optional<timeline::TimeRange> gapAt(const draw::Hit& hit) const;
     void centreOverviewAt(double x);
     void showMenu(QPoint position);

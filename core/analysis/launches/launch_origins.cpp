@@ -6,7 +6,7 @@
 #include "core/ir/origins.h"
 #include "core/session/host_work.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace kdbg::analysis {
 
@@ -92,6 +92,15 @@ std::string describeLines(const LaunchOrigin& origin) {
     const bool hasBoth = origin.source && origin.innermost && origin.source != origin.innermost;
     return hasBoth ? describePlace(origin.source) + " > " + describePlace(origin.innermost)
                    : describePlace(origin.source ? origin.source : origin.innermost);
+}
+
+std::string describeOrigin(const LaunchOrigin& origin) {
+    constexpr std::size_t kLongestShapes = 120;
+    std::vector<std::string> parts{fmt::format("{}{}", origin.op, origin.isBackward ? " (backward)" : ""),
+                                   shortened(origin.shapes, kLongestShapes), std::string(origin.module),
+                                   describeLines(origin)};
+    std::erase(parts, "");
+    return fmt::to_string(fmt::join(parts, " · "));
 }
 
 } // namespace kdbg::analysis

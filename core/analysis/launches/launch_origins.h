@@ -45,5 +45,7 @@ private:
 std::string describePlace(const SourcePlace* place);
 /// Such as "train.py:20 > modeling_llama.py:150".
 std::string describeLines(const LaunchOrigin& origin);
+/// All that is known of it, in a line.
+std::string describeOrigin(const LaunchOrigin& origin);
 
 } // namespace kdbg::analysis

@@ -34,6 +34,7 @@ struct Plan {
 struct Shared {
     const session::Session& session;
     session::Scope scope;
+    const Tables& makers;
     std::exception_ptr failure;
     /// Set while a row is being looked for.
     const Progress* progress = nullptr;
@@ -91,7 +92,8 @@ int connect(sqlite3* database, void* context, int /*count*/, const char* const* 
             char** /*error*/) {
     auto* shared = static_cast<Shared*>(context);
     return shared->guarded([&] {
-        const std::string sql = fmt::format(R"(CREATE TABLE x ("{}"))", fmt::join(columnsOf(arguments[0]), R"(", ")"));
+        const std::string sql =
+            fmt::format(R"(CREATE TABLE x ("{}"))", fmt::join(columnsOf(arguments[0], shared->makers), R"(", ")"));
         if (sqlite3_declare_vtab(database, sql.c_str()) != SQLITE_OK) {
             fail("{}", sqlite3_errmsg(database));
         }
@@ -143,7 +145,7 @@ int filter(sqlite3_vtab_cursor* opened, int planNumber, const char* /*name*/, in
     return shared.guarded([&] {
         const std::string& name = cursor.owner().name;
         if (!shared.tables.contains(name)) {
-            shared.tables.emplace(name, makeTable(shared.session, shared.scope, name));
+            shared.tables.emplace(name, makeTable(shared.session, shared.scope, name, shared.makers));
         }
         cursor.table = &shared.tables.at(name);
         cursor.row = 0;
@@ -273,7 +275,7 @@ struct Query::State {
             fail("SQL: a query can only read, with SELECT");
         }
         if (cause.starts_with("no such table")) {
-            fail("SQL: {}; the tables are {}", cause, fmt::join(kTableNames, ", "));
+            fail("SQL: {}; the tables are {}", cause, fmt::join(namesOf(shared.makers), ", "));
         }
         if (status != SQLITE_OK && status != SQLITE_ROW && status != SQLITE_DONE) {
             fail("SQL: {}{}", cause, cause.starts_with("no such column") ? " (kdbg query --help lists them)" : "");
@@ -293,8 +295,7 @@ struct Query::State {
         check(sqlite3_exec(handle, "PRAGMA temp_store = MEMORY", nullptr, nullptr, nullptr));
         check(sqlite3_create_function(handle, "median", 1, SQLITE_UTF8, &shared, nullptr, addToMedian, finishMedian));
         static const sqlite3_module module = makeModule();
-        for (const std::string_view table : kTableNames) {
-            const std::string name(table);
+        for (const std::string& name : namesOf(shared.makers)) {
             check(sqlite3_create_module(handle, name.c_str(), &module, &shared));
             // Connects the table now: doing so is more than the authoriser allows.
             prepare("SELECT 1 FROM " + name);
@@ -315,8 +316,8 @@ struct Query::State {
     }
 };
 
-Query::Query(const session::Session& session, const session::Scope& scope, std::string_view sql)
-    : m_state(std::make_unique<State>(Shared{session, scope})) {
+Query::Query(const session::Session& session, const session::Scope& scope, std::string_view sql, const Tables& tables)
+    : m_state(std::make_unique<State>(Shared{session, scope, tables})) {
     m_state->open();
     m_state->prepare(m_state->prepare(sql));
     if (m_state->statement) {

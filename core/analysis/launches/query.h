@@ -7,12 +7,12 @@
 
 namespace kdbg::analysis {
 
-/// One SELECT over the tables of tables.h. It runs in memory on the opened session: no SQL can reach the session's
+/// One SELECT over some tables. It runs in memory on the opened session: no SQL can reach the session's
 /// file, or any other.
 class Query {
 public:
-    /// Throws Error unless `sql` is one statement that only reads. The session must outlive the query.
-    Query(const session::Session& session, const session::Scope& scope, std::string_view sql);
+    /// Throws Error unless `sql` is one statement that only reads. The session and the tables must outlive the query.
+    Query(const session::Session& session, const session::Scope& scope, std::string_view sql, const Tables& tables);
     ~Query();
 
     std::vector<std::string> columns() const;

@@ -1,16 +1,13 @@
 #include "core/analysis/launches/tables.h"
 
 #include "core/analysis/launches/launch_summary.h"
+#include "core/analysis/launches/table_builder.h"
 #include "core/base/error.h"
 #include "core/base/names.h"
-#include "core/base/properties.h"
-#include "core/base/text.h"
 #include "core/session/clocks.h"
 #include "core/session/schema.h"
 #include "core/timeline/launch_order.h"
 #include "core/timeline/marks.h"
-
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <memory>
@@ -18,68 +15,10 @@
 namespace kdbg::analysis {
 namespace {
 
-using exporter::Cell;
 using exporter::Table;
 using session::Session;
 using timeline::Launch;
 using timeline::Setup;
-
-template <typename Value>
-Cell cellOf(const Value& value) {
-    if constexpr (std::is_integral_v<Value> || std::is_enum_v<Value>) {
-        return static_cast<std::int64_t>(value);
-    } else if constexpr (std::is_floating_point_v<Value>) {
-        return value;
-    } else if constexpr (std::is_convertible_v<Value, std::string_view>) {
-        return std::string(value);
-    } else if constexpr (requires { value.has_value(); }) {
-        return value ? cellOf(*value) : Cell();
-    } else {
-        return fmt::format("{}", fmt::join(value, ","));
-    }
-}
-
-template <typename Value>
-std::optional<Value> when(bool known, Value value) {
-    return known ? std::optional(std::move(value)) : std::nullopt;
-}
-
-/// Builds a table whose rows are `rowAt(0)`, `rowAt(1)` and so on.
-template <typename RowAt>
-class Builder {
-public:
-    Builder(std::size_t rows, RowAt rowAt) : m_table{.rows = rows}, m_rowAt(std::move(rowAt)) {}
-
-    template <typename Get>
-    void add(std::string name, const Get& get) {
-        m_table.columns.push_back({std::move(name), [rowAt = m_rowAt, get](std::size_t row) {
-                                       return cellOf(std::invoke(get, rowAt(row)));
-                                   }});
-    }
-
-    template <typename Get>
-    void addProcess(const Session& session, Get processOf) {
-        const auto process = [&session, processOf](const auto& row) -> auto& { return session[processOf(row)]; };
-        add("host", [=](const auto& row) { return when(!process(row).host.empty(), process(row).host); });
-        add("pid", [=](const auto& row) { return process(row).pid; });
-        add("rank",
-            [=](const auto& row) { return parseNumber<std::int64_t>(propertyOf(process(row).properties, "rank")); });
-    }
-
-    /// For rows that have a `start` and a `duration`.
-    template <typename Get>
-    void addTimes(std::int64_t origin, Get isTimed) {
-        add("start_ns", [=](const auto& row) { return row.start - origin; });
-        add("end_ns", [=](const auto& row) { return when(isTimed(row), row.end() - origin); });
-        add("duration_ns", [=](const auto& row) { return when(isTimed(row), row.duration); });
-    }
-
-    Table take() { return std::move(m_table); }
-
-private:
-    Table m_table;
-    RowAt m_rowAt;
-};
 
 struct NumberedLaunch : Launch {
     std::size_t number = 0;
@@ -97,7 +36,7 @@ Table launchTable(const Session& session, const session::Scope& scope, bool kern
         }
         ++number;
     }
-    Builder rows(numbers->size(), [&table, ids, numbers](std::size_t row) {
+    TableBuilder rows(numbers->size(), [&table, ids, numbers](std::size_t row) {
         const Launch& launch = table[(*ids)[(*numbers)[row]]];
         return NumberedLaunch{launch, (*numbers)[row], &table.setupOf(launch)};
     });
@@ -124,6 +63,8 @@ Table launchTable(const Session& session, const session::Scope& scope, bool kern
         rows.add("bytes", [](Row row) { return row.how->bytes; });
     }
     rows.add("marks", [](Row row) { return timeline::markNames(row); });
+    rows.addOrigin(
+        [origins = std::make_shared<LaunchOrigins>(session)](Row row) -> auto& { return (*origins)[row.setup]; });
     return rows.take();
 }
 
@@ -131,7 +72,7 @@ Table kernelTable(const Session& session, const session::Scope& scope) {
     const auto groups = std::make_shared<std::vector<LaunchGroup>>(summariseLaunches(session, scope));
     std::erase_if(*groups, [](const LaunchGroup& group) { return !group.kernel; });
     addKernelsWithoutLaunches(session, scope, *groups);
-    Builder rows(groups->size(), [groups](std::size_t row) -> const LaunchGroup& { return (*groups)[row]; });
+    TableBuilder rows(groups->size(), [groups](std::size_t row) -> const LaunchGroup& { return (*groups)[row]; });
     using Row = const LaunchGroup&;
     const auto time = [](auto field) {
         return [field](Row row) { return when(row.times.has_value(), row.times.value_or(Times()).*field); };
@@ -160,7 +101,7 @@ Table kernelTable(const Session& session, const session::Scope& scope) {
 Table rangeTable(const Session& session) {
     const timeline::RangeTable& table = session.ranges;
     using Row = const timeline::Range&;
-    Builder rows(table.size(), [&table](std::size_t row) -> Row { return table.all()[row]; });
+    TableBuilder rows(table.size(), [&table](std::size_t row) -> Row { return table.all()[row]; });
     rows.add("name", [&table](Row row) { return table.labelOf(row).name; });
     rows.add("category", [&table](Row row) { return table.labelOf(row).category; });
     rows.addTimes(session::extentOf(session).begin, [](Row) { return true; });
@@ -179,7 +120,7 @@ Table tensorTable(const Session& session, const session::Scope& scope) {
         }
     }
     const auto order = ids.empty() ? nullptr : std::make_shared<timeline::LaunchOrder>(session.launches);
-    Builder rows(ids.size(), [&session, ids](std::size_t row) -> auto& { return session[ids[row]]; });
+    TableBuilder rows(ids.size(), [&session, ids](std::size_t row) -> auto& { return session[ids[row]]; });
     using Row = const tensor::Tensor&;
     rows.add("id", [&session](Row row) { return &row - session.tensors.data(); });
     rows.add("name", &tensor::Tensor::name);
@@ -197,25 +138,35 @@ Table tensorTable(const Session& session, const session::Scope& scope) {
 
 } // namespace
 
-Table makeTable(const Session& session, const session::Scope& scope, std::string_view name) {
-    if (name == "launches" || name == "transfers") {
-        return launchTable(session, scope, name == "launches");
-    }
-    if (name == "kernels") {
-        return kernelTable(session, scope);
-    }
-    if (name == "ranges") {
-        return rangeTable(session);
-    }
-    if (name == "tensors") {
-        return tensorTable(session, scope);
-    }
-    throw Error(describeNoMatch("table", name, {kTableNames.begin(), kTableNames.end()}));
+const Tables& launchTables() {
+    static const Tables kTables{
+        {"launches",
+         [](const Session& session, const session::Scope& scope) { return launchTable(session, scope, true); }},
+        {"transfers",
+         [](const Session& session, const session::Scope& scope) { return launchTable(session, scope, false); }},
+        {"kernels", kernelTable},
+        {"ranges", [](const Session& session, const session::Scope&) { return rangeTable(session); }},
+        {"tensors", tensorTable}};
+    return kTables;
 }
 
-std::vector<std::string> columnsOf(std::string_view table) {
+std::vector<std::string> namesOf(const Tables& tables) {
+    std::vector<std::string> names(tables.size());
+    std::ranges::transform(tables, names.begin(), &TableMaker::name);
+    return names;
+}
+
+Table makeTable(const Session& session, const session::Scope& scope, std::string_view name, const Tables& tables) {
+    const auto table = std::ranges::find(tables, name, &TableMaker::name);
+    if (table == tables.end()) {
+        throw Error(describeNoMatch("table", name, namesOf(tables)));
+    }
+    return table->make(session, scope);
+}
+
+std::vector<std::string> columnsOf(std::string_view table, const Tables& tables) {
     const Session nothing;
-    const Table empty = makeTable(nothing, {nothing, {}}, table);
+    const Table empty = makeTable(nothing, {nothing, {}}, table, tables);
     std::vector<std::string> names(empty.columns.size());
     std::ranges::transform(empty.columns, names.begin(), &exporter::Column::name);
     return names;

@@ -3,17 +3,25 @@
 #include "core/export/csv.h"
 #include "core/session/selector.h"
 
-#include <array>
-
 namespace kdbg::analysis {
 
-/// What SQL and CSV export see of a session. docs/exchange.md describes each column.
-constexpr auto kTableNames = std::to_array<std::string_view>({"launches", "transfers", "kernels", "ranges", "tensors"});
+struct TableMaker {
+    std::string_view name;
+    exporter::Table (*make)(const session::Session&, const session::Scope&) = nullptr;
+};
 
-/// The session must outlive the table. Throws Error, with the nearest names, for a name that is not in kTableNames.
-exporter::Table makeTable(const session::Session& session, const session::Scope& scope, std::string_view name);
+/// What SQL and CSV export see of a session. docs/exchange.md describes each column.
+using Tables = std::vector<TableMaker>;
+
+/// Launches, transfers, kernels, ranges and tensors. profile::allTables() has these and more.
+const Tables& launchTables();
+std::vector<std::string> namesOf(const Tables& tables);
+
+/// The session must outlive the table. Throws Error, with the nearest names, for a name that is not among the tables.
+exporter::Table makeTable(const session::Session& session, const session::Scope& scope, std::string_view name,
+                          const Tables& tables);
 
 /// The names alone, which takes no time.
-std::vector<std::string> columnsOf(std::string_view table);
+std::vector<std::string> columnsOf(std::string_view table, const Tables& tables);
 
 } // namespace kdbg::analysis
