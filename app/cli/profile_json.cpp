@@ -110,7 +110,7 @@ Json gpuJson(const session::Session& session, const profile::GpuRun& run, const 
             {"device", run.device ? Json(indexOf(*run.device)) : Json()},
             {"steady_ns", run.steadyNs()},
             {"busy_ns", time.steadyBusy},
-            {"collective_ns", time.collectiveNs},
+            {"collective_ns", orNull(time.collectiveNs)},
             {"loops", loops},
             {"start_up", outside}};
 }

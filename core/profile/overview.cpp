@@ -78,7 +78,8 @@ std::array<std::string, 4> describeRank(const session::Session& session, const G
                                           static_cast<double>(std::max<std::int64_t>(run.steadyNs(), 1)));
     };
     return {run.loops.size() == 1 ? formatDuration(run.loops.front().medianStep()) : "", shareOf(time.steadyBusy),
-            fmt::format("{} ({})", durationText(time.collectiveNs), shareOf(time.collectiveNs)),
+            time.collectiveNs ? fmt::format("{} ({})", durationText(*time.collectiveNs), shareOf(*time.collectiveNs))
+                              : "?",
             analysis::nameOf(session, run.process, run.device)};
 }
 

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <bit>
 #include <unordered_map>
+#include <utility>
 
 namespace kdbg::profile {
 namespace {
@@ -161,9 +162,26 @@ private:
         for (std::uint32_t& start : found.starts) {
             start += static_cast<std::uint32_t>(begin);
         }
+        alignWithEnd(found, begin);
         search(begin, found.starts.front());
         m_found.push_back(found);
         search(found.starts.back(), end);
+    }
+
+    /// Without lines, what marks the steps may come in their middle. The last step then falls short, by as many
+    /// launches as come before the first.
+    void alignWithEnd(Repetition& steps, std::size_t begin) const {
+        const auto at = [&](std::size_t start) { return m_names.begin() + steps.starts[start]; };
+        const std::size_t last = steps.starts.size() - 2;
+        const auto missing = at(last) - std::mismatch(at(last - 1), at(last), at(last), at(last + 1)).first;
+        if (!m_recording.session.host && missing > 0 && missing < steps.period && missing <= at(1) - at(0) &&
+            std::cmp_less_equal(missing, steps.starts.front() - begin) &&
+            std::equal(at(0) - missing, at(0), at(1) - missing)) {
+            steps.starts.back() = 2 * steps.starts[last] - steps.starts[last - 1];
+            for (std::uint32_t& start : steps.starts) {
+                start -= static_cast<std::uint32_t>(missing);
+            }
+        }
     }
 
     /// A few steps that run the kernels of a much longer loop, as before a CUDA graph is captured.

@@ -64,7 +64,7 @@ std::optional<Severity> IdleEvidence::severityOf(std::int64_t gainNs, std::uint6
                               (!run.loops.empty() && 4 * run.steadyNs() >= run.time.length());
     // Without steps, what happens once may be start-up.
     const bool recurs = gaps >= (run.loops.empty() ? 8 : std::min<std::size_t>(3, run.steadySteps()));
-    if (share < kShareForAdvice || !isNoticeable || (!recurs && run.loops.empty())) {
+    if (share < kShareForAdvice || !isNoticeable || (!recurs && (run.loops.empty() || gainNs < 10 * kNoticeableNs))) {
         return std::nullopt;
     }
     return share >= kShareForWarning && recurs ? Severity::Warning : Severity::Advice;

@@ -65,7 +65,7 @@ GpuTime measureGpuTime(const Recording& recording, const GpuRun& run) {
     time.idle = tally.totals();
     time.steadyBusy = run.steadyNs() - std::reduce(time.steadyIdle.begin(), time.steadyIdle.end());
     time.otherBusy = run.time.length() - run.steadyNs() - std::reduce(time.otherIdle.begin(), time.otherIdle.end());
-    time.collectiveNs = time.steadyIdle[indexOf(IdleCause::Collective)];
+    std::int64_t inCollectives = time.steadyIdle[indexOf(IdleCause::Collective)];
 
     const session::Session& session = recording.session;
     std::vector<bool> isCollective(session.kernels.size());
@@ -75,8 +75,11 @@ GpuTime measureGpuTime(const Recording& recording, const GpuRun& run) {
         if (const timeline::Launch& launch = session.launches[id]; run.isSteady(launch.start)) {
             const std::optional<KernelId> kernel = session.launches.setupOf(launch).kernel;
             ++time.steadyLaunches;
-            time.collectiveNs += kernel && isCollective[indexOf(*kernel)] ? launch.duration : 0;
+            inCollectives += kernel && isCollective[indexOf(*kernel)] ? launch.duration : 0;
         }
+    }
+    if (session.host || inCollectives > 0) {
+        time.collectiveNs = inCollectives;
     }
     return time;
 }

@@ -28,7 +28,8 @@ struct GpuTime {
     std::int64_t otherBusy = 0;
     std::uint64_t steadyLaunches = 0;
     /// In the steady state: NCCL's kernels, and the time for which the GPU was idle in a collective on the host.
-    std::int64_t collectiveNs = 0;
+    /// Absent if neither kind can be seen.
+    std::optional<std::int64_t> collectiveNs;
 };
 
 GpuTime measureGpuTime(const Recording& recording, const GpuRun& run);

@@ -7,6 +7,8 @@ The line to blame ends in `# FAULT`. The last line printed is the time of a step
 
 import argparse
 import gc
+import json
+import sys
 import time
 
 import numpy as np
@@ -109,7 +111,9 @@ def data_loader(fixed):
 @case
 def garbage(fixed):
     a = square(4096)
-    kept = [[index] for index in range(300_000)]
+    gc.collect()
+    gc.freeze()
+    kept = [[index] for index in range(100_000)]
     if fixed:
         gc.freeze()
 
@@ -155,11 +159,15 @@ def allocation(fixed):
     return step
 
 
+def scale(x, factor):  # FAULT
+    return (x * factor).sum()
+
+
 @case
 def dynamo(fixed):
     x = torch.randn(1 << 20, device="cuda")
-    scaled = torch.compile(lambda x: (x * 2).sum(), backend="aot_eager", dynamic=fixed)  # FAULT
-    return lambda index: scaled(x[: 1000 + 8 * min(index, 6)].clone())
+    scaled = torch.compile(scale, backend="aot_eager", dynamic=fixed)
+    return lambda index: scaled(x[: 1000 + 8 * min(max(index - 2, 0), 6)].clone(), 2)
 
 
 def add_one(x, count, bucket, BLOCK: tl.constexpr):
@@ -191,10 +199,28 @@ def time_steps(step, steps):
     return (time.perf_counter() - begin) / steps
 
 
+def time_all(steps):
+    def measure(make, fixed):
+        torch._dynamo.reset()
+        gc.unfreeze()
+        return time_steps(make(fixed), steps) * 1e6
+
+    return {name: [measure(make, fixed) for fixed in (False, True)] for name, make in CASES.items()}
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
-    parser.add_argument("case", choices=CASES)
+    parser.add_argument("case", choices=[*CASES, "all"])
     parser.add_argument("--fixed", action="store_true")
     parser.add_argument("--steps", type=int, default=50)
+    parser.add_argument("--wait", action="store_true", help="start up, print a line, and wait until stdin is closed")
     options = parser.parse_args()
-    print(f"{time_steps(CASES[options.case](options.fixed), options.steps) * 1e6:.1f} us a step")
+    if options.case == "all":
+        print(json.dumps(time_all(options.steps)))
+        sys.exit()
+    chosen = CASES[options.case](options.fixed)
+    if options.wait:
+        chosen(0)
+        print("ready", flush=True)
+        sys.stdin.read()
+    print(f"{time_steps(chosen, options.steps) * 1e6:.1f} us a step", flush=True)
