@@ -25,6 +25,7 @@ Action defineStalls(CLI::App& command);
 Action defineTensors(CLI::App& command);
 Action defineExport(CLI::App& command);
 Action defineDiff(CLI::App& command);
+Action defineExplain(CLI::App& command);
 Action defineReplay(CLI::App& command);
 Action defineTune(CLI::App& command);
 Action defineNotes(CLI::App& command);

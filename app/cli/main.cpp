@@ -32,6 +32,7 @@ constexpr auto kCommands = std::to_array<Command>({
     {"profile", defineProfile},
     {"report", defineReport},
     {"findings", defineFindings},
+    {"explain", defineExplain},
     {"ir", defineIr},
     {"schedule", defineSchedule},
     {"stalls", defineStalls},

@@ -13,6 +13,8 @@ struct Operand {
     /// Empty for a scalar.
     tensor::Shape cell;
     Value value;
+    /// For a pointer, the tensor that it was computed from. The value is then its offset, in elements.
+    std::string pointsInto;
     /// Absent for a parameter.
     std::optional<SourcePlace> source;
     /// The statement that assigned it.
@@ -54,11 +56,15 @@ struct Summary {
     std::uint64_t terms = 0;
     /// The largest in magnitude, first. Of a loop, the iterations that changed the value most, with each change.
     std::vector<Term> dominant;
-    /// The terms that come from masked lanes of a load and from no loaded element.
+    /// The one whose operands the step shows.
+    std::optional<std::int64_t> followed;
+    /// The terms that come from masked lanes of a load. Those of a loop are the terms that its iterations add.
     std::uint64_t masked = 0;
     /// Those of them that change the result, and what they add to a sum.
     std::uint64_t maskedThatCount = 0;
     double maskedSum = 0;
+    /// There were too many terms to examine, so there may be more masked ones.
+    bool isMaskedLowerBound = false;
     /// The first term or iteration that stands out, and a phrase that says why, such as "is NaN".
     std::optional<Term> unusual;
     std::string whyUnusual;
@@ -81,7 +87,8 @@ struct Step {
         Value,
         Load,
         Store,
-        /// A launch that kdbg cannot look into. Only `launch`, `kernel` and `notes` are set.
+        /// What kdbg cannot show as a cell of a program: a kernel with no IR, or a store that never ran. `notes` say
+        /// which.
         Opaque,
     };
 
@@ -112,6 +119,8 @@ struct Step {
     /// In the tile. Empty for a scalar.
     tensor::Shape cell;
     Value value;
+    /// As Operand::pointsInto.
+    std::string pointsInto;
     std::vector<Operand> operands;
     std::vector<Element> reads;
     std::optional<Element> written;
@@ -127,6 +136,7 @@ struct Difference {
     std::size_t step = 0;
     /// The sentence that says so. It leads with the user's file and line.
     std::string message;
+    std::optional<SourcePlace> source;
 };
 
 struct Explanation {
@@ -134,13 +144,16 @@ struct Explanation {
     tensor::Shape cell;
     /// What the session holds there.
     Value recorded;
-    /// What a failed comparison expected, or the good session holds.
+    /// What a failed comparison or a saved reference expected, and what the good session holds.
     std::optional<Value> expected;
+    std::optional<Value> good;
     /// Why kdbg chose the cell, as a phrase. Empty if it was asked for.
     std::string whyChosen;
 
     /// From the store backwards. Each step comes after the one that uses it.
     std::vector<Step> steps;
+    /// Further loads that the cell depends on, for which there was no room among the steps. They have no `id`.
+    std::vector<Step> otherLoads;
     /// The first finding of `kdbg check` that lies on the chain.
     std::optional<Finding> cause;
     std::optional<Difference> difference;
@@ -150,6 +163,8 @@ struct Explanation {
 
 /// "acc[3, 17]", "out[70, 40]" for a store, or the op's name for a part of a statement.
 std::string titleOf(const Step& step);
+/// "acc[3, 17] = 0.25", or "p = g + 128" for a pointer.
+std::string textOf(const Operand& operand);
 /// "g[0, 127, 1]", or "g + 4096 (outside it)".
 std::string textOf(const Element& element);
 /// One or two sentences.

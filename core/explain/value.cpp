@@ -1,10 +1,19 @@
 #include "core/explain/value.h"
 
 #include "core/interpreter/values/cellwise.h"
+#include "core/tensor/codes.h"
 
 #include <fmt/format.h>
 
 namespace kdbg::explain {
+
+Value valueOfCode(tensor::ElementType type, std::uint64_t code) {
+    Value value{Value::State::Known, type, tensor::decode(type, code)};
+    if (!tensor::isFloat(type)) {
+        value.integer = static_cast<std::int64_t>(static_cast<__int128_t>(tensor::decodeExactly(type, code)));
+    }
+    return value;
+}
 
 std::string textOf(const Value& value, int digits) {
     if (!value.isKnown()) {

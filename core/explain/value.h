@@ -30,6 +30,9 @@ struct Value {
     bool isKnown() const { return state != State::Unknown; }
 };
 
+/// From a bit pattern, as core/tensor/codes.h has it.
+Value valueOfCode(tensor::ElementType type, std::uint64_t code);
+
 /// "0.3333", "-7", "true", "nan", "0 (undefined)" or "unknown". A float gets at most `digits` significant digits.
 std::string textOf(const Value& value, int digits = 5);
 

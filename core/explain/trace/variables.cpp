@@ -67,6 +67,13 @@ const instrument::PythonLine* Variables::lineAround(const SourcePlace& place) co
     return line != file->second.end() && line->span.begin.line <= place.line ? &*line : nullptr;
 }
 
+SourcePlace Variables::statementAround(SourcePlace place) const {
+    if (const instrument::PythonLine* line = lineAround(place)) {
+        place.line = line->span.begin.line;
+    }
+    return place;
+}
+
 std::string Variables::codeAt(const SourcePlace& statement) const {
     const instrument::PythonLine* line = lineAround(statement);
     return line ? line->text : std::string();
@@ -74,7 +81,7 @@ std::string Variables::codeAt(const SourcePlace& statement) const {
 
 void Variables::placeOps(const session::Session& session, const ir::Module& module) {
     for (const ir::OpId op : module.allOps()) {
-        std::optional<SourcePlace> place = ir::userSourceOf(module.frames(op));
+        const std::optional<SourcePlace> place = ir::userSourceOf(module.frames(op));
         if (!place || ir::isInCompilerLibrary(place->file)) {
             continue;
         }
@@ -82,10 +89,7 @@ void Variables::placeOps(const session::Session& session, const ir::Module& modu
         if (source != session.sources.end() && !m_files.contains(place->file)) {
             m_files[place->file] = instrument::readPythonLines(source->second->readAll().view());
         }
-        if (const instrument::PythonLine* line = lineAround(*place)) {
-            place->line = line->span.begin.line;
-        }
-        m_statements[indexOf(op)] = std::move(place);
+        m_statements[indexOf(op)] = statementAround(*place);
     }
 }
 

@@ -16,6 +16,8 @@ public:
     /// The first line of the user's statement that holds the op. Absent inside a function of Triton's own that has not
     /// been inlined, such as `tl.sum`: ask for the call instead.
     const std::optional<SourcePlace>& statementOf(ir::OpId op) const { return m_statements[indexOf(op)]; }
+    /// The first line of the statement that holds that line.
+    SourcePlace statementAround(SourcePlace place) const;
     /// The statement that starts there, on one line and without comments. Empty if the session lacks the file.
     std::string codeAt(const SourcePlace& statement) const;
 

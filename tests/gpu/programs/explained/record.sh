@@ -6,15 +6,18 @@ out=$(readlink -f "$1")
 # record SESSION FILE EDITS ARGUMENT...  runs a copy of FILE that sed has edited.
 record() {
     local session=$out/$1.kdbgsession folder=/tmp/example/$1 file=${2##*/}
+    read -ra snapshots <<< "$kernels"
     mkdir -p "$folder" && sed "$3" "$here/$2" > "$folder/$file" && cd "$folder" || return
     TRITON_CACHE_DIR=$folder/cache TORCHINDUCTOR_CACHE_DIR=$folder/inductor TORCHINDUCTOR_COMPILE_THREADS=1 \
-        kdbg capture --force -o "$session" --snapshot '*' -- python "$file" "${@:4}"
+        kdbg capture --force -o "$session" "${snapshots[@]/#/--snapshot=}" -- python "$file" "${@:4}"
     python "$here/../../../data/sessions/keep_triton_ir.py" "$session"
 }
 
 wrong_index='s/g + bos \* H +/g + bos +/'
 edits='s/^import torch$/# A comment that moves every line.\n&/; s/\bbos\b/begin/g; s/\bgates\b/loaded/g
     s/^\( *\)weights = \(.*\) \* decay$/\1scores = \2\n\1weights = scores * decay/'
+# The kernels to snapshot. With PyTorch's, a session is ten times as large.
+kernels='running_gates decayed_attention'
 (
     record good test_decay.py ''
     record wrong_index test_decay.py "$wrong_index"
@@ -24,12 +27,10 @@ edits='s/^import torch$/# A comment that moves every line.\n&/; s/\bbos\b/begin/
 (
     record wrong_store test_decay.py 's/total + (bos + steps) \* H + head/total + (bos + steps) * H + 1 - head/'
     record short_loop test_decay.py 's/(tl.program_id(0) + 1) \* BT, BT/tl.program_id(0) * BT, BT/'
-    record mixed scenes.py '' mixed
-    record padding_in_variance ../fault_scenes/reports/padding_in_variance.py \
+    kernels=layer_norm record padding_in_variance ../fault_scenes/reports/padding_in_variance.py \
         's/randn(64, 768)/randn(4, 768)/; s/\[(64,)\]/[(4,)]/'
+    kernels=window_attention record masked_row_nan ../fault_scenes/reports/masked_row_nan.py 's/256, 64, 96/256, 16, 96/'
 ) &
-(
-    record inductor scenes.py '' inductor
-    record masked_row_nan ../fault_scenes/reports/masked_row_nan.py 's/256, 64, 96/256, 16, 96/'
-) &
+kernels='*' record mixed scenes.py '' mixed
+kernels='*' record inductor scenes.py '' inductor
 wait

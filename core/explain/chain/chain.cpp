@@ -1,0 +1,363 @@
+// Grows the tree of steps. selection.cpp chooses those that are shown.
+
+#include "core/explain/chain/chain.h"
+
+#include "core/base/error.h"
+#include "core/explain/chain/summaries.h"
+
+#include <queue>
+
+#include <algorithm>
+
+namespace kdbg::explain {
+namespace {
+
+constexpr std::size_t kStepsExplored = 150;
+constexpr std::size_t kMostUrgentSteps = 2000;
+constexpr std::size_t kProgramsExplored = 12;
+
+double weightOf(Lead::Kind kind) {
+    switch (kind) {
+    case Lead::Kind::Data: return 0.93;
+    case Lead::Kind::Choice: return 0.4;
+    case Lead::Kind::LoadedIndex: return 0.8;
+    case Lead::Kind::Memory: return 0.75;
+    case Lead::Kind::Index: break;
+    }
+    return 0;
+}
+
+/// The same for every cell, iteration and program of one statement in one launch.
+using StatementKey = std::tuple<std::optional<LaunchId>, ir::OpId, ir::ValueId, ir::OpId>;
+
+StatementKey keyOf(const CellFlow& flow, Cell cell) {
+    const Event& event = flow.eventOf(cell);
+    return {flow.trace().call().launch, event.op, event.value, event.call};
+}
+
+bool isLoadLane(const Spot& spot) {
+    const CellFlow& flow = *spot.pair->own;
+    return flow.eventOf(spot.cell).isAccess() && flow.laneOf(spot.cell).kind == interpreter::Access::Kind::Load;
+}
+
+/// A spot that gets a step.
+struct Stop : Spot {
+    /// The terms through which the chain goes on from it.
+    std::map<Cell, std::int64_t> focus;
+};
+
+/// Leaves out what has no step of its own, and each round of a loop but the last on the way back.
+std::vector<Stop> spotsWithSteps(std::span<const Spot> all) {
+    std::vector<Stop> spots;
+    std::map<StatementKey, std::size_t> places;
+    for (Spot spot : all) {
+        const CellFlow& flow = *spot.pair->own;
+        const bool sharesItsLine =
+            !spots.empty() && spots.back().pair == spot.pair &&
+            flow.trace().statementOf(spots.back().cell.event) == flow.trace().statementOf(spot.cell.event);
+        const bool isLast = spot.cell == all.back().cell && spot.pair == all.back().pair;
+        if (isLoadLane(spot) && !sharesItsLine) {
+            spot.cell = holderOf(flow, spot.cell);
+            spot.goodCell = {};
+        } else if (!spots.empty() && (isLoadLane(spot) || (isPlumbing(flow, spot.cell) && !isLast) ||
+                                      flow.eventOf(spot.cell).op == flow.trace().kernel().code().function)) {
+            spots.back().focus.merge(spot.terms);
+            continue;
+        }
+        if (!spots.empty()) {
+            spots.back().focus.insert(spot.terms.begin(), spot.terms.end());
+        }
+        const auto [place, isNew] = places.try_emplace(keyOf(flow, spot.cell), spots.size());
+        if (!isNew && place->second < spots.size() &&
+            keyOf(*spots[place->second].pair->own, spots[place->second].cell) == place->first) {
+            spots.resize(place->second);
+        }
+        place->second = spots.size();
+        spots.push_back({std::move(spot)});
+    }
+    return spots;
+}
+
+/// For a carried value, the iteration in which the next spot lies.
+void focusOnIteration(Stop& spot, const Spot& next) {
+    const CellFlow& flow = *spot.pair->own;
+    if (next.pair != spot.pair || !flow.isCarried(spot.cell)) {
+        return;
+    }
+    const std::vector<Cell> iterations = flow.iterationsOf(spot.cell);
+    const auto later = std::ranges::upper_bound(iterations, next.cell.event, {}, &Cell::event);
+    if (later != iterations.begin() && later != iterations.end()) {
+        spot.focus[spot.cell] =
+            numberOfIteration(flow, iterations, static_cast<std::size_t>(later - iterations.begin()) - 1);
+    }
+}
+
+} // namespace
+
+Chain::Chain(Launches& launches, const GoodSession* good, const Question& question)
+    : m_launches(launches), m_good(good), m_question(question) {}
+
+Chain::NodeId Chain::add(Node node) {
+    m_nodes.push_back(std::move(node));
+    return m_nodes.size() - 1;
+}
+
+Chain::NodeId Chain::addCell(const FlowPtr& flow, Cell cell, std::optional<NodeId> user, const Focus& focus,
+                             std::optional<Cell> goodCell) {
+    MaskedTerms& masked = m_masked.try_emplace(flow.get(), *flow).first->second;
+    Node node{statementOf(*flow, cell, masked, focus), flow, cell, user};
+    if (m_good) {
+        m_good->annotate(*flow, cell, goodCell, node);
+    }
+    const analysis::RecordedCall& call = flow->trace().call();
+    const auto link = [&](Element& element, const std::vector<const tensor::Tensor*>& snapshots) {
+        const auto argument = std::ranges::find(call.arguments, element.tensor, &session::Argument::name);
+        if (argument != call.arguments.end() && snapshots[argument - call.arguments.begin()]) {
+            element.snapshot = m_launches.idOf(*snapshots[argument - call.arguments.begin()]);
+        }
+    };
+    std::ranges::for_each(node.step.reads, [&](Element& element) { link(element, call.before); });
+    if (node.step.written) {
+        link(*node.step.written, call.after);
+    }
+    m_byCell.emplace(std::pair(flow.get(), cell), m_nodes.size());
+    return add(std::move(node));
+}
+
+std::optional<Chain::NodeId> Chain::addWriter(Writer writer, std::optional<NodeId> user,
+                                              std::optional<std::int64_t> update) {
+    if (writer.stores.empty() && writer.opaque) {
+        Step step{.kind = Step::Kind::Opaque,
+                  .launch = writer.opaque,
+                  .kernel = m_launches.session().launches.setupOf(*writer.opaque).kernel,
+                  .notes = writer.notes};
+        const std::string what = user && !m_nodes[*user].step.reads.empty() ? "what the chain loads" : "the cell";
+        step.notes.push_back(
+            fmt::format("It wrote {}. The session has no Triton IR with values for it, so the chain ends here.", what));
+        return add({{.step = std::move(step), .isTrivial = false}, nullptr, {}, user});
+    }
+    if (writer.stores.empty()) {
+        if (user) {
+            std::ranges::copy(writer.notes, std::back_inserter(m_nodes[*user].step.notes));
+        }
+        return std::nullopt;
+    }
+    std::optional<Summary> updates;
+    const Store* store = &writer.stores.back();
+    if (store->isAtomic) {
+        std::vector<Term> terms;
+        std::ranges::transform(writer.stores, std::back_inserter(terms),
+                               [&](const Store& it) { return Term{std::ssize(terms), it.value}; });
+        updates = summariseTerms(Summary::Kind::Atomic, terms,
+                                 writer.after ? writer.after->valueAs(store->value.type) : store->value, {},
+                                 m_question.terms);
+        if (update && (*update < 0 || *update >= std::ssize(terms))) {
+            fail("its updates are numbered 0 to {}", terms.size() - 1);
+        }
+        updates->followed = update ? update : updates->followed;
+        store = &writer.stores[static_cast<std::size_t>(*updates->followed)];
+    }
+    const NodeId id =
+        addCell(m_launches.flowOf(store->launch, store->program), store->lane, user, {.listed = m_question.terms});
+    Node& node = m_nodes[id];
+    std::ranges::copy(writer.notes, std::back_inserter(node.step.notes));
+    if (updates) {
+        node.step.summaries.insert(node.step.summaries.begin(), std::move(*updates));
+    }
+    if (writer.before) {
+        node.step.notes.push_back(
+            fmt::format("Before the launch, the element held {}.", textOf(writer.before->valueAs(store->value.type))));
+        node.leads.push_back({Lead::Kind::Memory, store->lane});
+    } else if (const Value left = writer.after && !updates ? writer.after->valueAs(store->value.type) : Value();
+               differ(left, store->value)) {
+        node.step.notes.push_back(
+            fmt::format("The GPU left {} here. The steps show what the source computes.", textOf(left)));
+        node.isAlarming = true;
+    }
+    node.writer = std::move(writer);
+    return id;
+}
+
+std::optional<Chain::NodeId> Chain::nodeBehind(NodeId user, std::size_t lead) {
+    Node& node = m_nodes[user];
+    if (const auto known = node.behind.find(lead); known != node.behind.end()) {
+        return known->second;
+    }
+    const auto [kind, cell] = node.leads[lead];
+    std::optional<NodeId> id;
+    if (kind != Lead::Kind::Memory) {
+        const auto known = m_byCell.find({node.flow.get(), cell});
+        id = known != m_byCell.end() ? known->second : addCell(node.flow, cell, user, {.listed = m_question.terms});
+    } else if (cell == node.cell) {
+        id = addWriter(m_launches.writerOf(*node.writer.before), user);
+    } else {
+        id = addWriter(m_launches.writerOfLoad(*node.flow, cell), user);
+        if (const std::optional<Location> location = id ? std::nullopt : m_launches.locationOfLoad(*node.flow, cell)) {
+            m_unwritten.push_back(*location);
+        }
+    }
+    return node.behind[lead] = id;
+}
+
+/// Of the operands that are as odd as the result, the earliest is nearest to where that began.
+std::vector<bool> Chain::urgentLeads(NodeId id) {
+    const Node& node = m_nodes[id];
+    std::vector<bool> isUrgent(node.leads.size());
+    if (!node.flow) {
+        return isUrgent;
+    }
+    MaskedTerms& masked = m_masked.at(node.flow.get());
+    const bool countsMasked =
+        std::ranges::any_of(node.step.summaries, [](const Summary& it) { return it.maskedThatCount > 0; });
+    const bool followsMasked = countsMasked || (node.isUrgent && masked.isMasked(node.cell));
+    const int oddness = node.isUrgent ? oddnessOf(node.step.value) : 0;
+    std::optional<std::size_t> earliest;
+    for (std::size_t at = 0; at < node.leads.size(); ++at) {
+        const auto [kind, cell] = node.leads[at];
+        const bool isData = kind == Lead::Kind::Data;
+        isUrgent[at] = isData && followsMasked &&
+                       (masked.isMasked(cell) || (countsMasked && at == 0 && node.flow->isCarried(node.cell)));
+        if (oddness > 0 && (isData || kind == Lead::Kind::Memory) && oddnessOf(node.flow->valueOf(cell)) == oddness &&
+            (!earliest || cell < node.leads[*earliest].cell)) {
+            earliest = at;
+        }
+    }
+    if (earliest) {
+        isUrgent[*earliest] = true;
+    }
+    return isUrgent;
+}
+
+void Chain::exploreFrom(NodeId root) {
+    struct Pending {
+        bool isUrgent;
+        double weight;
+        /// Among equals, the first comes first.
+        std::int64_t order;
+        NodeId user;
+        std::size_t lead;
+
+        auto operator<=>(const Pending&) const = default;
+    };
+    std::priority_queue<Pending> pending;
+    std::set<StatementKey> seen;
+    std::int64_t order = 0;
+    const auto open = [&](NodeId id) {
+        const std::vector<bool> isUrgent = urgentLeads(id);
+        for (std::size_t at = 0; at < isUrgent.size(); ++at) {
+            pending.push({isUrgent[at], m_nodes[id].weight * weightOf(m_nodes[id].leads[at].kind), --order, id, at});
+        }
+    };
+    const std::size_t room = kStepsExplored + std::min(m_question.steps, kMostUrgentSteps);
+    for (open(root); !pending.empty();) {
+        const Pending next = pending.top();
+        pending.pop();
+        const Node& user = m_nodes[next.user];
+        const auto [kind, cell] = user.leads[next.lead];
+        const bool isAside = user.isAside || kind == Lead::Kind::Choice;
+        const bool isMemory = kind == Lead::Kind::Memory;
+        const bool isWanted = next.weight > 0 && m_nodes.size() < room &&
+                              (isMemory ? m_launches.tracedPrograms() < kProgramsExplored + m_question.steps / 4
+                                        : !seen.contains(keyOf(*user.flow, cell)) &&
+                                              (!user.isAside || tensor::isFloat(user.flow->valueOf(cell).type)));
+        if (next.isUrgent ? m_nodes.size() >= kMostUrgentSteps : !isWanted) {
+            continue;
+        }
+        const std::size_t count = m_nodes.size();
+        const std::optional<NodeId> id = nodeBehind(next.user, next.lead);
+        if (!id || *id < count) {
+            continue;
+        }
+        Node& node = m_nodes[*id];
+        const bool isRepeated = node.flow && !seen.insert(keyOf(*node.flow, node.cell)).second && !next.isUrgent;
+        node.weight = isRepeated ? 0 : next.weight;
+        node.isUrgent = next.isUrgent;
+        node.isAside = isAside;
+        if (!isRepeated) {
+            open(*id);
+        }
+    }
+}
+
+void Chain::explore(const Writer& writer) {
+    if (const std::optional<NodeId> root = addWriter(writer, std::nullopt)) {
+        m_nodes[*root].isUrgent = m_nodes[*root].isRequired = true;
+        exploreFrom(*root);
+    }
+}
+
+void Chain::startWith(Step step) {
+    const NodeId id = add({{.step = std::move(step), .isTrivial = false}});
+    m_nodes[id].isRequired = true;
+}
+
+void Chain::follow(const Ending& difference) {
+    std::vector<Stop> spots = spotsWithSteps(difference.spots);
+    std::optional<NodeId> user = m_nodes.empty() ? std::nullopt : std::optional<NodeId>(0);
+    const auto append = [&](NodeId id) {
+        m_nodes[id].isUrgent = true;
+        m_nodes[id].isRequired = !user;
+        m_nodes[id].weight = static_cast<double>(id + 1);
+        user = id;
+    };
+    for (std::size_t at = 0; at < spots.size(); ++at) {
+        Stop& spot = spots[at];
+        if (at + 1 < spots.size()) {
+            focusOnIteration(spot, spots[at + 1]);
+        }
+        append(addCell(spot.pair->own, spot.cell, user, {.terms = spot.focus, .listed = m_question.terms},
+                       spot.goodCell.event == EventId::None ? std::nullopt : std::optional(spot.goodCell)));
+        if (!spot.note.empty()) {
+            m_nodes[*user].step.notes.push_back(spot.note);
+        }
+    }
+    if (difference.step) {
+        append(add({{.step = *difference.step, .isTrivial = false}, nullptr, {}, user}));
+    }
+    if (user) {
+        m_nodes[*user].isRequired = true;
+    }
+    m_difference = user;
+}
+
+void Chain::point(const FlowPtr& flow, Cell cell) {
+    const std::optional<SourcePlace> statement = flow->trace().statementOf(cell.event);
+    const std::int32_t iteration = flow->eventOf(cell).iteration;
+    std::optional<NodeId> entry;
+    for (NodeId id = 0; id < m_nodes.size(); ++id) {
+        Node& node = m_nodes[id];
+        entry = !entry && node.flow == flow ? id : entry;
+        const bool isAsOdd = node.isAlarming || oddnessOf(node.step.value) > 0 || node.cell == cell;
+        if (node.flow == flow && node.step.source == statement && node.step.iteration.value_or(-1) == iteration &&
+            isAsOdd) {
+            node.isRequired = true;
+            return;
+        }
+    }
+    const bool isLoad = flow->eventOf(cell).isAccess() && flow->laneOf(cell).kind == interpreter::Access::Kind::Load;
+    const Cell shown = isLoad ? holderOf(*flow, cell) : cell;
+    const auto known = m_byCell.find({flow.get(), shown});
+    m_nodes[known != m_byCell.end() ? known->second : addCell(flow, shown, entry, {.listed = m_question.terms})]
+        .isRequired = true;
+}
+
+std::vector<ChainEntry> Chain::entries() const {
+    std::vector<ChainEntry> entries;
+    for (const Node& node : m_nodes) {
+        if (node.flow && (!node.user || m_nodes[*node.user].flow != node.flow) && node.weight > 0) {
+            auto entry = std::ranges::find(entries, node.flow, &ChainEntry::flow);
+            entry = entry == entries.end() ? entries.insert(entry, {node.flow}) : entry;
+            entry->stores.push_back(node.cell);
+            entry->isContested |=
+                std::ranges::count(node.writer.stores, false, &Store::isAtomic) > 0 && node.writer.stores.size() > 1;
+            entry->disagreesWithGpu |= node.writer.after && node.writer.stores.size() == 1 && !node.writer.before &&
+                                       differ(node.writer.after->valueAs(node.step.value.type), node.step.value);
+        }
+    }
+    std::ranges::stable_sort(entries, [&](const ChainEntry& first, const ChainEntry& second) {
+        return m_launches.isEarlier(*first.flow->trace().call().launch, *second.flow->trace().call().launch);
+    });
+    return entries;
+}
+
+} // namespace kdbg::explain

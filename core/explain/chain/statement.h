@@ -1,0 +1,60 @@
+#pragma once
+
+#include "core/explain/chain/masked_terms.h"
+
+#include <map>
+
+namespace kdbg::explain {
+
+/// Where the chain can go on from a step.
+struct Lead {
+    enum class Kind : std::uint8_t {
+        Data,
+        /// A condition or a mask.
+        Choice,
+        /// A variable in an address or a mask.
+        Index,
+        /// Such a variable that comes from memory.
+        LoadedIndex,
+        /// The lane of a load: the chain goes on at whatever wrote that element.
+        Memory,
+    };
+
+    Kind kind = Kind::Data;
+    Cell cell;
+};
+
+/// Which term or iteration to follow, where that is not the summary's own choice.
+struct Focus {
+    /// By the result of the reduction, the dot or the loop.
+    std::map<Cell, std::int64_t> terms;
+    /// For the step's first summary.
+    std::optional<std::int64_t> term;
+    std::size_t listed = 3;
+};
+
+struct Statement {
+    Step step;
+    /// One for each of the step's operands and reads, for pairing them with a good session's.
+    std::vector<Cell> operandCells;
+    std::vector<Cell> readLanes;
+    std::vector<Lead> leads;
+    /// It only moves or converts a value, or is a constant.
+    bool isTrivial = true;
+    /// It makes a NaN or an infinity, reads outside its tensor, or counts masked lanes.
+    bool isAlarming = false;
+};
+
+/// Follows a variable's cell, or a store's lane, back to the variables and the loads of its statement. Throws Error if
+/// the focus names a term that there is not.
+Statement statementOf(const CellFlow& flow, Cell cell, MaskedTerms& masked, const Focus& focus);
+
+/// Whether a cell gets a step of its own: it is a variable's, and not just a helper's parameter.
+bool isVariable(const CellFlow& flow, Cell cell);
+/// Whether it only hands a value into or out of a block, and is no loop's sum of its iterations.
+bool isPlumbing(const CellFlow& flow, Cell cell);
+/// The variable that a load assigns, or else the load's own result.
+Cell holderOf(const CellFlow& flow, Cell lane);
+Operand operandAt(const CellFlow& flow, Cell cell);
+
+} // namespace kdbg::explain

@@ -1,0 +1,146 @@
+#include "core/explain/explain.h"
+
+#include "core/base/error.h"
+#include "core/base/text.h"
+#include "core/explain/chain/cause.h"
+#include "core/explain/chain/target.h"
+#include "core/ir/origins.h"
+#include "core/tensor/codes.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+namespace kdbg::explain {
+namespace {
+
+struct Start {
+    std::optional<Location> location;
+    Writer writer;
+};
+
+/// The first of the target's candidates that a store has written, or else the first.
+Start startOf(Launches& launches, const Target& target, std::vector<std::string>& notes) {
+    std::optional<Start> start;
+    std::string note;
+    for (const Candidate& candidate : candidatesOf(launches, target)) {
+        if (!start || start->writer.stores.empty()) {
+            if (Writer writer = launches.writerOf(candidate.location); !start || !writer.stores.empty()) {
+                start = {candidate.location, std::move(writer)};
+                note = candidate.note;
+            }
+        }
+    }
+    if (!note.empty()) {
+        notes.push_back(note);
+    }
+    const tensor::Tensor& tensor = launches.session()[target.tensor];
+    if (start) {
+        return *start;
+    }
+    Writer maker = launches.makerOf(tensor, std::nullopt);
+    if (tensor.origin.op || (!maker.opaque && maker.notes.empty())) {
+        fail("'{}' is no argument of a recorded launch, nor a copy of one. Record the launches that compute it, with "
+             "kdbg "
+             "check or kdbg capture --snapshot, and ask for a cell of a kernel's output",
+             printable(tensor.name));
+    }
+    return {std::nullopt, std::move(maker)};
+}
+
+Step stepWithoutStore(Launches& launches, const Start& start) {
+    Step step{.kind = Step::Kind::Opaque, .notes = start.writer.notes};
+    if (start.location) {
+        const tensor::Tensor& snapshot = *start.location->snapshot;
+        step.launch = snapshot.origin.launch;
+        step.kernel = snapshot.origin.kernel;
+        step.value = start.location->valueAs(snapshot.type);
+        step.notes.insert(
+            step.notes.begin(),
+            snapshot.origin.source == tensor::Source::After && launches.callOf(*step.launch)
+                ? fmt::format("No store reaches this cell of '{}', so it keeps what it held before.", snapshot.name)
+                : fmt::format("The session does not show what wrote this cell of '{}'.", snapshot.name));
+    }
+    return step;
+}
+
+void noteInputs(const Chain& chain, std::vector<std::string>& notes) {
+    std::vector<std::string> names;
+    for (const Location& location : chain.unwritten()) {
+        if (const std::string name = '\'' + location.snapshot->name + '\''; std::ranges::count(names, name) == 0) {
+            names.push_back(name);
+        }
+    }
+    if (!names.empty()) {
+        notes.push_back(fmt::format("No recorded launch wrote what the chain loads from {}.", fmt::join(names, ", ")));
+    }
+}
+
+std::optional<Ending> compareWithGood(GoodSession& good, const Start& start, Explanation& explanation) {
+    const std::optional<Location> counterpart = start.location ? good.counterpartOf(*start.location) : std::nullopt;
+    if (!counterpart) {
+        explanation.notes.emplace_back(
+            "The good session has no snapshot of this launch's argument, so nothing was compared.");
+        return std::nullopt;
+    }
+    const tensor::ElementType type = counterpart->snapshot->type;
+    explanation.good = valueOfCode(type, tensor::loadCode(type, counterpart->bytes().data(), 0));
+    std::optional<Ending> ending = good.firstDifference(*start.location, *counterpart);
+    if (!ending) {
+        explanation.notes.emplace_back(
+            start.location->bytes() == counterpart->bytes()
+                ? "The cell is the same in the good session."
+                : "No value on the way differs from the good session's by more than rounding explains.");
+        return std::nullopt;
+    }
+    const std::string place =
+        ending->source ? fmt::format("{}:{}: ", ir::baseName(ending->source->file), ending->source->line) : "";
+    explanation.difference = {.message = fmt::format("{}first difference: {}", place, ending->message),
+                              .source = ending->source};
+    return ending;
+}
+
+} // namespace
+
+bool hasCellToExplain(const session::Session& session, const Question& question, const Progress& progress) {
+    return chooseTarget(Launches(session, progress), question).has_value();
+}
+
+Explanation explainCell(const session::Session& session, const Question& question, const Progress& progress) {
+    Launches launches(session, progress);
+    const std::optional<Target> target = chooseTarget(launches, question);
+    if (!target) {
+        fail("it knows of no mismatch and no NaN{}; name a cell with --tensor and --cell",
+             question.tensor ? fmt::format(" in '{}'", printable(session[*question.tensor].name)) : "");
+    }
+    Explanation explanation{.tensor = target->tensor,
+                            .cell = target->cell,
+                            .recorded = valueIn(session[target->tensor], target->cell),
+                            .expected = target->expected,
+                            .whyChosen = target->why};
+    const Start start = startOf(launches, *target, explanation.notes);
+    std::optional<GoodSession> good;
+    std::optional<Ending> difference;
+    if (question.good) {
+        difference = compareWithGood(good.emplace(launches, *question.good), start, explanation);
+    }
+
+    Chain chain(launches, good ? &*good : nullptr, question);
+    const bool isUnwritten = start.writer.stores.empty() && !start.writer.opaque;
+    if (isUnwritten) {
+        chain.startWith(stepWithoutStore(launches, start));
+    }
+    if (difference && (isUnwritten || difference->step || !difference->spots.empty())) {
+        chain.follow(*difference);
+    } else {
+        chain.explore(start.writer);
+    }
+    if (question.seeksCause) {
+        explanation.cause = findCause(launches, chain, isUnwritten ? start.location : std::nullopt);
+    }
+    chain.finish(explanation);
+    noteInputs(chain, explanation.notes);
+    return explanation;
+}
+
+} // namespace kdbg::explain

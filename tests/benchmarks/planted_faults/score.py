@@ -1,0 +1,64 @@
+"""Asks `kdbg explain` about the first wrong cell of each fault's result, as a failing test would. It needs no GPU.
+
+score.py FOLDER [--held-out]
+"""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from faults import FAULTS, HELD_OUT
+
+KDBG = os.environ.get("KDBG", "kdbg")
+
+
+def ask(*arguments):
+    result = subprocess.run([KDBG, *arguments, "--json"], capture_output=True, text=True)
+    return json.loads(result.stdout) if result.stdout else sys.exit(result.stderr)
+
+
+def is_fault(source, fault):
+    return source is not None and source["file"].endswith(fault.file) and source["line"] == fault.line
+
+
+def shows_the_fault(chain, guided, fault):
+    """Whether a chain without a good session has the faulty line, an integer from it, or the access that it misdirects."""
+    accesses = [step for step in guided["steps"] if step["reads"] or step["writes"]]
+    misdirected = [step for step in accesses[-1:] if step["good"] and is_elsewhere(step)]
+    for step in chain["steps"] + chain["other_loads"]:
+        elements = step["reads"] + [step["writes"]] * bool(step["writes"])
+        operands = step["operands"] + [integer for element in elements for integer in element["chosen_by"]]
+        if any(is_fault(it["source"], fault) for it in [step, *operands]):
+            return True
+        if any(step["source"] == other["source"] for other in misdirected):
+            return True
+    return False
+
+
+def is_elsewhere(step):
+    good = step["good"]["element"]
+    own = [step["writes"]] if step["writes"] else step["reads"]
+    return good is not None and all((it["offset"], it["masked"]) != (good["offset"], good["masked"]) for it in own)
+
+
+def score(folder, fault):
+    bad, good = (str(Path(folder, f"{name}.kdbgsession")) for name in (fault.name, f"good_{fault.scene}"))
+    first = ask("diff", f"{bad}:result", f"{good}:result", "--rtol", "1e-3", "--atol", "1e-4")["first"]
+    question = ["explain", bad, "--tensor", "result", "--cell", ",".join(map(str, first["index"]))]
+    guided = ask(*question, "--against", good)
+    difference = guided["difference"] or {"source": None, "message": "no difference"}
+    on_screen = ask(*question, "--steps", "12")
+    on_screen["other_loads"] = on_screen["other_loads"][:8]
+    marks = [is_fault(difference["source"], fault), shows_the_fault(on_screen, guided, fault)]
+    marks.append(shows_the_fault(ask(*question), guided, fault))
+    print(f"{fault.name:20} line {fault.line:<4}", *("yes" if mark else "NO " for mark in marks), difference["message"])
+    return marks
+
+
+if __name__ == "__main__":
+    faults = HELD_OUT if "--held-out" in sys.argv else FAULTS
+    scores = [score(sys.argv[1], fault) for fault in faults if Path(sys.argv[1], f"{fault.name}.kdbgsession").exists()]
+    named, on_screen, in_json = map(sum, zip(*scores))
+    print(f"Of {len(scores)}: {named} named with a good session; without, {on_screen} on screen and {in_json} in JSON")
