@@ -84,7 +84,7 @@ Action defineExport(CLI::App& command) {
             "--tensor", options->tensor,
             "An id, NAME or KERNEL[#N]:ARG[@before|@after]. A print's label gives all its programs and iterations")
         ->type_name("ID");
-    command.add_option("--table", options->table, "launches, transfers, kernels, ranges or tensors, as in kdbg query")
+    command.add_option("--table", options->table, "One of the tables of kdbg query, such as launches or kernels")
         ->type_name("NAME")
         ->excludes("--tensor");
     command.add_option("-o,--output", options->output, "The file to write")->type_name("FILE")->required();

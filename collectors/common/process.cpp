@@ -32,8 +32,9 @@ std::vector<std::string> listIn(const char* variable, char separator) {
     return parts;
 }
 
-bool isProfiling() {
-    return listIn(spool::kPurposeVariable, '\n') == std::vector<std::string>{"profile"};
+bool purposeIs(std::string_view command) {
+    const char* purpose = std::getenv(spool::kPurposeVariable);
+    return purpose && purpose == command;
 }
 
 spool::FieldWriter describeProcess() {

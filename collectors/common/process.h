@@ -10,8 +10,8 @@ std::uint64_t now();
 /// The parts of an environment variable that holds a list. Empty ones are left out.
 std::vector<std::string> listIn(const char* variable, char separator);
 
-/// Whether the command that captures is `kdbg profile`.
-bool isProfiling();
+/// Whether that command of kdbg's, "check" or "profile", has started the capture.
+bool purposeIs(std::string_view command);
 
 /// The fields of a Process record that do not depend on the driver.
 spool::FieldWriter describeProcess();

@@ -1,5 +1,7 @@
 #include "collectors/cupti/activities.h"
 
+#include "collectors/cupti/calls/memory_kernel.h"
+
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
@@ -53,7 +55,11 @@ spool::Shape shapeOf(const KernelRecord& kernel) {
 template <typename Record>
 DeviceWork workOf(const CUpti_Activity& untyped) {
     const auto& record = reinterpret_cast<const Record&>(untyped);
-    return {std::is_same_v<Record, KernelRecord>, record.streamId, record.correlationId, record.start};
+    DeviceWork work{std::is_same_v<Record, KernelRecord>, record.streamId, record.correlationId, record.start};
+    if constexpr (std::is_same_v<Record, KernelRecord>) {
+        work.isOwn = record.name && std::strcmp(record.name, kMemoryKernelName) == 0;
+    }
+    return work;
 }
 
 } // namespace
@@ -262,7 +268,7 @@ std::optional<spool::Activity> Activities::describe(const Record& record, spool:
 
 std::optional<spool::Activity> Activities::convert(const CUpti_Activity& record) {
     const std::optional<DeviceWork> work = deviceWorkOf(record);
-    if (!work || m_ignoredStreams.contains(work->stream) || work->isWithin(m_guestOnly)) {
+    if (!work || work->isOwn || m_ignoredStreams.contains(work->stream) || work->isWithin(m_guestOnly)) {
         return std::nullopt;
     }
     const auto describeCopy = [this](const auto& copy) {

@@ -14,6 +14,8 @@ struct DeviceWork {
     std::uint32_t stream = 0;
     std::uint32_t correlation = 0;
     std::uint64_t start = 0;
+    /// A kernel with which kdbg reads memory on one of the target's streams.
+    bool isOwn = false;
 
     bool isWithin(const Periods& periods) const {
         return isKernel ? periods.holdsKernel(correlation) : periods.holdsCopy(correlation, start);
@@ -78,7 +80,7 @@ private:
 
     Recorder& m_recorder;
     CUpti_ActivityKind m_kernelKind;
-    const bool m_notesPageable = collector::isProfiling();
+    const bool m_notesPageable = collector::purposeIs("profile");
     std::mutex m_switchMutex;
     std::atomic<bool> m_enabled = false;
     std::atomic<bool> m_isSuspended = true;

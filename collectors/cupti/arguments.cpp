@@ -5,43 +5,6 @@
 namespace kdbg::cupti {
 namespace {
 
-struct Parameter {
-    std::size_t offset = 0;
-    std::size_t size = 0;
-};
-
-std::vector<Parameter> parametersOf(CUfunction function, const Driver& cuda) {
-    if (!cuda.cuFuncGetParamInfo || !cuda.cuKernelGetParamInfo) {
-        throw std::runtime_error("only a driver for CUDA 12.4 or later describes a kernel's parameters");
-    }
-    std::vector<Parameter> parameters;
-    Parameter next;
-    while (cuda.cuFuncGetParamInfo(function, parameters.size(), &next.offset, &next.size) == CUDA_SUCCESS) {
-        parameters.push_back(next);
-    }
-    if (parameters.empty()) {
-        // The runtime launches CUkernel handles in place of functions.
-        auto* kernel = reinterpret_cast<CUkernel>(function);
-        while (cuda.cuKernelGetParamInfo(kernel, parameters.size(), &next.offset, &next.size) == CUDA_SUCCESS) {
-            parameters.push_back(next);
-        }
-    }
-    return parameters;
-}
-
-std::string_view packedParameters(void** extra) {
-    const char* buffer = nullptr;
-    std::size_t size = 0;
-    for (; extra && extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
-        if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER) {
-            buffer = static_cast<const char*>(extra[1]);
-        } else if (extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE) {
-            size = *static_cast<const std::size_t*>(extra[1]);
-        }
-    }
-    return buffer ? std::string_view(buffer, size) : std::string_view();
-}
-
 /// Where the memory that is mapped at an address ends, or 0 if none is.
 CUdeviceptr endOfMapping(CUdeviceptr address, const Driver& cuda) {
     CUdeviceptr base = 0;
@@ -75,12 +38,44 @@ collector::BytesFrom allocationsOf(const Driver& cuda) {
 
 } // namespace
 
+std::vector<ParameterPlace> parametersOf(CUfunction function, const Driver& cuda) {
+    if (!cuda.cuFuncGetParamInfo || !cuda.cuKernelGetParamInfo) {
+        throw std::runtime_error("only a driver for CUDA 12.4 or later describes a kernel's parameters");
+    }
+    std::vector<ParameterPlace> parameters;
+    ParameterPlace next;
+    while (cuda.cuFuncGetParamInfo(function, parameters.size(), &next.offset, &next.size) == CUDA_SUCCESS) {
+        parameters.push_back(next);
+    }
+    if (parameters.empty()) {
+        // The runtime launches CUkernel handles in place of functions.
+        auto* kernel = reinterpret_cast<CUkernel>(function);
+        while (cuda.cuKernelGetParamInfo(kernel, parameters.size(), &next.offset, &next.size) == CUDA_SUCCESS) {
+            parameters.push_back(next);
+        }
+    }
+    return parameters;
+}
+
+std::string_view packedParameters(void** extra) {
+    const char* buffer = nullptr;
+    std::size_t size = 0;
+    for (; extra && extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
+        if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER) {
+            buffer = static_cast<const char*>(extra[1]);
+        } else if (extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE) {
+            size = *static_cast<const std::size_t*>(extra[1]);
+        }
+    }
+    return buffer ? std::string_view(buffer, size) : std::string_view();
+}
+
 std::vector<Argument> describedArguments(const spool::Fields& description, const Driver& cuda) {
     return collector::describedArguments(description, allocationsOf(cuda));
 }
 
 std::vector<Argument> rawArguments(const LaunchCall& call, const Driver& cuda) {
-    const std::vector<Parameter> parameters = parametersOf(call.function, cuda);
+    const std::vector<ParameterPlace> parameters = parametersOf(call.function, cuda);
     const std::string_view packed = packedParameters(call.extra);
     std::vector<Argument> arguments;
     for (std::size_t position = 0; position < parameters.size(); ++position) {

@@ -44,6 +44,26 @@ constexpr auto kFamilies = std::to_array<Family>({
     {"cuMemcpy", CallRole::Wait},
 });
 
+Transfer transferNamed(std::string_view name) {
+    const auto beginsWith = [name](std::initializer_list<std::string_view> prefixes) {
+        return std::ranges::any_of(prefixes, [name](std::string_view prefix) { return name.starts_with(prefix); });
+    };
+    // Without "_v2", most of these take addresses of 32 bits.
+    if (name == "cuMemcpy" || name == "cuMemcpyAsync" ||
+        beginsWith({"cuMemcpy_pt", "cuMemcpyAsync_pt", "cuMemcpyHtoD_v2", "cuMemcpyDtoH_v2", "cuMemcpyDtoD_v2",
+                    "cuMemcpyHtoDAsync_v2", "cuMemcpyDtoHAsync_v2", "cuMemcpyDtoDAsync_v2"})) {
+        return Transfer::Copy;
+    }
+    if (name.starts_with("cuMemset")) {
+        return name.find("Async") != name.npos || name.find("_v2") != name.npos ? Transfer::Memset : Transfer::Other;
+    }
+    if (beginsWith({"cuMemcpy", "cuStreamWriteValue", "cuStreamBatchMemOp", "cuMemBatchDecompress", "cuLaunchGrid",
+                    "cuLaunchCooperativeKernelMultiDevice"})) {
+        return Transfer::Other;
+    }
+    return name.starts_with("cuIpcGetMemHandle") ? Transfer::Export : Transfer::None;
+}
+
 } // namespace
 
 CallRoles::CallRoles(const Cupti& cupti) {
@@ -53,9 +73,10 @@ CallRoles::CallRoles(const Cupti& cupti) {
             const auto* family = std::ranges::find_if(
                 kFamilies, [name](const Family& it) { return std::string_view(name).starts_with(it.prefix); });
             m_roles[id] = family == kFamilies.end() ? CallRole::None : family->role;
-            if (m_roles[id] == CallRole::None && spool::callKindOf(name) && collector::isProfiling()) {
+            if (m_roles[id] == CallRole::None && spool::callKindOf(name) && collector::purposeIs("profile")) {
                 m_roles[id] = CallRole::Timed;
             }
+            m_transfers[id] = collector::purposeIs("check") ? transferNamed(name) : Transfer::None;
         }
     }
     // The parameters of these are read, so each must be known by itself.
@@ -74,7 +95,7 @@ bool CallRoles::needs(CUpti_CallbackDomain domain, CUpti_CallbackId id) const {
     if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
         return std::ranges::any_of(kResourceCallbacks, [id](CUpti_CallbackId it) { return it == id; });
     }
-    return domain == CUPTI_CB_DOMAIN_DRIVER_API && of(id) != CallRole::None;
+    return domain == CUPTI_CB_DOMAIN_DRIVER_API && (of(id) != CallRole::None || transferOf(id) != Transfer::None);
 }
 
 } // namespace kdbg::cupti

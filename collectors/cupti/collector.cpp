@@ -7,21 +7,15 @@
 namespace kdbg::cupti {
 namespace {
 
-// After one of these, the context runs nothing more.
-constexpr std::array kFaults = {
-    CUDA_ERROR_ILLEGAL_ADDRESS,       CUDA_ERROR_LAUNCH_TIMEOUT,      CUDA_ERROR_ASSERT,
-    CUDA_ERROR_HARDWARE_STACK_ERROR,  CUDA_ERROR_ILLEGAL_INSTRUCTION, CUDA_ERROR_MISALIGNED_ADDRESS,
-    CUDA_ERROR_INVALID_ADDRESS_SPACE, CUDA_ERROR_INVALID_PC,          CUDA_ERROR_LAUNCH_FAILED,
-    CUDA_ERROR_TENSOR_MEMORY_LEAK,    CUDA_ERROR_CONTAINED,           CUDA_ERROR_ECC_UNCORRECTABLE,
-    CUDA_ERROR_NVLINK_UNCORRECTABLE,  CUDA_ERROR_EXTERNAL_DEVICE,     CUDA_ERROR_MPS_CLIENT_TERMINATED,
-};
-
 /// The launch that this thread is in the middle of.
 struct OpenLaunch {
     LaunchCall call;
     Function* function = nullptr;
     bool isFirst = false;
     bool isIssued = false;
+    bool isCaptured = false;
+    /// The call that describes its arguments, if any.
+    std::uint32_t described = 0;
     bool isPrinting = false;
     bool isInspected = false;
     bool isSampled = false;
@@ -67,10 +61,6 @@ CUresult resultOf(const CUpti_CallbackData& data) {
     return *static_cast<const CUresult*>(data.functionReturnValue);
 }
 
-bool isFault(CUresult result) {
-    return std::ranges::find(kFaults, result) != kFaults.end();
-}
-
 bool waitsForCurrentContext(CUpti_CallbackId id, const CUpti_CallbackData& data) {
     if (id != CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize_v2) {
         return id == CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize;
@@ -96,11 +86,18 @@ bool endsCapture(CUresult result) {
 } // namespace
 
 Collector::Collector(spool::Writer& spool, spool::Control& control, Cupti cupti)
-    : m_recorder(spool, control, std::move(cupti)) {}
+    : m_recorder(spool, control, std::move(cupti)) {
+    if (collector::purposeIs("check") || collector::purposeIs("profile")) {
+        m_calls = std::make_unique<CallRecorder>(m_recorder, m_devices, collector::purposeIs("check"));
+    }
+}
 
 void Collector::resume() {
     m_openCaptures = 0;
     ++m_handleEpoch;
+    if (m_calls) {
+        m_calls->storages().forgetAll();
+    }
     isRecording();
     m_activities.resume();
 }
@@ -129,7 +126,16 @@ void Collector::onLaunchCall(CUpti_CallbackId id, const CUpti_CallbackData& data
             enterLaunch(call, data.symbolName);
         }
         m_recorder.lastLaunch.store(data.correlationId, std::memory_order_relaxed);
-    } else if (!thread.isInPlainLaunch) {
+        if (m_calls) {
+            recordCall(call, data.symbolName, thread.isInPlainLaunch ? known.id : 0);
+        }
+        return;
+    }
+    if (m_calls) {
+        m_calls->afterLaunch(resultOf(data) == CUDA_SUCCESS, isFault(resultOf(data)));
+        noteFailedWait();
+    }
+    if (!thread.isInPlainLaunch) {
         exitLaunch(resultOf(data) == CUDA_SUCCESS);
         noteResult(data);
         noteFailedWait();
@@ -139,8 +145,30 @@ void Collector::onLaunchCall(CUpti_CallbackId id, const CUpti_CallbackData& data
     }
 }
 
+void Collector::recordCall(const LaunchCall& call, const char* symbol, std::uint32_t plainFunction) {
+    OpenLaunch& launch = thisThread.launch;
+    const bool isPlain = plainFunction != 0;
+    const std::uint32_t described =
+        m_calls->beforeLaunch(call, {.symbol = symbol,
+                                     .function = launch.function ? launch.function->id : plainFunction,
+                                     .epoch = m_handleEpoch.load(std::memory_order_relaxed),
+                                     .isRecorded = isPlain || launch.isIssued,
+                                     .isTrial = thisThread.isAutotuning,
+                                     .isCaptured = !isPlain && launch.isCaptured,
+                                     .isAnyCaptured = m_openCaptures.load(std::memory_order_relaxed) != 0});
+    launch.described = isPlain ? 0 : described;
+}
+
+CallRecorder::Wish Collector::announce(const char* announcement) {
+    return m_calls->announce(announcement, thisThread.isAutotuning,
+                             m_openCaptures.load(std::memory_order_relaxed) != 0);
+}
+
 void Collector::onDriverCall(CUpti_CallbackId id, const CUpti_CallbackData& data) {
     const bool isEntry = data.callbackSite == CUPTI_API_ENTER;
+    if (m_calls && isEntry && m_roles.transferOf(id) != Transfer::None) {
+        m_calls->noteTransfer(m_roles.transferOf(id), data.functionParams);
+    }
     switch (const CallRole role = m_roles.of(id)) {
     case CallRole::None:
     case CallRole::Timed: break;
@@ -223,6 +251,9 @@ void Collector::noteFault(CUresult result, std::uint32_t settled) {
     m_recorder.spool.append(
         spool::RecordType::Fault,
         spool::FieldWriter().add("error", name ? name : "an unknown error").add("settled", settled));
+    if (m_calls) {
+        m_calls->noteFault();
+    }
     m_activities.flush(true);
 }
 
@@ -251,6 +282,9 @@ void Collector::onResource(CUpti_CallbackId id, const CUpti_ResourceData& data) 
     switch (id) {
     case CUPTI_CBID_RESOURCE_CONTEXT_CREATED: m_devices.contextCreated(data.context); break;
     case CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING:
+        if (m_calls) {
+            m_calls->contextEnding(data.context);
+        }
         m_devices.contextEnding(data.context);
         m_prints.forget(data.context);
         m_sampler.contextEnding(data.context);
@@ -265,7 +299,7 @@ void Collector::onResource(CUpti_CallbackId id, const CUpti_ResourceData& data) 
     case CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED:
         // A replayed node's record names only a symbol. The launch that made the node says which variant it is.
         if (const Function* function = thisThread.launch.function) {
-            writeNode(m_graphs.idOf(graph->node), function);
+            writeNode(m_graphs.idOf(graph->node), function, thisThread.launch.described);
         }
         break;
     case CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED: m_graphs.nodeCloned(graph->node, graph->originalNode); break;
@@ -286,8 +320,8 @@ void Collector::onNodeCall(const NodeCall& call) {
     writeNode(*node, isNamed ? &identify(call.function, symbol).function : nullptr);
 }
 
-void Collector::writeNode(std::uint64_t node, const Function* function) {
-    const spool::Node record{.id = node, .function = function ? function->id : 0};
+void Collector::writeNode(std::uint64_t node, const Function* function, std::uint32_t call) {
+    const spool::Node record{.id = node, .function = function ? function->id : 0, .call = call};
     m_recorder.spool.append(spool::RecordType::Node, {spool::bytesOf(record)});
     if (function && function->prints) {
         m_prints.expectPrintingGraphs();
@@ -307,6 +341,9 @@ bool Collector::isRecording() {
 }
 
 void Collector::finish() {
+    if (m_calls) {
+        m_calls->finish();
+    }
     m_sampler.disableAll();
     m_activities.flush(true);
     m_recorder.spool.append(spool::RecordType::End, {""});
@@ -346,6 +383,7 @@ void Collector::enterLaunch(LaunchCall call, const char* symbol) {
     launch = {.call = call};
     const bool mayWait = m_openCaptures.load(std::memory_order_relaxed) == 0;
     const bool captured = !mayWait && isCaptured(call.stream);
+    launch.isCaptured = captured;
     if (call.function) {
         const auto [found, isNew] = identify(call.function, symbol);
         launch.function = &found;

@@ -2,6 +2,7 @@
 
 #include "collectors/cupti/activities.h"
 #include "collectors/cupti/call_roles.h"
+#include "collectors/cupti/calls/call_recorder.h"
 #include "collectors/cupti/devices.h"
 #include "collectors/cupti/functions.h"
 #include "collectors/cupti/graph_executables.h"
@@ -31,6 +32,9 @@ public:
     static void setAutotuning(bool autotuning);
     void beginOperation(std::string_view description) const { m_inspector.beginOperation(description); }
     void endOperation(std::string_view results);
+    /// Null under a plain capture.
+    CallRecorder* calls() { return m_calls.get(); }
+    CallRecorder::Wish announce(const char* announcement);
 
     // For watches and probes, which the Python hook runs.
     /// A stream whose work is not recorded. Null while paused, in an autotune trial, or during a graph's capture.
@@ -50,6 +54,7 @@ public:
 
 private:
     void onLaunchCall(CUpti_CallbackId id, const CUpti_CallbackData& data);
+    void recordCall(const LaunchCall& call, const char* symbol, std::uint32_t plainFunction);
     void enterLaunch(LaunchCall call, const char* symbol);
     bool shouldRecord() const;
     void exitLaunch(bool ran);
@@ -64,7 +69,7 @@ private:
     void noteFailedWait();
     void noteFault(CUresult result, std::uint32_t settled);
     void onNodeCall(const NodeCall& call);
-    void writeNode(std::uint64_t node, const Function* function);
+    void writeNode(std::uint64_t node, const Function* function, std::uint32_t call = 0);
 
     Recorder m_recorder;
     const CallRoles m_roles{m_recorder.cupti};
@@ -75,6 +80,7 @@ private:
     Inspector m_inspector{m_recorder, m_devices};
     Prints m_prints{m_recorder};
     Sampler m_sampler{m_recorder};
+    std::unique_ptr<CallRecorder> m_calls;
     const Ranges& m_ranges = Ranges::ofProcess();
     std::atomic<bool> m_hasFaulted = false;
     std::atomic<int> m_openCaptures = 0;

@@ -5,22 +5,6 @@
 namespace kdbg::cupti {
 namespace {
 
-// Unmapped addresses on each side of a buffer: more than a 32-bit index into elements of 16 bytes can reach.
-constexpr std::size_t kGuardSize = std::size_t{128} << 30;
-
-// What peak rates and occupancy follow from.
-constexpr auto kLimits = std::to_array<std::pair<std::string_view, CUdevice_attribute>>({
-    {"clock_khz", CU_DEVICE_ATTRIBUTE_CLOCK_RATE},
-    {"memory_clock_khz", CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE},
-    {"memory_bus_bits", CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH},
-    {"l2_bytes", CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE},
-    {"threads_per_multiprocessor", CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR},
-    {"blocks_per_multiprocessor", CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR},
-    {"registers_per_multiprocessor", CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR},
-    {"shared_memory_per_multiprocessor", CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR},
-    {"reserved_shared_memory_per_block", CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK},
-});
-
 spool::FieldWriter describeDevice(const Driver& cuda, CUdevice device) {
     const auto attribute = [&](CUdevice_attribute which) {
         int value = 0;

@@ -1,6 +1,8 @@
 // The functions that the CUDA driver, CUPTI and the Python hook call. No exception may leave one, and nothing made
 // here is ever destroyed, since callbacks can come while the process exits.
 
+#include "collectors/cupti/active_collector.h"
+#include "collectors/cupti/calls/calls_entry.h"
 #include "collectors/cupti/guest.h"
 #include "collectors/cupti/host/host_recorder.h"
 
@@ -17,8 +19,6 @@ namespace {
 
 constexpr std::chrono::milliseconds kFlushPeriod(100);
 
-/// Null before the start, in a forked child, and after a failure.
-std::atomic<Collector*> active = nullptr;
 /// Outlives `active`, since CUPTI must always get its buffers.
 Activities* buffers = nullptr;
 /// Outlives it too, so that the program's profiler does not suffer from a failure of ours.
@@ -32,28 +32,6 @@ std::recursive_mutex startMutex;
 std::atomic<bool> hasStarted = false;
 /// Under the flush turn.
 bool isExiting = false;
-
-/// Set while this thread is inside the collector, whose own CUDA calls are not the target's.
-thread_local bool isInside = false;
-
-template <typename Work>
-void withCollector(const Work& work) noexcept {
-    Collector* collector = active.load(std::memory_order_acquire);
-    if (!collector) {
-        return;
-    }
-    const bool wasInside = std::exchange(isInside, true);
-    try {
-        work(*collector);
-    } catch (const std::exception& error) {
-        active = nullptr;
-        collector->recorder().spool.append(
-            spool::RecordType::Warning,
-            spool::warningFields(spool::kCollectorFailed,
-                                 std::string("The collector stopped early in one process: ") + error.what() + '.'));
-    }
-    isInside = wasInside;
-}
 
 // What kdbg does around a call must not fall inside the time that the program's profiler measures.
 void onCallback(void* /*user*/, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
@@ -201,6 +179,9 @@ void start(const std::string& folder) {
         });
         Ranges::ofProcess().attach(*writer, isRecording);
         kdbg::collector::startThread(flushRegularly);
+        if (collector->calls()) {
+            kdbg::collector::startThread(storeCopiesRegularly);
+        }
         std::atexit(flushAtExit);
     } catch (const std::exception& error) {
         writer->append(spool::RecordType::Process, process);

@@ -69,7 +69,7 @@ CUpti_ActivityKind GuestRecords::wantedKindOf(const CUpti_Activity& record) {
     if (!work) {
         return record.kind; // Only the profiler can have enabled it.
     }
-    if (m_activities.isIgnored(work->stream)) {
+    if (work->isOwn || m_activities.isIgnored(work->stream)) {
         return CUPTI_ACTIVITY_KIND_INVALID;
     }
     // Kernels come as one of two kinds, whichever the profiler asked for.

@@ -19,6 +19,14 @@
 namespace kdbg::cupti {
 namespace {
 
+constexpr std::array kFaults = {
+    CUDA_ERROR_ILLEGAL_ADDRESS,       CUDA_ERROR_LAUNCH_TIMEOUT,      CUDA_ERROR_ASSERT,
+    CUDA_ERROR_HARDWARE_STACK_ERROR,  CUDA_ERROR_ILLEGAL_INSTRUCTION, CUDA_ERROR_MISALIGNED_ADDRESS,
+    CUDA_ERROR_INVALID_ADDRESS_SPACE, CUDA_ERROR_INVALID_PC,          CUDA_ERROR_LAUNCH_FAILED,
+    CUDA_ERROR_TENSOR_MEMORY_LEAK,    CUDA_ERROR_CONTAINED,           CUDA_ERROR_ECC_UNCORRECTABLE,
+    CUDA_ERROR_NVLINK_UNCORRECTABLE,  CUDA_ERROR_EXTERNAL_DEVICE,     CUDA_ERROR_MPS_CLIENT_TERMINATED,
+};
+
 void* openLibrary(const std::string& name) {
     void* handle = dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL);
     if (!handle) {
@@ -73,6 +81,10 @@ void addCopiesInPackages(const std::string& packages, std::vector<std::string>& 
 
 } // namespace
 
+bool isFault(CUresult result) {
+    return std::ranges::find(kFaults, result) != kFaults.end();
+}
+
 Driver::Driver() {
     void* handle = openLibrary("libcuda.so.1");
     KDBG_DRIVER_FUNCTIONS(KDBG_REQUIRE)
@@ -83,7 +95,7 @@ void Driver::check(CUresult result) const {
     if (result != CUDA_SUCCESS) {
         const char* name = nullptr;
         cuGetErrorName(result, &name);
-        throw std::runtime_error(name ? name : "CUDA error " + std::to_string(result));
+        throw DriverError(result, name ? name : "CUDA error " + std::to_string(result));
     }
 }
 

@@ -5,6 +5,7 @@
 #include <cupti.h>
 #include <cupti_pcsampling.h>
 
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -16,7 +17,8 @@ namespace kdbg::cupti {
     X(cuDeviceGetAttribute) X(cuDeviceGetName) X(cuDeviceGetUuid) X(cuDeviceTotalMem) X(cuDriverGetVersion) \
     X(cuGetErrorName) X(cuGraphChildGraphNodeGetGraph) X(cuGraphGetNodes) X(cuGraphKernelNodeGetParams) \
     X(cuGraphNodeGetType) X(cuLaunchKernel) X(cuMemAddressFree) X(cuMemAddressReserve) X(cuMemcpyAsync) \
-    X(cuMemCreate) X(cuMemGetAddressRange) X(cuMemGetAllocationGranularity) X(cuMemMap) X(cuMemRelease) \
+    X(cuMemCreate) X(cuMemGetAddressRange) X(cuMemGetAllocationGranularity) X(cuMemHostGetDevicePointer) \
+    X(cuMemHostRegister) X(cuMemMap) X(cuMemRelease) \
     X(cuMemSetAccess) X(cuMemUnmap) X(cuModuleGetFunction) X(cuModuleLoadData) X(cuPointerGetAttribute) \
     X(cuStreamCreate) X(cuStreamIsCapturing) X(cuStreamSynchronize) X(cuThreadExchangeStreamCaptureMode)
 
@@ -47,11 +49,20 @@ namespace kdbg::cupti {
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a name
 #define KDBG_DECLARE_POINTER(name) decltype(&::name) name = nullptr;
 
+/// After such an error, the context runs nothing more.
+bool isFault(CUresult result);
+
+struct DriverError : std::runtime_error {
+    DriverError(CUresult code, const std::string& name) : std::runtime_error(name), result(code) {}
+
+    CUresult result;
+};
+
 /// The CUDA driver that the target has loaded.
 struct Driver {
     /// Throws std::runtime_error.
     Driver();
-    /// Throws std::runtime_error unless the result is success.
+    /// Throws DriverError unless the result is success.
     void check(CUresult result) const;
 
     KDBG_DRIVER_FUNCTIONS(KDBG_DECLARE_POINTER)

@@ -27,11 +27,11 @@ public:
         }
     }
 
-    /// `tag` is DT_SONAME for CUPTI itself, and DT_NEEDED for what links it.
-    bool namesCupti(Elf64_Sxword tag) const {
+    /// `tag` is DT_SONAME for the library itself, and DT_NEEDED for what links it.
+    bool names(Elf64_Sxword tag, std::string_view library) const {
         return std::ranges::any_of(m_entries, [&](const Elf64_Dyn& entry) {
             return entry.d_tag == tag &&
-                   std::string_view(table<char>(DT_STRTAB) + entry.d_un.d_val).starts_with("libcupti.so");
+                   std::string_view(table<char>(DT_STRTAB) + entry.d_un.d_val).starts_with(library);
         });
     }
 
@@ -91,8 +91,7 @@ private:
     }
 
     Elf64_Addr addressFor(const Elf64_Sym& symbol, const Replacement& replacement) const {
-        const char* name = table<char>(DT_STRTAB) + symbol.st_name;
-        return std::string_view(name).starts_with("cupti") ? reinterpret_cast<Elf64_Addr>(replacement(name)) : 0;
+        return reinterpret_cast<Elf64_Addr>(replacement(table<char>(DT_STRTAB) + symbol.st_name));
     }
 
     int protectionOf(Elf64_Addr word, Elf64_Addr pageSize) const {
@@ -119,7 +118,7 @@ private:
         void* page = at<void>(address / pageSize * pageSize);
         const int protection = protectionOf(address, pageSize);
         if (mprotect(page, pageSize, protection | PROT_WRITE) != 0) {
-            throw std::system_error(errno, std::generic_category(), "CUPTI's functions cannot be redirected");
+            throw std::system_error(errno, std::generic_category(), "A library's functions cannot be redirected");
         }
         word = value;
         mprotect(page, pageSize, protection);
@@ -130,25 +129,37 @@ private:
     std::span<const Elf64_Dyn> m_entries;
 };
 
-} // namespace
-
-void redirectCupti(const Replacement& replacement) {
-    // `replacement` may call the loader, whose lock is held while it lists the objects.
+// A replacement may call the loader, whose lock is held while it lists the objects.
+std::vector<LoadedObject> loadedObjects() {
     std::vector<LoadedObject> objects;
     dl_iterate_phdr(
         [](dl_phdr_info* info, std::size_t, void* list) {
-            const LoadedObject object(*info);
-            if (object.namesCupti(DT_SONAME) || object.namesCupti(DT_NEEDED)) {
-                static_cast<std::vector<LoadedObject>*>(list)->push_back(object);
-            }
+            static_cast<std::vector<LoadedObject>*>(list)->emplace_back(*info);
             return 0;
         },
         &objects);
-    for (const LoadedObject& object : objects) {
-        if (object.namesCupti(DT_SONAME)) {
-            object.redirectExports(replacement);
-        } else {
-            object.redirectImports(replacement);
+    return objects;
+}
+
+} // namespace
+
+void redirectCupti(const Replacement& replacement) {
+    const Replacement ofCupti = [&](const char* name) {
+        return std::string_view(name).starts_with("cupti") ? replacement(name) : nullptr;
+    };
+    for (const LoadedObject& object : loadedObjects()) {
+        if (object.names(DT_SONAME, "libcupti.so")) {
+            object.redirectExports(ofCupti);
+        } else if (object.names(DT_NEEDED, "libcupti.so")) {
+            object.redirectImports(ofCupti);
+        }
+    }
+}
+
+void redirectImport(std::string_view library, std::string_view function, void* replacement) {
+    for (const LoadedObject& object : loadedObjects()) {
+        if (object.names(DT_SONAME, library)) {
+            object.redirectImports([&](const char* name) { return name == function ? replacement : nullptr; });
         }
     }
 }

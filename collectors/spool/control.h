@@ -22,7 +22,8 @@ struct Control {
     /// The session is saved, so a process that lives on should record no more.
     std::atomic<bool> finished;
     std::atomic<NanSearch> nanSearch;
-    /// Bytes of tensors that may still be stored.
+    /// Bytes of tensors that may be stored in all, and that still may.
+    std::uint64_t budget;
     std::atomic<std::uint64_t> budgetLeft;
     /// Which launches of each kernel are snapshotted or sampled: from `firstLaunch` up to but not including
     /// `endLaunch`.

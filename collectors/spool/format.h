@@ -91,8 +91,8 @@ enum class RecordType : std::uint8_t {
     Call = 50,
     /// Holds the structure of its name.
     CallUse = 51,
-    /// The first other `reader` of what the launch with that `correlation` wrote through the parameter at `position`.
-    NextReader = 52,
+    /// What became known later of the argument at `position` of the launch with that `correlation`.
+    ArgumentFact = 52,
     /// A comparison that failed in the program, with both tensors.
     Comparison = 53,
     /// The `test` that had such comparisons has passed all the same.
@@ -153,6 +153,8 @@ enum Flag : std::uint32_t {
     /// A kernel of kdbg's own looks for NaNs in what it wrote, or should have and does not.
     NanScanned = 1U << 16,
     NanUnscanned = 1U << 17,
+    /// Its tensors were copied only after it had run, so what it wrote to is unknown from before.
+    BeforeLost = 1U << 18,
     ValuesWatched = 1U << 20,
     Probed = 1U << 21,
 };

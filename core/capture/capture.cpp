@@ -128,6 +128,7 @@ private:
         m_control->outputInode = output.st_ino;
         m_control->paused = m_options.paused;
         m_control->nanSearch = m_options.checkNan ? spool::NanSearch::ForAnyWriter : spool::NanSearch::Off;
+        m_control->budget = m_options.budgetBytes;
         m_control->budgetLeft = m_options.budgetBytes;
         m_control->firstLaunch = m_options.launches.first;
         m_control->endLaunch = m_options.launches.end;

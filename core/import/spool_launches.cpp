@@ -76,16 +76,28 @@ void SpoolLaunches::add(const spool::Shape& shape) {
 
 void SpoolLaunches::add(const spool::Node& node) {
     std::uint32_t function = node.function;
+    std::uint32_t call = node.call;
     if (const auto original = m_nodeFunctions.find(node.original); original != m_nodeFunctions.end()) {
         function = original->second.back().function;
+        call = original->second.back().call;
     }
     if (function == 0 && !m_nodeFunctions.contains(node.id)) {
         return;
     }
     std::vector<NodeFunction>& history = m_nodeFunctions[node.id];
-    if (history.empty() || history.back().function != function) {
-        history.push_back({history.empty() ? 0 : m_latestCorrelation, function});
+    if (history.empty() || history.back().function != function || history.back().call != call) {
+        history.push_back({history.empty() ? 0 : m_latestCorrelation, function, call});
     }
+}
+
+std::optional<SpoolLaunches::NodeFunction> SpoolLaunches::nodeDuring(std::uint64_t node,
+                                                                     std::uint32_t correlation) const {
+    const auto history = node != 0 ? m_nodeFunctions.find(node) : m_nodeFunctions.end();
+    if (history == m_nodeFunctions.end()) {
+        return std::nullopt;
+    }
+    const auto later = std::ranges::lower_bound(history->second, correlation, {}, &NodeFunction::after);
+    return later == history->second.begin() ? NodeFunction() : *std::prev(later);
 }
 
 void SpoolLaunches::add(const spool::Gap& gap) {
@@ -162,10 +174,8 @@ void SpoolLaunches::add(const spool::Activity& activity) {
             m_pending.erase(pending);
         }
     }
-    if (const auto node = activity.graphNode ? m_nodeFunctions.find(activity.graphNode) : m_nodeFunctions.end();
-        node != m_nodeFunctions.end()) {
-        const auto later = std::ranges::lower_bound(node->second, activity.correlation, {}, &NodeFunction::after);
-        issue.function = later == node->second.begin() ? 0 : std::prev(later)->function;
+    if (const std::optional<NodeFunction> node = nodeDuring(activity.graphNode, activity.correlation)) {
+        issue.function = node->function;
     }
 
     const bool isTimed = activity.start != 0 && activity.start <= activity.end && activity.end < kLatestTime;
@@ -367,9 +377,20 @@ std::vector<FlaggedLaunch> SpoolLaunches::finish(Ending ending) {
     return std::move(m_flagged);
 }
 
+void SpoolLaunches::addCallsTo(session::Calls& calls) {
+    if (m_calls.isEmpty()) {
+        return;
+    }
+    const auto kernelOfFunction = [this](std::uint32_t id) { return kernelOf(id, m_functions[id].symbol); };
+    const auto callOfNode = [this](const timeline::Launch& launch) {
+        return nodeDuring(launch.graphNode, launch.correlation).value_or(NodeFunction()).call;
+    };
+    m_calls.finish(m_session, {m_process, m_catalogue.limits().isLimited(), kernelOfFunction, callOfNode}, calls);
+}
+
 std::optional<LaunchId> SpoolLaunches::launchOf(std::uint32_t correlation) const {
     const auto found = m_watched.find(correlation);
-    return found == m_watched.end() ? std::nullopt : std::optional(found->second);
+    return found == m_watched.end() ? m_calls.launchOf(correlation) : std::optional(found->second);
 }
 
 } // namespace kdbg::importer

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "collectors/spool/packing.h"
+#include "core/import/spool_calls.h"
 #include "core/import/spool_catalogue.h"
 #include "core/import/spool_ranges.h"
 
@@ -36,11 +37,14 @@ public:
     void noteFault(std::string_view fields) { m_fault = fields; }
     ProcessId process() const { return m_process; }
     SpoolRanges& ranges() { return m_ranges; }
+    SpoolCalls& calls() { return m_calls; }
 
     enum class Ending { Orderly, Abrupt, StillRunning };
     /// Adds the launches that the device never reported, marks all that were flagged, and returns those.
     std::vector<FlaggedLaunch> finish(Ending ending);
-    /// After finish(), for a launch that was flagged as watched.
+    /// After finish(): adds the process's calls, and ties its launches to them.
+    void addCallsTo(session::Calls& calls);
+    /// After both, for a launch that was flagged as watched or has a call.
     std::optional<LaunchId> launchOf(std::uint32_t correlation) const;
 
 private:
@@ -60,6 +64,7 @@ private:
     struct NodeFunction {
         std::uint32_t after = 0;
         std::uint32_t function = 0;
+        std::uint32_t call = 0;
     };
     struct Pending {
         spool::Issue issue;
@@ -67,6 +72,8 @@ private:
         bool isReported = false;
     };
 
+    /// Absent for a node of which nothing was recorded.
+    std::optional<NodeFunction> nodeDuring(std::uint64_t node, std::uint32_t correlation) const;
     KernelId kernelOf(std::uint32_t function, const std::string& symbol);
     timeline::SetupId setupOf(Shape& shape, std::uint32_t function);
     timeline::TrackId trackOf(std::uint32_t device, std::uint32_t stream);
@@ -80,6 +87,7 @@ private:
     SpoolCatalogue& m_catalogue;
     ProcessId m_process;
     SpoolRanges m_ranges{m_session, m_process};
+    SpoolCalls m_calls;
     spool::IssueCoder m_issueCoder;
     spool::ActivityCoder m_activityCoder;
     /// The fields of the Fault record, if the device faulted.

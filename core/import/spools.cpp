@@ -6,6 +6,7 @@
 #include "core/import/host/spool_host.h"
 #include "core/import/importer.h"
 #include "core/import/prints.h"
+#include "core/import/spool_comparisons.h"
 #include "core/import/spool_readings.h"
 #include "core/import/spool_verdicts.h"
 #include "core/session/clocks.h"
@@ -32,6 +33,7 @@ Plain plain(const Bytes& payload) {
 }
 
 struct Spool {
+    std::uint64_t token = 0;
     /// Null unless it is a collector's.
     std::unique_ptr<SpoolLaunches> process;
     SpoolLaunches::Ending ending = SpoolLaunches::Ending::Abrupt;
@@ -57,6 +59,7 @@ void describeArgument(const spool::Fields& fields, tensor::Tensor& tensor) {
             tensor.properties[key] = fields.text(key);
         }
     }
+    describeOrigin(fields, tensor);
     if (fields.find("address")) {
         tensor.properties["address"] = fmt::format("{:#x}", fields.number("address"));
     }
@@ -103,6 +106,7 @@ public:
                            fmt::format("A spool could not be written ({}), so a process's later records are missing.",
                                        std::generic_category().message(static_cast<int>(header.failure))));
         }
+        spool.token = header.token;
         spool.droppedLaunches = header.dropped;
         std::size_t at = 0;
         try {
@@ -142,14 +146,19 @@ public:
     void finish(const Progress& progress) {
         std::vector<FlaggedLaunch> flagged;
         std::vector<NanReport> reports;
+        session::Calls calls;
         for (auto& [token, spool] : m_spools) {
             if (spool.process) {
                 if (spool.droppedLaunches > 0) {
                     spool.process->addDropped(spool.droppedLaunches);
                 }
                 std::ranges::copy(spool.process->finish(spool.ending), std::back_inserter(flagged));
+                spool.process->addCallsTo(calls);
                 tieToLaunches(spool, reports);
             }
+        }
+        if (!calls.all.empty()) {
+            m_session.calls = std::make_shared<session::Calls>(std::move(calls));
         }
         session::settleLaunchResources(m_session);
         m_host.finish(m_session);
@@ -163,6 +172,10 @@ public:
         if (m_catalogue.limits().isLimited()) {
             std::erase_if(m_session.tensors, isArgumentOfNoLaunch);
         }
+        m_comparisons.finish(m_session, [this](std::uint64_t token, std::uint32_t correlation) {
+            const auto& process = m_spools[token].process;
+            return process ? process->launchOf(correlation) : std::nullopt;
+        });
         addPrintSpans();
         foldPrints(m_session, {}, progress);
     }
@@ -190,6 +203,7 @@ private:
         case RecordType::Glimpse: spool.launches().addGlimpse(plain<spool::Activity>(payload)); break;
         case RecordType::Shape: spool.launches().add(plain<spool::Shape>(payload)); break;
         case RecordType::Flags: spool.launches().add(plain<spool::Flags>(payload)); break;
+        case RecordType::CallUse: spool.launches().calls().add(plain<spool::CallUse>(payload)); break;
         case RecordType::Node: spool.launches().add(plain<spool::Node>(payload)); break;
         case RecordType::Gap: spool.launches().add(plain<spool::Gap>(payload)); break;
         case RecordType::PrintMark: m_printMarks.push_back(plain<spool::PrintMark>(payload)); break;
@@ -232,6 +246,10 @@ private:
         case RecordType::Tensor: addTensor(spool, fields, payload); break;
         case RecordType::Readings: addWatched(spool, fields, payload); break;
         case RecordType::NanReport: spool.nanReports.emplace_back(payload.view()); break;
+        case RecordType::Call: spool.launches().calls().addCall(fields); break;
+        case RecordType::ArgumentFact: spool.launches().calls().addFact(fields); break;
+        case RecordType::Comparison: m_comparisons.add(spool.token, fields, payload); break;
+        case RecordType::TestPassed: m_comparisons.notePassed(fields.text("test")); break;
         case RecordType::Compiled: m_catalogue.addCompiled(fields); break;
         case RecordType::Source:
             m_session.sources.try_emplace(fields.text("path"), makeBlob(cleanText(Bytes(fields.text("text")))));
@@ -348,6 +366,7 @@ private:
     host::SpoolHostWork m_host;
     std::map<std::uint64_t, Spool> m_spools;
     std::vector<spool::PrintMark> m_printMarks;
+    SpoolComparisons m_comparisons;
 };
 
 SpoolImporter::SpoolImporter(session::Session& session) : m_implementation(std::make_unique<Implementation>(session)) {}

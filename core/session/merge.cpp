@@ -1,4 +1,5 @@
 #include "core/base/finding_kinds.h"
+#include "core/session/calls.h"
 #include "core/session/clocks.h"
 #include "core/session/host_builder.h"
 #include "core/session/session.h"
@@ -7,6 +8,7 @@
 
 #include <algorithm>
 #include <set>
+#include <span>
 #include <tuple>
 
 namespace kdbg::session {
@@ -46,6 +48,7 @@ public:
         mergeKernels();
         mergeDocuments();
         mergeSources();
+        mergeCalls();
         mergeHostWork();
         mergeLaunches();
         mergeRanges();
@@ -137,6 +140,26 @@ private:
         }
     }
 
+    void mergeCalls() {
+        if (!m_from.calls) {
+            return;
+        }
+        Calls calls = m_into.calls ? *m_into.calls : Calls();
+        m_firstCall = calls.all.size();
+        for (Call call : m_from.calls->all) {
+            call.kernel = m_kernels[indexOf(call.kernel)];
+            call.launch = shifted(call.launch, m_firstLaunch);
+            for (Argument& argument : call.arguments) {
+                for (StorageUse& use :
+                     argument.usesSinceAllocation ? *argument.usesSinceAllocation : std::span<StorageUse>()) {
+                    use.call = shifted(use.call, m_firstCall);
+                }
+            }
+            calls.all.push_back(std::move(call));
+        }
+        m_into.calls = std::make_shared<Calls>(std::move(calls));
+    }
+
     void mergeHostWork() {
         if (m_from.host) {
             HostWorkBuilder builder = m_into.host ? HostWorkBuilder(*m_into.host) : HostWorkBuilder();
@@ -149,6 +172,7 @@ private:
         std::vector<timeline::SetupId> setups;
         for (timeline::Setup setup : m_from.launches.setups()) {
             setup.kernel = mapped(setup.kernel);
+            setup.call = shifted(setup.call, m_firstCall);
             setup.site = setup.site ? std::optional(m_sites[indexOf(*setup.site)]) : std::nullopt;
             setups.push_back(m_into.launches.intern(setup));
         }
@@ -189,6 +213,7 @@ private:
     Session& m_into;
     const Session& m_from;
     std::size_t m_firstLaunch;
+    std::size_t m_firstCall = 0;
     std::vector<KernelId> m_kernels;
     std::vector<DocumentId> m_documents;
     std::vector<SiteId> m_sites;

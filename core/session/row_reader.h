@@ -1,5 +1,7 @@
 #pragma once
 
+#include "core/base/ids.h"
+#include "core/base/text.h"
 #include "core/session/database.h"
 
 #include <fmt/format.h>
@@ -55,6 +57,29 @@ protected:
         const auto found = std::ranges::find(names, name);
         require(found != names.end(), "a row is of an unknown kind");
         return static_cast<Enum>(found - names.begin());
+    }
+
+    std::vector<std::int64_t> numbers(std::string_view list) const {
+        std::vector<std::int64_t> values;
+        while (!list.empty()) {
+            const std::size_t comma = std::min(list.find(','), list.size());
+            const auto value = parseNumber<std::int64_t>(list.substr(0, comma));
+            require(value.has_value(), "a list of numbers is malformed");
+            values.push_back(*value);
+            list.remove_prefix(std::min(comma + 1, list.size()));
+        }
+        return values;
+    }
+
+    std::optional<Dim3> optionalDim3(const Statement& row, int column) const {
+        if (row.isNull(column)) {
+            return std::nullopt;
+        }
+        const std::vector<std::int64_t> values = numbers(row.view(column));
+        require(values.size() == 3, "a grid does not have three dimensions");
+        Dim3 result{};
+        std::ranges::transform(values, result.begin(), [](auto value) { return static_cast<std::uint32_t>(value); });
+        return result;
     }
 
     Database m_database;

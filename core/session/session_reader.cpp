@@ -3,6 +3,7 @@
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/ir/shared_listings.h"
+#include "core/session/call_store.h"
 #include "core/session/column_store.h"
 #include "core/session/content_store.h"
 #include "core/session/file_locks.h"
@@ -100,8 +101,11 @@ public:
         readCode();
         const StoredHostWork host = readHostWork(m_database, m_session.processes.size(), roomForRows(), progress);
         m_session.host = host.work;
-        readSetups(host);
+        const StoredCalls calls = readCalls(m_database, m_session.kernels.size());
+        m_session.calls = calls.calls;
+        readSetups(host, calls);
         readColumns(m_database, m_session.launches, roomForRows(), progress);
+        calls.checkLaunches(m_database, m_session.launches.size());
         readRanges(progress);
         readLosses();
         readOutputs();
@@ -159,29 +163,6 @@ private:
         return hash;
     }
 
-    tensor::Shape numbers(std::string_view list) const {
-        tensor::Shape values;
-        while (!list.empty()) {
-            const std::size_t comma = std::min(list.find(','), list.size());
-            const auto value = parseNumber<std::int64_t>(list.substr(0, comma));
-            require(value.has_value(), "a list of numbers is malformed");
-            values.push_back(*value);
-            list.remove_prefix(std::min(comma + 1, list.size()));
-        }
-        return values;
-    }
-
-    std::optional<Dim3> optionalDim3(const Statement& row, int column) const {
-        if (row.isNull(column)) {
-            return std::nullopt;
-        }
-        const tensor::Shape values = numbers(row.view(column));
-        require(values.size() == 3, "a grid does not have three dimensions");
-        Dim3 result{};
-        std::ranges::transform(values, result.begin(), [](auto value) { return static_cast<std::uint32_t>(value); });
-        return result;
-    }
-
     std::optional<KernelId> optionalKernel(const Statement& row, int column) const {
         return optionalId<KernelId>(row, column, m_session.kernels.size());
     }
@@ -204,7 +185,7 @@ private:
         }
     }
 
-    void readSetups(const StoredHostWork& host) {
+    void readSetups(const StoredHostWork& host, const StoredCalls& calls) {
         timeline::LaunchTable& launches = m_session.launches;
         forEachRow("track", "process, device, stream", [&](const Statement& row) {
             const timeline::Track track{static_cast<ProcessId>(indexBelow(row, 0, m_session.processes.size())),
@@ -227,6 +208,7 @@ private:
                                              optionalNumber<std::uint64_t>(row, 8),
                                              row.text(9)};
                        const std::size_t expected = launches.setups().size();
+                       setup.call = calls.callOfSetup(expected);
                        setup.site = host.siteOfSetup(expected);
                        require(indexOf(launches.intern(setup)) == expected, "a launch setup is there twice");
                    });

@@ -1,4 +1,5 @@
 #include "core/base/installation.h"
+#include "core/session/call_store.h"
 #include "core/session/column_store.h"
 #include "core/session/content_store.h"
 #include "core/session/file_locks.h"
@@ -95,6 +96,7 @@ public:
         writeRangeNames(session.ranges);
         m_ranges.finish(session.ranges.all(), progress);
         writeLosses(session);
+        writeCalls(m_database, session);
         writeHostWork(m_database, session, progress);
         appendBookmarks(m_database, session.bookmarks);
         m_contents.keepOnly(m_usedContents);

@@ -26,6 +26,8 @@ constexpr auto kMarks = std::to_array<MarkWords>({
     {Watched, "watched", "ran with a watch"},
     {Probed, "probed", "ran with clock probes"},
     {Sampled, "sampled", "ran under PC sampling"},
+    {OverBudget, "over_budget", "data not kept, for want of room"},
+    {WroteNan, "wrote_nan", "wrote a new NaN"},
 });
 
 inline std::vector<std::string_view> markNames(const Launch& launch) {

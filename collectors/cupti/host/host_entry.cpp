@@ -91,7 +91,7 @@ void sampleRegularly() {
 } // namespace
 
 HostRecorder* startHostRecorder(Collector& collector) {
-    if (!collector::isProfiling()) {
+    if (!collector::purposeIs("profile")) {
         return nullptr;
     }
     running = new HostRecorder(collector, target);

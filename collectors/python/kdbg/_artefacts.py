@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import io
 import linecache
 import os
@@ -10,6 +11,8 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
+
+from . import _spool
 
 STAGES = ("source", "ttir", "ttgir", "llir", "ptx")
 #: The grid, the stream, the function, two kinds of metadata and two hooks come before a launch's own arguments.
@@ -63,6 +66,12 @@ def python_source(path: str) -> bytes | None:
     if path in linecache.cache:  # A notebook's cell, or generated code.
         return "".join(linecache.getlines(path)).encode(errors="surrogateescape")
     return None
+
+
+@functools.cache
+def record_source(path: str) -> None:
+    if (text := python_source(path)) is not None:
+        _spool.write(_spool.SOURCE, [("path", path), ("text", text)])
 
 
 def compiler_options(metadata: Mapping[str, Any]) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 from . import _collector, _spool
+from ._settings import purpose
 
 # In each of Inductor's modules, a class and those of its methods that run kernels on made-up inputs while compiling.
 _INDUCTOR_TRIALS = {
@@ -50,6 +51,10 @@ def _mark_launches_of(owner: Any, method: str) -> None:
 
 def follow_autotuner(module: Any) -> None:
     _mark_launches_of(module.Autotuner, "_bench")
+    if purpose():
+        from ._places import note_autotuners
+
+        note_autotuners(module.Autotuner)
 
 
 def follow_inductor_autotuner(module: Any) -> None:

@@ -36,6 +36,17 @@ def _collectors() -> list[ctypes.CDLL]:
     return libraries
 
 
+@functools.cache
+def call_recorder() -> ctypes.PyDLL:
+    """The functions of collectors/cupti/calls/calls_entry.cpp. Python's lock stays held, which is quicker."""
+    library = ctypes.PyDLL(_path)
+    for function in (library.kdbgDeclareKernel, library.kdbgAddContext, library.kdbgAddFailedComparison):
+        function.argtypes = (ctypes.c_char_p, ctypes.c_size_t)
+    library.kdbgDeclareKernel.restype = ctypes.c_void_p
+    library.kdbgHasRoomFor.argtypes = (ctypes.c_size_t,)
+    return library
+
+
 def begin_operation(description: Iterable[Field]) -> None:
     data = encode(description)
     for library in _collectors():

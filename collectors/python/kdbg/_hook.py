@@ -36,6 +36,14 @@ _PATCHES = {
     "torch.autograd.profiler": ("_profilers", "follow_torch_profiler"),
     "torch.profiler._cuspy.cupti_python": ("_profilers", "follow_cuspy"),
 }
+_CALL_PATCHES = {"torch._dynamo.trace_rules": ("_announcer", "hide_from_dynamo")}
+_CHECK_PATCHES = {
+    "torch.cuda": ("_announcer", "follow_allocator"),
+    "torch.testing._comparison": ("_comparisons", "follow_assert_close"),
+    "torch.jit._builtins": ("_comparisons", "follow_allclose"),
+    "numpy.testing._private.utils": ("_comparisons", "follow_assert_allclose"),
+    "_pytest.runner": ("_comparisons", "follow_pytest"),
+}
 
 
 class _ImportWatcher:
@@ -91,6 +99,10 @@ def install() -> None:
     os.environ["KDBG_PACKAGES"] = ":".join(path for path in sys.path if path.endswith("-packages"))
     if os.environ.get("KDBG_CHECK_NAN"):
         _PATCHES["torch"] = ("_torch", "follow_operations")
+    if os.environ.get("KDBG_PURPOSE"):
+        _PATCHES.update(_CALL_PATCHES)
+    if os.environ.get("KDBG_PURPOSE") == "check":
+        _PATCHES.update(_CHECK_PATCHES)
     sys.meta_path.insert(0, _ImportWatcher(_PATCHES))
     if os.environ.get("KDBG_PURPOSE") == "profile":
         from . import _host

@@ -11,7 +11,7 @@ from typing import Any
 from . import _collector, _spool
 from ._artefacts import LEADING_ARGUMENTS
 from ._spool import Field
-from ._tensors import ELEMENT_TYPES, describe_memory
+from ._tensors import ELEMENT_TYPES, describe_memory, dtype_name
 
 _FLOAT_FORMATS = {"f16": "<e", "f32": "<f", "f64": "<d"}
 # A descriptor's other fields are in its tensor's description, or in the compiled kernel.
@@ -47,6 +47,7 @@ def _describe_pointer(kind: str, value: Any) -> list[Field]:
     if not hasattr(value, "shape") or not hasattr(value, "stride"):
         return [("address", value.data_ptr())]
     element = kind.removeprefix("*").removeprefix("k")  # The k of a pointer to constants.
+    element = element or dtype_name(value)  # torch.compile's launcher does not keep it.
     strides = [value.stride(axis) for axis in range(len(value.shape))]
     return describe_memory(value.data_ptr(), element, value.shape, strides)
 
@@ -71,43 +72,28 @@ def _parameters_of(descriptor: Any, is_tensor_map: bool) -> int:
     return 1 + sizes if is_tensor_map else 1 + sizes + flags + sizes
 
 
-class DescribingLauncher:
-    """Takes the place of one compiled kernel's launcher."""
+class Parameters:
+    """The parameters of a compiled kernel, by the names and kinds that its launcher knows."""
 
-    def __init__(self, kernel: Any, launcher: Any) -> None:
-        self._launcher = launcher
-        self._trial: object | None = None
-        self._symbol = kernel.name
-        self._uses_tensor_maps = bool(getattr(kernel.metadata, "tensordesc_meta", None))
+    def __init__(self, signature: Sequence[tuple[str, Any]], uses_tensor_maps: bool) -> None:
+        self.signature = signature
+        self._uses_tensor_maps = uses_tensor_maps
+
+    @classmethod
+    def of(cls, kernel: Any) -> Parameters:
         names = getattr(getattr(kernel.src, "fn", None), "arg_names", [])
-        self._signature = [
+        signature = [
             (key if isinstance(key, str) else names[key] if key < len(names) else f"arg{key}", kind)
             for key, kind in kernel.src.signature.items()
         ]
+        return cls(signature, bool(getattr(kernel.metadata, "tensordesc_meta", None)))
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(object.__getattribute__(self, "_launcher"), name)
-
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        # Describing takes time, so in a trial only the first launch is described, which warms up and is not timed.
-        previous_trial, self._trial = self._trial, _collector.current_trial()
-        if self._trial is not None and self._trial is previous_trial:
-            return self._launcher(*args, **kwargs)
-        described = False
-        with _spool.harmless(f"describe the arguments of {self._symbol}"):
-            _collector.begin_operation([("kernel", self._symbol), *self._describe(args[LEADING_ARGUMENTS:])])
-            described = True
-        try:
-            return self._launcher(*args, **kwargs)
-        finally:
-            if described:
-                _collector.end_operation([])
-
-    def _describe(self, values: Sequence[Any]) -> Iterator[Field]:
-        if len(values) != len(self._signature):
+    def describe(self, values: Sequence[Any]) -> Iterator[tuple[str, Any, list[Field]]]:
+        """The kind, the value and the fields of each argument."""
+        if len(values) != len(self.signature):
             raise ValueError("this version of Triton passes them in an unknown way")
         position = 0
-        for (outer_name, outer_kind), outer_value in zip(self._signature, values):
+        for (outer_name, outer_kind), outer_value in zip(self.signature, values):
             for name, kind, value in _flatten(outer_name, outer_kind, outer_value):
                 parameters = 1
                 if kind == "nvTmaDesc":  # A tensor map that the program has made itself, whose tensor is unknown.
@@ -120,5 +106,35 @@ class DescribingLauncher:
                     fields = _describe_pointer(kind, value)
                 else:
                     fields = _describe_scalar(kind, value)
-                yield "argument", _spool.encode([("name", name), ("position", position), *fields])
+                yield kind, value, [("name", name), ("position", position), *fields]
                 position += parameters
+
+
+class DescribingLauncher:
+    """Takes the place of one compiled kernel's launcher."""
+
+    def __init__(self, kernel: Any, launcher: Any) -> None:
+        self._launcher = launcher
+        self._trial: object | None = None
+        self._symbol = kernel.name
+        self._parameters = Parameters.of(kernel)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(object.__getattribute__(self, "_launcher"), name)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        # Describing takes time, so in a trial only the first launch is described, which warms up and is not timed.
+        previous_trial, self._trial = self._trial, _collector.current_trial()
+        if self._trial is not None and self._trial is previous_trial:
+            return self._launcher(*args, **kwargs)
+        described = False
+        with _spool.harmless(f"describe the arguments of {self._symbol}"):
+            arguments = self._parameters.describe(args[LEADING_ARGUMENTS:])
+            fields = [("argument", _spool.encode(own)) for _, _, own in arguments]
+            _collector.begin_operation([("kernel", self._symbol), *fields])
+            described = True
+        try:
+            return self._launcher(*args, **kwargs)
+        finally:
+            if described:
+                _collector.end_operation([])

@@ -74,18 +74,13 @@ def _on_host(tensor: Any) -> tuple[str, Sequence[int], bytes]:
     return array.dtype.name, array.shape, array.tobytes()
 
 
+def describe_on_host(tensor: object) -> list[Field]:
+    dtype, shape, data = _on_host(tensor)
+    described = dict(describe_memory(0, dtype, shape, [0] * len(shape)))
+    # The importer knows the rarer types of ml_dtypes by their own names, and warns of any that it does not.
+    return [("type", described.get("type", dtype)), ("shape", described.get("shape", shape)), ("data", data)]
+
+
 def save(name: str, tensor: object) -> None:
     with _spool.harmless(f"save '{name}'"):
-        dtype, shape, data = _on_host(tensor)
-        described = dict(describe_memory(0, dtype, shape, [0] * len(shape)))
-        # The importer knows the rarer types of ml_dtypes by their own names, and warns of any that it does not.
-        _spool.write(
-            _spool.TENSOR,
-            [
-                ("name", name),
-                ("source", "saved"),
-                ("type", described.get("type", dtype)),
-                ("shape", described.get("shape", shape)),
-                ("data", data),
-            ],
-        )
+        _spool.write(_spool.TENSOR, [("name", name), ("source", "saved"), *describe_on_host(tensor)])

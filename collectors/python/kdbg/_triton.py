@@ -11,23 +11,15 @@ from pathlib import Path
 from typing import Any
 
 from . import _autotune, _spool
-from ._artefacts import located_files, python_source, stages_beside, stages_of
-from ._settings import chooses
+from ._artefacts import located_files, record_source, stages_beside, stages_of
+from ._settings import chooses, purpose
 from ._spool import Field
 
 _recorded_kernels: set[str] = set()
-_recorded_sources: set[str] = set()
 
 
 def _has_instruments() -> bool:
     return bool(os.environ.get("KDBG_WATCH") or os.environ.get("KDBG_PROBE"))
-
-
-def _record_sources(ir: str) -> None:
-    for path in located_files(ir) - _recorded_sources:
-        _recorded_sources.add(path)
-        if (text := python_source(path)) is not None:
-            _spool.write(_spool.SOURCE, [("path", path), ("text", text)])
 
 
 def _identity(kernel: Any) -> list[Field]:
@@ -53,7 +45,8 @@ def _record(identity: list[Field], stages: dict[str, str], metadata: dict[str, A
     if "ttgir" not in stages:
         _spool.warn(_spool.Kind.LEFT_OUT, "Triton kept no IR for some kernels; TRITON_STORE_BINARY_ONLY does that.")
     for stage in ("source", "ttir", "ttgir"):
-        _record_sources(stages.get(stage, ""))
+        for path in located_files(stages.get(stage, "")):
+            record_source(path)
 
 
 def _record_from_cache(cubin: Path) -> None:
@@ -92,7 +85,7 @@ def _record_kernel(kernel: Any) -> None:
     if metadata["hash"] in _recorded_kernels:
         return
     _recorded_kernels.add(metadata["hash"])
-    stages = stages_of(kernel, with_source=chooses("KDBG_SNAPSHOT", kernel.name))
+    stages = stages_of(kernel, with_source=purpose() == "check" or chooses("KDBG_SNAPSHOT", kernel.name))
     _record([*_identity(kernel), ("property.config", _config(_constants(kernel.src), metadata))], stages, metadata)
 
     if chooses("KDBG_PASSES", kernel.name):
@@ -115,6 +108,10 @@ def _record_loading(kernel: Any) -> None:
         from ._launcher import DescribingLauncher
 
         setattr(kernel, attribute, DescribingLauncher(kernel, getattr(kernel, attribute)))
+    if purpose() and kernel.metadata.target.backend == "cuda":
+        from ._announcer import AnnouncingLauncher
+
+        setattr(kernel, attribute, AnnouncingLauncher(kernel, getattr(kernel, attribute)))
 
 
 def follow_compiler(module: Any) -> None:
@@ -147,6 +144,10 @@ def follow_inductor(module: Any) -> None:
         from ._instruments import follow_static_launcher
 
         follow_static_launcher(owner)
+    if purpose():
+        from ._announcer import announce_static_launches
+
+        announce_static_launches(owner)
     load = owner.load_kernel
 
     @functools.wraps(load)
@@ -165,6 +166,10 @@ def follow_inductor_launchers(module: Any) -> None:
         from ._instruments import keep_static_launcher
 
         keep_static_launcher(module.CachingAutotuner)
+    if purpose() and hasattr(module.CachingAutotuner, "_build_fast_launcher"):
+        from ._announcer import announce_fast_launches
+
+        announce_fast_launches(module.CachingAutotuner)
 
 
 def follow_interpreter(module: Any) -> None:

@@ -11,7 +11,9 @@ namespace kdbg::analysis {
 
 template <typename Value>
 exporter::Cell cellOf(const Value& value) {
-    if constexpr (std::is_integral_v<Value> || std::is_enum_v<Value>) {
+    if constexpr (std::is_same_v<Value, exporter::Cell>) {
+        return value;
+    } else if constexpr (std::is_integral_v<Value> || std::is_enum_v<Value>) {
         return static_cast<std::int64_t>(value);
     } else if constexpr (std::is_floating_point_v<Value>) {
         return value;

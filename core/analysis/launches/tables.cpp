@@ -1,5 +1,6 @@
 #include "core/analysis/launches/tables.h"
 
+#include "core/analysis/launches/call_tables.h"
 #include "core/analysis/launches/launch_summary.h"
 #include "core/analysis/launches/table_builder.h"
 #include "core/base/error.h"
@@ -65,6 +66,9 @@ Table launchTable(const Session& session, const session::Scope& scope, bool kern
     rows.add("marks", [](Row row) { return timeline::markNames(row); });
     rows.addOrigin(
         [origins = std::make_shared<LaunchOrigins>(session)](Row row) -> auto& { return (*origins)[row.setup]; });
+    if (kernels) {
+        rows.add("call", [](Row row) { return row.how->call; });
+    }
     return rows.take();
 }
 
@@ -146,7 +150,9 @@ const Tables& launchTables() {
          [](const Session& session, const session::Scope& scope) { return launchTable(session, scope, false); }},
         {"kernels", kernelTable},
         {"ranges", [](const Session& session, const session::Scope&) { return rangeTable(session); }},
-        {"tensors", tensorTable}};
+        {"tensors", tensorTable},
+        {"calls", callTable},
+        {"arguments", argumentTable}};
     return kTables;
 }
 

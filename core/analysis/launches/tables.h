@@ -13,7 +13,7 @@ struct TableMaker {
 /// What SQL and CSV export see of a session. docs/exchange.md describes each column.
 using Tables = std::vector<TableMaker>;
 
-/// Launches, transfers, kernels, ranges and tensors. profile::allTables() has these and more.
+/// Launches, transfers, kernels, ranges, tensors, calls and arguments. profile::allTables() has these and more.
 const Tables& launchTables();
 std::vector<std::string> namesOf(const Tables& tables);
 

@@ -1,11 +1,13 @@
 // The driver's modules and launches.
 
+#include "collectors/cupti/calls/memory_kernel.h"
 #include "collectors/cupti/nan_kernel.h"
 #include "tests/collectors/stand_in/machine.h"
 
 #include <algorithm>
 #include <cstring>
 #include <numeric>
+#include <span>
 #include <utility>
 
 #include <elf.h>
@@ -35,12 +37,15 @@ void load(Module& module) {
     }
 }
 
+template <typename Value>
+Value* pointerTo(std::uint64_t address) {
+    return reinterpret_cast<Value*>(address); // NOLINT(performance-no-int-to-ptr): device memory is host memory
+}
+
 /// What the collector's PTX does, for a device that cannot run PTX. tests/gpu checks the PTX itself.
 void countNans(void** parameters) {
     const auto& query = *static_cast<const kdbg::cupti::NanQuery*>(parameters[0]);
-    const auto pointer = [](std::uint64_t address) {
-        return reinterpret_cast<char*>(address); // NOLINT(performance-no-int-to-ptr): device memory is host memory
-    };
+    const auto pointer = pointerTo<char>;
     const auto isNan = [&](std::uint64_t bits) {
         return (bits & query.mask) >= query.low && (bits & query.mask) <= query.high;
     };
@@ -63,6 +68,42 @@ void countNans(void** parameters) {
             counts.firstWritten = std::min(counts.firstWritten, index);
         }
     }
+}
+
+bool holdsNan(const kdbg::cupti::MemoryJobSpan& span) {
+    return std::ranges::any_of(
+        std::span(pointerTo<std::uint64_t>(span.source), 2 * span.pieces),
+        [&](std::uint64_t word) { return (((word & span.mask) + span.addend) & ~span.mask) != 0; });
+}
+
+/// The same for the kernel that copies and searches memory under `kdbg check`.
+void keepMemory(void** parameters) {
+    using namespace kdbg::cupti;
+    const auto& job = *static_cast<const MemoryJob*>(parameters[0]);
+    const auto copyTo = [&](std::uint64_t target) {
+        for (const MemoryJobSpan& span : std::span(job.spans).first(job.copyCount)) {
+            std::memcpy(pointerTo<char>(target + span.offset), pointerTo<char>(span.source), span.pieces * kPieceBytes);
+        }
+    };
+    if (job.slots == 0) {
+        copyTo(job.target);
+        std::memset(pointerTo<char>(job.target), 1, kMostCopyBlocks);
+        return;
+    }
+    if (std::ranges::none_of(std::span(job.spans).first(job.spanCount), holdsNan)) {
+        return;
+    }
+    static std::array<std::uint64_t, kMostNanSlots> taken{};
+    std::uint64_t target = job.target;
+    for (std::uint64_t& last : std::span(taken).subspan(job.firstSlot, job.slots)) {
+        if (const std::uint64_t generation = pointerTo<NanSlot>(target)->generation; last < generation) {
+            last = generation;
+            copyTo(target);
+            break;
+        }
+        target += job.slotBytes;
+    }
+    pointerTo<NanSlot>(target)->ticket = job.ticket;
 }
 
 } // namespace
@@ -136,6 +177,7 @@ CUresult cuModuleGetFunction(CUfunction* handle, CUmodule module, const char* na
     Call call(CUPTI_DRIVER_TRACE_CBID_cuModuleGetFunction, &parameters);
     auto* function = new Function{reinterpret_cast<Module*>(module), name};
     function->body = function->name == kdbg::cupti::kNanKernelName ? countNans : nullptr;
+    function->body = function->name == kdbg::cupti::kMemoryKernelName ? keepMemory : function->body;
     *handle = reinterpret_cast<CUfunction>(function);
     return call.finish(CUDA_SUCCESS);
 }

@@ -211,6 +211,14 @@ CUresult cuMemFree(CUdeviceptr address) {
     return CUDA_SUCCESS;
 }
 
+CUresult cuMemHostRegister(void* /*memory*/, size_t /*size*/, unsigned /*flags*/) {
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemHostGetDevicePointer(CUdeviceptr* address, void* memory, unsigned /*flags*/) {
+    return answer(address, reinterpret_cast<CUdeviceptr>(memory));
+}
+
 CUresult cuMemGetAllocationGranularity(size_t* unit, const CUmemAllocationProp* /*properties*/,
                                        CUmemAllocationGranularity_flags /*option*/) {
     return answer(unit, 1 << 16);
