@@ -41,7 +41,7 @@ std::optional<PlacedTrace::Place> placeIn(const TracedKernel& kernel, ir::ValueI
     if (own == frames.end()) {
         return std::nullopt;
     }
-    return PlacedTrace::Place{own->file, own->line, own->column.value_or(0), type.shape, type.held()};
+    return PlacedTrace::Place{own->file, own->line, own->column.value_or(0), type.kind, type.shape, type.element};
 }
 
 template <typename T>

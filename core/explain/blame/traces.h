@@ -17,8 +17,9 @@ struct SuspectProgram {
 /// names, ops and the order of execution do not.
 class PlacedTrace {
 public:
-    /// A line and a column, a shape and an element type.
-    using Place = std::tuple<std::string, std::uint32_t, std::uint32_t, tensor::Shape, tensor::ElementType>;
+    /// A line and a column, and a type without its layout.
+    using Place =
+        std::tuple<std::string, std::uint32_t, std::uint32_t, triton::Type::Kind, tensor::Shape, tensor::ElementType>;
 
     /// Throws Error if the IR cannot be read.
     PlacedTrace(const SuspectProgram& suspect, ir::Stage stage, const Bytes& code);

@@ -9,6 +9,13 @@
 namespace kdbg::explain {
 namespace {
 
+/// Whether the wrong IR computes something there that the right IR never does.
+bool isNovel(EventId id, const PlacedTrace& right, const PlacedTrace& wrong) {
+    const Event& event = wrong.trace()[id];
+    return wrong.isComputed(event.value) &&
+           !right.holds(*wrong.placeOf(event.value), wrong.trace().tileAt(id), event.iteration);
+}
+
 /// Follows the right IR's data back from its stores. A value that the wrong IR computes too ends a path, since whatever
 /// differs before it is only another way to the same result.
 class WrongValueSearch {
@@ -28,7 +35,7 @@ public:
                 if (missing == EventId::None) {
                     continue;
                 }
-                first = std::min(first, missing);
+                first = isFoldedAway(missing) ? first : std::min(first, missing);
             }
             std::ranges::for_each(m_calls.incomingValues(value), [&](ir::ValueId it) { add(it); });
             addInputsOf(m_right.module().definingOp(value));
@@ -55,6 +62,14 @@ private:
         return m_right.isComputed(value) && !m_wrong.eventsAt(*m_right.placeOf(value)).empty();
     }
 
+    /// One expression has several ops at one place, and the compiler may keep only some of them.
+    bool isFoldedAway(EventId missing) const {
+        const ir::ValueId value = m_right.trace()[missing].value;
+        return missing == m_right.trace().eventsOf(value).front() &&
+               std::ranges::none_of(m_wrong.eventsAt(*m_right.placeOf(value)),
+                                    [&](EventId it) { return isNovel(it, m_right, m_wrong); });
+    }
+
     EventId firstMissing(ir::ValueId value) const {
         const ProgramTrace& trace = m_right.trace();
         for (const EventId event : trace.eventsOf(value)) {
@@ -78,7 +93,7 @@ EventId substituteFor(EventId missing, const PlacedTrace& right, const PlacedTra
     const PlacedTrace::Place& place = *right.placeOf(wanted.value);
     const auto likeness = [&](EventId id) {
         const Event& event = wrong.trace()[id];
-        return std::tuple(wrong.isComputed(event.value), !right.holds(place, wrong.trace().tileAt(id), event.iteration),
+        return std::tuple(isNovel(id, right, wrong), wrong.isComputed(event.value),
                           -std::abs(event.iteration - wanted.iteration),
                           wrong.trace().kernel().kindOf(event.op) == right.trace().kernel().kindOf(wanted.op));
     };
@@ -109,6 +124,10 @@ std::optional<WrongOp> firstWrongOp(const PlacedTrace& right, const PlacedTrace&
     }
     const EventId substitute = substituteFor(missing, right, wrong);
     WrongOp op = right.describe(missing, wrong.trace().tileAt(substitute));
+    if (!isNovel(substitute, right, wrong) && wrong.trace()[substitute].iteration != right.trace()[missing].iteration) {
+        op = right.describe(missing, right.trace().tileAt(missing));
+        op.found = "never computed";
+    }
     op.name = wrong.module().name(wrong.trace()[substitute].op);
     op.op = wrong.module().refOf(wrong.trace()[substitute].op);
     return op;
