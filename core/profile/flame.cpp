@@ -60,8 +60,10 @@ private:
             for (std::string_view rest = origin.module; !rest.empty();) {
                 const std::string_view name = rest.substr(0, rest.find('.'));
                 // A model's layers are alike, and say more when added up.
-                node = childOf(node, Role::Module,
-                               parseNumber<std::uint32_t>(name) && rest.size() > name.size() ? "*" : std::string(name));
+                const std::string_view stem = name.substr(0, name.rfind('_') + 1);
+                const bool isLayer = parseNumber<std::uint32_t>(name.substr(stem.size())) &&
+                                     (rest.size() > name.size() || !stem.empty());
+                node = childOf(node, Role::Module, isLayer ? std::string(stem) + "*" : std::string(name));
                 rest.remove_prefix(std::min(rest.size(), name.size() + 1));
             }
             return node;

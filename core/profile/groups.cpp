@@ -25,7 +25,12 @@ std::string commonPath(std::string_view first, std::string_view second) {
     while (!first.empty() && !second.empty()) {
         const std::string_view own = first.substr(0, first.find('.'));
         const std::string_view other = second.substr(0, second.find('.'));
-        common.append(common.empty() ? "" : ".").append(own == other ? own : "*");
+        // A trace calls modules by their class and a count.
+        const std::string_view stem = own.substr(0, own.rfind('_') + 1);
+        const bool isCounted =
+            other.starts_with(stem) && own.find_first_not_of("0123456789*", stem.size()) == std::string_view::npos;
+        common.append(common.empty() ? "" : ".")
+            .append(own == other ? std::string(own) : std::string(isCounted ? stem : "") + "*");
         first.remove_prefix(std::min(first.size(), own.size() + 1));
         second.remove_prefix(std::min(second.size(), other.size() + 1));
     }
@@ -179,6 +184,12 @@ std::string describeRate(const Group& group) {
 }
 
 std::string describeLimit(const Group& group) {
+    // No kernel takes less than a microsecond, so one with far less to do is not bound by any rate.
+    constexpr double kLeastWorkNs = 200;
+    if (group.limit && *group.limitNs < kLeastWorkNs * static_cast<double>(group.whole.launches) &&
+        10 * *group.limitNs < static_cast<double>(group.whole.ns)) {
+        return "latency";
+    }
     return group.limit ? fmt::format("{:.0f}% of {}", 100 * *group.limitNs / static_cast<double>(group.whole.ns),
                                      describeBound(*group.limit))
                        : "";

@@ -34,7 +34,7 @@ std::vector<Group> groupLaunches(const Profile& profile, unsigned keys);
 
 /// Such as "612 TFLOP/s" or "2.41 TB/s", whichever the limit concerns. Empty if unknown.
 std::string describeRate(const Group& group);
-/// Such as "62% of f16 tensor cores". Empty if unknown.
+/// Such as "62% of f16 tensor cores", or "latency" for tiny launches. Empty if unknown.
 std::string describeLimit(const Group& group);
 
 /// The idle time of the steady state by cause and line, over all GPUs, the longest first.

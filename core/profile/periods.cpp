@@ -10,7 +10,8 @@
 namespace kdbg::profile {
 namespace {
 
-constexpr std::size_t kFewestRepeats = 3;
+/// Two repeats could be chance, unless they are long and alike.
+constexpr std::uint32_t kShortestOfTwo = 10;
 /// How far a distance may be from the period, as a share of it, to count as even, and to count at all.
 constexpr double kEvenTolerance = 0.1;
 constexpr double kLooseTolerance = 0.5;
@@ -52,13 +53,43 @@ Marker measureMarker(Positions all, std::span<const double> weightBefore, std::v
     std::size_t uneven = 0;
     for (std::size_t at = first; at < last; ++at) {
         marker.weight += fits(at) ? weightBefore[all[at + 1]] - weightBefore[all[at]] : 0;
-        uneven += at == first || isNear(all[at + 1] - all[at], marker.period, kEvenTolerance) ? 0 : 1;
+        uneven +=
+            (at == first && last - first >= 4) || isNear(all[at + 1] - all[at], marker.period, kEvenTolerance) ? 0 : 1;
     }
     const std::size_t end = std::min<std::size_t>(all[last] + marker.period, weightBefore.size() - 1);
     marker.weight += weightBefore[end] - weightBefore[all[last]];
     // A loop that warms up, and the loop that is timed, may have something between them.
     marker.isEven = uneven <= (last - first >= 8 ? 1U : 0U);
     return marker;
+}
+
+bool isOneOfTwoSteps(const Marker& marker, std::span<const std::uint32_t> tokens) {
+    const std::size_t second = marker.positions.back();
+    // The second may be a little shorter. Only the start is compared, so that the cost stays linear.
+    return marker.occurrences == 2 && marker.period >= kShortestOfTwo &&
+           second + marker.period * 4 / 5 <= tokens.size() &&
+           std::ranges::equal(tokens.subspan(marker.firstSeen, kShortestOfTwo / 2),
+                              tokens.subspan(second, kShortestOfTwo / 2));
+}
+
+/// Whether some repeats from the middle have mostly the same tokens as the next, in any order.
+bool haveLikeContent(const Repetition& repetition, std::span<const std::uint32_t> tokens) {
+    constexpr std::size_t kComparisons = 7;
+    const auto sortedAt = [&](std::size_t repeat) {
+        std::vector<std::uint32_t> own(tokens.begin() + repetition.starts[repeat],
+                                       tokens.begin() + repetition.starts[repeat + 1]);
+        std::ranges::sort(own);
+        return own;
+    };
+    const std::size_t pairs = repetition.starts.size() - 2;
+    const std::size_t count = std::min(kComparisons, pairs);
+    std::size_t alike = 0;
+    for (std::size_t repeat = (pairs - count) / 2; repeat < (pairs + count) / 2; ++repeat) {
+        std::vector<std::uint32_t> common;
+        std::ranges::set_intersection(sortedAt(repeat), sortedAt(repeat + 1), std::back_inserter(common));
+        alike += 10 * common.size() >= std::size_t{7} * repetition.period ? 1 : 0;
+    }
+    return 2 * alike >= count;
 }
 
 const Marker& chooseMarker(const std::vector<Marker>& markers) {
@@ -104,10 +135,10 @@ Repetition findRepetition(std::span<const std::uint32_t> tokens, std::span<const
     std::vector<Marker> markers;
     std::vector<std::uint32_t> scratch;
     for (std::uint32_t begin = 0; const std::uint32_t end : ends) {
-        if (end - begin >= kFewestRepeats) {
+        if (end - begin >= 2) {
             const Marker marker =
                 measureMarker(Positions(positions).subspan(begin, end - begin), weightBefore, scratch);
-            if (marker.positions.size() >= kFewestRepeats) {
+            if (marker.positions.size() > 2 || isOneOfTwoSteps(marker, tokens)) {
                 markers.push_back(marker);
             }
         }
@@ -120,7 +151,7 @@ Repetition findRepetition(std::span<const std::uint32_t> tokens, std::span<const
     Repetition repetition{{marker.positions.begin(), marker.positions.end()}, marker.period, marker.weight};
     repetition.starts.push_back(
         static_cast<std::uint32_t>(std::min<std::size_t>(marker.positions.back() + marker.period, tokens.size())));
-    return repetition;
+    return haveLikeContent(repetition, tokens) ? repetition : Repetition();
 }
 
 } // namespace kdbg::profile

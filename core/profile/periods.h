@@ -18,7 +18,7 @@ struct Repetition {
 
 /// The outermost loop that carries most of the weight. Repeats may differ a little, as where every tenth step logs.
 /// Tokens are small numbers, and `weightBefore[i]` is the weight of those before position i, so it has one more entry.
-/// The result is empty if nothing repeats three times. Takes linear time.
+/// The result is empty if nothing repeats three times, or twice at length. Takes linear time.
 Repetition findRepetition(std::span<const std::uint32_t> tokens, std::span<const double> weightBefore);
 
 } // namespace kdbg::profile

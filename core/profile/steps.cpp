@@ -25,7 +25,7 @@ std::uint32_t tokenIn(std::map<Key, std::uint32_t>& tokens, const Key& key) {
 
 /// What the launches of one setup have in common with others.
 struct SetupTokens {
-    /// The line and the op, or else the kernel's name and its grid. Shapes may change from step to step.
+    /// The kernel's name, with the line and the op or else its grid. Shapes may change from step to step.
     std::uint32_t place = 0;
     std::uint32_t name = 0;
     bool isSetUp = false;
@@ -50,10 +50,10 @@ std::vector<SetupTokens> tokensOfSetups(const Recording& recording) {
         const analysis::LaunchOrigin& origin = recording.origins[timeline::SetupId{id++}];
         const auto stack = setup.site && session.host ? (*session.host)[*setup.site].stack : std::nullopt;
         const bool isPlaced = stack && !origin.op.empty();
-        own.place = tokenIn(places, Place(stack, std::bit_cast<std::uintptr_t>(origin.op.data()),
-                                          std::bit_cast<std::uintptr_t>(origin.module.data()), origin.isBackward,
-                                          origin.beginsCall, isPlaced ? 0 : own.name,
-                                          isPlaced ? Dim3{} : setup.grid.value_or(Dim3{})));
+        own.place =
+            tokenIn(places, Place(stack, std::bit_cast<std::uintptr_t>(origin.op.data()),
+                                  std::bit_cast<std::uintptr_t>(origin.module.data()), origin.isBackward,
+                                  origin.beginsCall, own.name, isPlaced ? Dim3{} : setup.grid.value_or(Dim3{})));
         tokens.push_back(own);
     }
     return tokens;
@@ -75,6 +75,9 @@ public:
         }
         tokenise();
         search(0, m_order.size());
+        if (!areSteps()) {
+            return {};
+        }
         std::vector<Loop> loops;
         for (auto found = m_found.begin(); found != m_found.end(); ++found) {
             if (std::none_of(found + 1, m_found.end(),
@@ -166,6 +169,17 @@ private:
         search(begin, found.starts.front());
         m_found.push_back(found);
         search(found.starts.back(), end);
+    }
+
+    /// Loops that leave most of the run out are the layers of a single pass, unless a long start-up is all that they
+    /// leave out.
+    bool areSteps() const {
+        double weight = 0;
+        for (const Repetition& found : m_found) {
+            weight += found.weight;
+        }
+        return weight >= 0.6 || (weight >= 0.2 && m_found.back().starts.size() > 5 &&
+                                 m_weightBefore.back() - m_weightBefore[m_found.back().starts.back()] < 0.1 * weight);
     }
 
     /// Without lines, what marks the steps may come in their middle. The last step then falls short, by as many

@@ -22,6 +22,11 @@ LaunchOrigins::LaunchOrigins(const session::Session& session) {
     m_setups.reserve(session.launches.setups().size());
     for (const timeline::Setup& setup : session.launches.setups()) {
         LaunchOrigin origin = setup.site && session.host ? (*this)[*setup.site] : LaunchOrigin();
+        // These hold a whole compiled graph, and say nothing about one of its launches.
+        if (origin.op.starts_with("Torch-Compiled Region") || origin.op.starts_with("CompiledFunction")) {
+            origin.op = origin.shapes = {};
+            origin.beginsCall = true;
+        }
         if (setup.kernel && origin.op.empty()) {
             const LaunchOrigin& own = kernels[indexOf(*setup.kernel)];
             origin.op = own.op;

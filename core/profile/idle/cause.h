@@ -32,6 +32,8 @@ enum class IdleDetail : std::uint8_t {
     /// No sample shows where the host was, so the line is that of the launch that followed.
     Unsampled,
     DataLoader,
+    /// In the code of PyTorch, JAX, Triton or a library of models.
+    Framework,
     GarbageCollection,
     // Of Compilation.
     Tuning,

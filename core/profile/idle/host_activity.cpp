@@ -69,6 +69,17 @@ Layer tuningAroundTrials(const timeline::LaunchTable& table, const GpuRun& run) 
     return layer;
 }
 
+/// A framework may take this long between two launches, as when it checks a compiled function's guards.
+constexpr std::int64_t kLongestFrameworkPause = 1'000'000;
+
+/// A time in which a process made no call into the driver.
+struct Silence {
+    timeline::TimeRange time;
+    const HostCall* next = nullptr;
+    /// The calls on both sides are from one line of the user's.
+    bool isWithinLine = false;
+};
+
 class HostReader {
 public:
     HostReader(const Recording& recording, const GpuRun& run)
@@ -78,7 +89,9 @@ public:
     std::vector<Layer> read(std::vector<BlamedTime>& waits) {
         findReadBacks();
         findSamples();
+        std::vector<Silence> silences;
         std::int64_t silentFrom = m_run.time.begin;
+        const SourcePlace* lastLine = nullptr;
         for (std::size_t position = 0; position < m_host.calls.size(); ++position) {
             const HostCall& call = m_host.calls[position];
             if (m_host[call.thread].process != m_run.process) {
@@ -88,11 +101,15 @@ public:
             if (const HostCallKind kind = kindOf(call);
                 kind != HostCallKind::Own && kind != HostCallKind::GarbageCollection) {
                 if (call.start - silentFrom > kLongestDispatch) {
-                    readSilence({silentFrom, call.start}, call);
+                    silences.push_back({{silentFrom, call.start},
+                                        &call,
+                                        lastLine && lastLine == m_recording.origins[call.site].source});
                 }
+                lastLine = m_recording.origins[call.site].source;
                 silentFrom = std::max(silentFrom, call.end());
             }
         }
+        readSilences(silences);
         for (const session::Tuning& tuning : m_host.tunings) {
             if (m_host[tuning.thread].process == m_run.process) {
                 m_tuning.push_back(
@@ -103,7 +120,7 @@ public:
             m_builds.push_back({{build.start, build.end()}, {IdleCause::Compilation, IdleDetail::None, build.site}});
         }
         std::vector<Layer> layers;
-        for (Layer* layer : {&m_own, &m_builds, &m_tuning, &m_calls, &m_sampled, &m_silences}) {
+        for (Layer* layer : {&m_own, &m_builds, &m_tuning, &m_calls, &m_silences}) {
             layers.push_back(std::move(*layer));
         }
         return layers;
@@ -194,26 +211,48 @@ private:
             entry->second.cause = IdleCause::Collective;
         } else if (std::ranges::any_of(frames, isIn("torch/utils/data/"))) {
             entry->second.detail = IdleDetail::DataLoader;
+        } else if (!frames.empty() && m_host[frames.back()].owner != session::CodeOwner::User &&
+                   (m_host[site].module || isIn("torch/")(frames.back()) || isIn("torchinductor")(frames.back()) ||
+                    isIn("jax/")(frames.back()) || isIn("triton/")(frames.back()))) {
+            entry->second.detail = IdleDetail::Framework;
         }
         return entry->second;
     }
 
     /// The thread that makes the next call is the one that the GPU waits for.
-    void readSilence(timeline::TimeRange time, const HostCall& next) {
-        m_silences.push_back({time, {IdleCause::HostWork, IdleDetail::Unsampled, next.site}});
-        const auto own = m_samples.find(next.thread);
-        if (own == m_samples.end()) {
-            return;
+    std::span<const session::HostSample* const> samplesIn(const Silence& silence) {
+        const std::vector<const session::HostSample*>& own = m_samples[silence.next->thread];
+        const auto first = std::ranges::upper_bound(own, silence.time.begin, {}, &session::HostSample::end);
+        return {first, std::ranges::lower_bound(first, own.end(), silence.time.end, {}, &session::HostSample::start)};
+    }
+
+    void readSilences(const std::vector<Silence>& silences) {
+        // A short one is sampled only now and then. Those before the same call are taken to be alike.
+        std::map<SiteId, SiteId> usual;
+        for (const Silence& silence : silences) {
+            if (const auto samples = samplesIn(silence); !samples.empty()) {
+                usual[silence.next->site] = samples[samples.size() / 2]->site;
+            }
         }
-        auto sample = std::ranges::upper_bound(own->second, time.begin, {}, &session::HostSample::end);
-        const std::size_t before = m_sampled.size();
-        // Sampling begins late and ends early, so each sample stands for the time up to the next.
-        for (std::int64_t from = time.begin; sample != own->second.end() && (*sample)->start < time.end; ++sample) {
-            m_sampled.push_back({{from, std::min((*sample)->end(), time.end)}, blameOfSample((*sample)->site)});
-            from = m_sampled.back().time.end;
-        }
-        if (m_sampled.size() > before) {
-            m_sampled.back().time.end = time.end;
+        for (const Silence& silence : silences) {
+            const bool isShort = silence.time.length() < kLongestFrameworkPause;
+            const auto add = [&](timeline::TimeRange time, const Blame& blame) {
+                if (!isShort || blame.detail != IdleDetail::Framework) {
+                    m_silences.push_back({time, blame});
+                }
+            };
+            const auto samples = samplesIn(silence);
+            // Sampling begins late and ends early, so the first and the last sample stand for the ends too.
+            for (std::int64_t from = silence.time.begin; const session::HostSample* sample : samples) {
+                const std::int64_t until = sample == samples.back() ? silence.time.end : sample->end();
+                add({std::exchange(from, until), until}, blameOfSample(sample->site));
+            }
+            const auto alike = isShort ? usual.find(silence.next->site) : usual.end();
+            if (samples.empty() && alike != usual.end()) {
+                add(silence.time, blameOfSample(alike->second));
+            } else if (samples.empty() && !(isShort && silence.isWithinLine)) {
+                add(silence.time, {IdleCause::HostWork, IdleDetail::Unsampled, silence.next->site});
+            }
         }
     }
 
@@ -229,7 +268,7 @@ private:
     Layer m_builds;
     Layer m_tuning;
     Layer m_calls;
-    Layer m_sampled;
+
     Layer m_silences;
 };
 

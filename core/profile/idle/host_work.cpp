@@ -18,6 +18,11 @@ std::pair<std::string, std::string_view> wordsForWork(const Culprit& culprit) {
     case IdleDetail::GarbageCollection:
         return {"Python collects garbage",
                 "Call gc.freeze() after start-up, or gc.disable() with gc.collect() after many steps."};
+    case IdleDetail::Framework:
+        return {fmt::format("the host is in {} that this line calls",
+                            culprit.origin->op.empty() ? "the library code" : culprit.origin->op),
+                "A library prepares anew for each shape that it has not seen, so keep shapes fixed. If they are, "
+                "capture the step as a CUDA graph, which skips the library's code."};
     case IdleDetail::Unsampled:
         return {culprit.origin->source ? "the host works on its way to this line's launch" : "the host works",
                 kMoveWork};

@@ -62,9 +62,14 @@ TEST_CASE("logging in every tenth step does not make ten steps one") {
     CHECK(repetitionOf(tokens).starts.size() == 101);
 }
 
-TEST_CASE("what happens twice is no loop") {
+TEST_CASE("what happens twice is a loop only if it is long") {
     CHECK(repetitionOf({}).starts.empty());
     CHECK(repetitionOf({1, 2, 3, 1, 2, 3}).starts.empty());
+    std::vector<std::uint32_t> tokens;
+    for (std::uint32_t op = 0; op < 2 * 50; ++op) {
+        tokens.push_back(op % 50 < 10 ? 100 + op % 50 : op % 10);
+    }
+    CHECK(repetitionOf(tokens).starts == std::vector<std::uint32_t>{0, 50, 100});
 }
 
 TEST_CASE("loading weights and warming up are start-up") {
