@@ -8,6 +8,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 namespace kdbg::profile {
@@ -33,7 +34,9 @@ std::string describeStartUp(const GpuRun& run, const GpuTime& time) {
         }
     }
     const std::int64_t before = run.steady.front().begin - run.time.begin;
-    return fmt::format("{}{}{}{}", durationText(before),
+    const std::size_t warmUp = run.loops.empty() ? 0 : run.loops.front().warmUp;
+    return fmt::format("{}{}{}{}{}", durationText(before),
+                       warmUp == 0 ? "" : " with the first " + (warmUp == 1 ? "step" : formatCount(warmUp, "step")),
                        20 * (length - before) > length
                            ? fmt::format(", and {} outside the loop later", durationText(length - before))
                            : "",
@@ -42,10 +45,13 @@ std::string describeStartUp(const GpuRun& run, const GpuTime& time) {
 
 std::string describeLoop(const Recording& recording, const Loop& loop) {
     const std::string place = analysis::describePlace(recording.originOf(loop.first).source);
-    return fmt::format("{}: {} of {}, {} each{}{}", durationText(loop.steady().length()),
-                       formatCount(loop.steadySteps(), "step"), formatDuration(loop.medianStep()),
-                       formatCount(loop.launchesPerStep, "launch", "launches"), place.empty() ? "" : ", from " + place,
-                       loop.warmUp == 0 ? "" : fmt::format(", after {} to warm up", loop.warmUp));
+    const double mean = static_cast<double>(loop.steady().length()) / static_cast<double>(loop.steadySteps());
+    const double median = loop.medianStep();
+    return fmt::format("{}: {} of {}{} and {}{}", durationText(loop.steady().length()),
+                       formatCount(loop.steadySteps(), "step"), formatDuration(mean),
+                       std::abs(mean - median) > 0.2 * mean ? fmt::format(" (median {})", formatDuration(median)) : "",
+                       formatCount(loop.launchesPerStep, "launch", "launches"),
+                       place.empty() ? "" : ", beginning at " + place);
 }
 
 std::vector<TimeShare> sharesOf(const Profile& profile, std::int64_t all) {
@@ -63,6 +69,17 @@ std::vector<TimeShare> sharesOf(const Profile& profile, std::int64_t all) {
             share.where = 3 * group.ns >= share.ns ? analysis::describeLines(group.origin)
                                                    : analysis::describePlace(group.origin.source);
         }
+    }
+    std::int64_t copies = 0;
+    for (std::size_t id = 0; id < profile.setups.size(); ++id) {
+        copies += profile.recording.session.launches.setups()[id].kind == timeline::LaunchKind::Copy
+                      ? profile.setups[id].steady.ns
+                      : 0;
+    }
+    if (5 * copies > shares.front().ns) {
+        shares.front().where =
+            fmt::format("{:.0f}% of it with copies",
+                        100 * static_cast<double>(copies) / static_cast<double>(std::max(copies, shares.front().ns)));
     }
     for (TimeShare& share : shares) {
         share.share = static_cast<double>(share.ns) / static_cast<double>(std::max<std::int64_t>(all, 1));
@@ -97,6 +114,10 @@ std::vector<std::string> notesOn(const Profile& profile) {
                                     profile.recording.session.properties.contains("command")
                                         ? ""
                                         : " A PyTorch trace needs record_shapes=True and with_stack=True."));
+    }
+    if (profile.recording.session.host && !profile.recording.session.properties.contains("command")) {
+        notes.emplace_back("torch.profiler slows the host down, most of all with stacks, so without it the GPU is less "
+                           "idle than this.");
     }
     if (const auto left =
             std::ranges::count_if(profile.kernels, [](const KernelTotal& kernel) { return !kernel.model; });

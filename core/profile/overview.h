@@ -13,7 +13,7 @@ struct TimeShare {
     std::int64_t ns = 0;
     /// From 0 to 1.
     double share = 0;
-    /// The line with the most of it.
+    /// The line with the most of it, or how much of the busy time is copies.
     std::string where;
 
     /// "GPU busy", or such as "idle: launch overhead".

@@ -207,7 +207,7 @@ private:
         const std::set<std::uint32_t> names(lastStep(later).begin(), lastStep(later).end());
         const auto shared =
             std::ranges::count_if(lastStep(early), [&](std::uint32_t name) { return names.contains(name); });
-        return later.starts.size() - 1 >= 2 * (early.starts.size() - 1) &&
+        return later.starts.back() - later.starts.front() >= 2 * (early.starts.back() - early.starts.front()) &&
                static_cast<double>(shared) >= 0.7 * static_cast<double>(lastStep(early).size());
     }
 

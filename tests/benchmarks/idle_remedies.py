@@ -19,6 +19,7 @@ KINDS = {
     "host_work": "host_work",
     "data_loader": "host_work",
     "garbage": "host_work",
+    "new_shapes": "host_work",
     "pageable_copy": "pageable_copy",
     "small_copy": "pageable_copy",
     "allocation": "allocation",

@@ -50,7 +50,9 @@ std::vector<Culprit> IdleEvidence::culpritsOf(IdleCause cause) const {
     if (!lines.empty() && isMinor(lines.front())) {
         return {joined(lines)};
     }
-    std::erase_if(lines, isMinor);
+    std::erase_if(lines, [&, most = lines.empty() ? 0 : lines.front().ns](const Culprit& line) {
+        return isMinor(line) || 5 * (line.ns + line.overlappableNs) < most;
+    });
     lines.resize(std::min(lines.size(), kMostCulprits));
     return lines;
 }
@@ -61,7 +63,7 @@ std::optional<Severity> IdleEvidence::severityOf(std::int64_t gainNs, std::uint6
     const double share = static_cast<double>(gainNs) / static_cast<double>(std::max<std::int64_t>(run.steadyNs(), 1));
     // A few milliseconds in a short script are no problem of the user's. A trace of a few steps is all steady state.
     const bool isNoticeable = gainNs >= kNoticeableNs || run.steadySteps() >= kStepsOfRealLoop ||
-                              (!run.loops.empty() && 4 * run.steadyNs() >= run.time.length());
+                              (!run.loops.empty() && !recording.session.properties.contains("command"));
     // Without steps, what happens once may be start-up.
     const bool recurs = gaps >= (run.loops.empty() ? 8 : std::min<std::size_t>(3, run.steadySteps()));
     if (share < kShareForAdvice || !isNoticeable || (!recurs && (run.loops.empty() || gainNs < 10 * kNoticeableNs))) {

@@ -236,7 +236,14 @@ private:
         }
         for (const Silence& silence : silences) {
             const bool isShort = silence.time.length() < kLongestFrameworkPause;
-            const auto add = [&](timeline::TimeRange time, const Blame& blame) {
+            const auto add = [&](timeline::TimeRange time, Blame blame) {
+                // Below Python's last frame there is only the op, as where cuDNN builds a plan for the launch that
+                // follows.
+                const SiteId next = silence.next->site;
+                if (!isShort && blame.cause == IdleCause::HostWork && m_host[*blame.site].stack == m_host[next].stack &&
+                    m_recording.origins[next].op.find("cudnn") != std::string_view::npos) {
+                    blame = {IdleCause::HostWork, IdleDetail::Framework, next};
+                }
                 if (!isShort || blame.detail != IdleDetail::Framework) {
                     m_silences.push_back({time, blame});
                 }

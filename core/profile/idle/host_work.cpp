@@ -19,10 +19,16 @@ std::pair<std::string, std::string_view> wordsForWork(const Culprit& culprit) {
         return {"Python collects garbage",
                 "Call gc.freeze() after start-up, or gc.disable() with gc.collect() after many steps."};
     case IdleDetail::Framework:
-        return {fmt::format("the host is in {} that this line calls",
-                            culprit.origin->op.empty() ? "the library code" : culprit.origin->op),
-                "A library prepares anew for each shape that it has not seen, so keep shapes fixed. If they are, "
-                "capture the step as a CUDA graph, which skips the library's code."};
+        if (const std::string_view op = culprit.origin->op; op.find("cudnn") != std::string_view::npos) {
+            return {
+                fmt::format("cuDNN prepares {}", op),
+                op.find("attention") == std::string_view::npos
+                    ? "It does so for each shape that it has not seen. Pad the inputs to a few fixed shapes."
+                    : "It does so for each length that it has not seen. Call "
+                      "torch.backends.cuda.enable_cudnn_sdp(False), or keep the lengths fixed with a static cache."};
+        }
+        return {"the host is in a library that this line calls",
+                "Capture the step as a CUDA graph, which skips the library's code."};
     case IdleDetail::Unsampled:
         return {culprit.origin->source ? "the host works on its way to this line's launch" : "the host works",
                 kMoveWork};
@@ -37,6 +43,12 @@ std::pair<std::string, std::string_view> wordsForWork(const Culprit& culprit) {
 
 void findHostWork(const IdleEvidence& evidence, std::vector<Finding>& findings) {
     for (const Culprit& culprit : evidence.culpritsOf(IdleCause::HostWork)) {
+        // A busy machine takes the processor away for a few milliseconds now and then, on whatever line.
+        constexpr std::int64_t kLongestTimeSlice = 10'000'000;
+        if (5 * culprit.gaps < 4 * evidence.run.steadySteps() &&
+            culprit.ns < kLongestTimeSlice * static_cast<std::int64_t>(culprit.gaps)) {
+            continue;
+        }
         const auto [doing, remedy] = wordsForWork(culprit);
         evidence.report(makeFinding(FindingKind::HostWork,
                                     fmt::format("The GPU is idle for {} while {}{}.", evidence.describeCost(culprit.ns),

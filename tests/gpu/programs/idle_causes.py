@@ -125,6 +125,20 @@ def garbage(fixed):
 
 
 @case
+def new_shapes(fixed):
+    query, keys = (torch.randn(1, 8, length, 64, device="cuda", dtype=torch.bfloat16) for length in (1, 256))
+    torch.backends.cuda.enable_cudnn_sdp(not fixed)
+    torch.backends.cuda.enable_flash_sdp(fixed)
+    torch.backends.cuda.enable_mem_efficient_sdp(fixed)
+
+    def step(index):
+        seen = keys[:, :, : 16 + index]
+        return torch.nn.functional.scaled_dot_product_attention(query, seen, seen)  # FAULT
+
+    return step
+
+
+@case
 def pageable_copy(fixed):
     a = square(4096)
     batch = torch.zeros(4096, 4096, dtype=torch.bfloat16) + 0
