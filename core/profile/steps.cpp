@@ -182,13 +182,15 @@ private:
                                  m_weightBefore.back() - m_weightBefore[m_found.back().starts.back()] < 0.1 * weight);
     }
 
-    /// Without lines, what marks the steps may come in their middle. The last step then falls short, by as many
-    /// launches as come before the first.
+    /// What marks the steps may come in their middle, or after an inner loop. The last step then falls short, by as
+    /// many launches as come before the first.
     void alignWithEnd(Repetition& steps, std::size_t begin) const {
-        const auto at = [&](std::size_t start) { return m_names.begin() + steps.starts[start]; };
+        const auto at = [&](std::size_t start) {
+            return (m_recording.session.host ? m_places : m_names).begin() + steps.starts[start];
+        };
         const std::size_t last = steps.starts.size() - 2;
         const auto missing = at(last) - std::mismatch(at(last - 1), at(last), at(last), at(last + 1)).first;
-        if (!m_recording.session.host && missing > 0 && missing < steps.period && missing <= at(1) - at(0) &&
+        if (missing > 0 && missing < steps.period && missing <= at(1) - at(0) &&
             std::cmp_less_equal(missing, steps.starts.front() - begin) &&
             std::equal(at(0) - missing, at(0), at(1) - missing)) {
             steps.starts.back() = 2 * steps.starts[last] - steps.starts[last - 1];

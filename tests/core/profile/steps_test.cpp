@@ -89,6 +89,20 @@ TEST_CASE("loading weights and warming up are start-up") {
     CHECK(recording.originOf(loop.first).source->line == 30);
 }
 
+TEST_CASE("a step that begins with an inner loop is whole") {
+    test::SimulatedProgram program;
+    for (int step = 0; step < 6; ++step) {
+        runSteps(program, 20, 10);
+        program.launch({"aten::sum", 20, 100});
+    }
+    const session::Session session = program.finish();
+    const Recording recording(session);
+    REQUIRE(recording.runs.front().loops.size() == 1);
+    const Loop& loop = recording.runs.front().loops.front();
+    CHECK(loop.steps() == 6);
+    CHECK(loop.steady().length() == 5 * 41 * 101'000);
+}
+
 TEST_CASE("two loops one after another are both steady") {
     test::SimulatedProgram program;
     runSteps(program, 10, 10);
