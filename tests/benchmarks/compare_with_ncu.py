@@ -1,0 +1,109 @@
+"""Compares kdbg's counts for the first launch of each kernel with Nsight Compute's. It needs a GPU and its counters.
+
+compare_with_ncu.py FOLDER [SCENE...]
+
+A scene is `accesses`, `remedies` or `libraries[:GLOB]` of limits.py, or one of third_party.py. FOLDER gets a session
+and ncu's counts for each. With no scene, those that it holds already are compared again.
+"""
+
+import csv
+import json
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+TESTS = Path(__file__).resolve().parents[1]
+KDBG = os.environ.get("KDBG", TESTS.parent / "build/stage/bin/kdbg")
+KINDS = {"load": ["ld"], "store": ["st"], "atomic": ["atom", "red"]}
+METRICS = {
+    "occupancy": ["sm__maximum_warps_per_active_cycle_pct"],
+    "waves": ["launch__waves_per_multiprocessor"],
+    **{
+        f"{kind}_{count}": [f"l1tex__t_{count}_pipe_lsu_mem_global_op_{op}.sum" for op in ops]
+        for kind, ops in KINDS.items()
+        for count in ("requests", "sectors")
+    },
+}
+FIRST_LAUNCHES = "SELECT name, min(number) FROM launches GROUP BY name"
+
+
+def command_of(scene):
+    name, _, pattern = scene.partition(":")
+    words = ["third_party.py", name] if "." in name else ["limits.py", name, "1", pattern or "*"]
+    return [sys.executable, TESTS / "gpu/programs" / words[0], *words[1:]]
+
+
+def record(folder, scene):
+    stem = folder / scene.replace(":", "-").strip("*_")
+    quiet = {"stdout": subprocess.DEVNULL, "check": True}
+    subprocess.run([KDBG, "profile", "--force", "-o", f"{stem}.kdbgsession", "--", *command_of(scene)], **quiet)
+    metrics = ",".join(metric for metrics in METRICS.values() for metric in metrics)
+    options = ["--clock-control=none", "--cache-control=none", "--kernel-id=:::1", f"--metrics={metrics}"]
+    output = ["--page=raw", "--csv", "--print-units=base", f"--log-file={stem}.csv"]
+    subprocess.run(["ncu", *options, *output, *command_of(scene)], **quiet)
+
+
+def ask(*words):
+    return json.loads(subprocess.run([KDBG, *words, "--json"], capture_output=True, check=False).stdout)
+
+
+def counts_of_ncu(path):
+    rows = csv.DictReader(line for line in path.read_text().splitlines() if line.startswith('"'))
+    return {
+        row["Kernel Name"]: {
+            key: sum(float(row[metric].replace(",", "")) for metric in metrics) for key, metrics in METRICS.items()
+        }
+        for row in rows
+        if row["Kernel Name"]
+    }
+
+
+def counts_of_kdbg(kernel):
+    counts = {"occupancy": 100 * kernel["occupancy"], "waves": round(kernel["waves"], 2)}
+    for kind in KINDS:
+        # TMA bypasses the counters of L1.
+        accesses = [it for it in kernel["accesses"] if it["kind"] == kind and it["path"] != "tma"]
+        for count in ("requests", "sectors"):
+            figures = [access[count] for access in accesses]
+            counts[f"{kind}_{count}"] = None if None in figures else sum(figures)
+    return counts
+
+
+def differences(ours, theirs):
+    # ncu rounds waves to two places.
+    return [
+        f"{key} {ours[key]} against {count:.0f}"
+        for key, count in theirs.items()
+        if ours[key] is None or abs(ours[key] - count) > 0.02 * count + (0.0101 if key == "waves" else 0)
+    ]
+
+
+def compare(path):
+    """Prints each Triton kernel that is off by more than 2%, and returns for each whether it agrees."""
+    session, measured = path.with_suffix(".kdbgsession"), counts_of_ncu(path)
+    verdicts = []
+    for name, number in ask("query", session, FIRST_LAUNCHES)["rows"]:
+        kernel = ask("profile", session, "--launch", str(number))["kernels"][0] if name in measured else None
+        if kernel and kernel["accesses"]:
+            off = differences(counts_of_kdbg(kernel), measured[name])
+            verdicts.append(not off)
+            if off:
+                print(f"  {name}{' (estimate)' if kernel['estimate'] else ''}: {'; '.join(off)}")
+    print(f"{path.stem}: {sum(verdicts)} of {len(verdicts)}")
+    return verdicts
+
+
+def main(folder, *scenes):
+    folder = Path(folder)
+    folder.mkdir(exist_ok=True)
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(lambda scene: record(folder, scene), scenes))
+    verdicts = [verdict for path in sorted(folder.glob("*.csv")) for verdict in compare(path)]
+    print(f"{sum(verdicts)} of {len(verdicts)} kernels are within 2% in every count")
+    return 0 if verdicts and sum(verdicts) >= 0.9 * len(verdicts) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
