@@ -1,6 +1,7 @@
 #include "core/profile/kernel/kernel_profile.h"
 
 #include "core/base/error.h"
+#include "core/profile/kernel/causes/subject.h"
 #include "core/profile/kernel/counting/describe_counts.h"
 
 #include <mutex>
@@ -58,6 +59,21 @@ struct KernelProfiler::State {
         return variant;
     }
 
+    void count(KernelProfile& profile, const analysis::RecordedCall& call, const Progress& progress) {
+        const Variant& variant = variantOf(call.kernel);
+        try {
+            if (!variant.model) {
+                throw Error(variant.problem);
+            }
+            const counting::LaunchCounts counts = countLaunch(*variant.model, call, kEffortForALaunchNs, progress);
+            describeCounts(profile, *variant.model, call, counts);
+            profile.limit = profile.work && profile.peaks ? limitOf(*profile.work, *profile.peaks) : std::nullopt;
+            profile.findings = causes::findCauses({session, profile, *variant.model, call, counts});
+        } catch (const Error& error) {
+            profile.notes.push_back(fmt::format("kdbg could not follow this launch: {}.", error.what()));
+        }
+    }
+
     const session::Session& session;
     std::vector<analysis::RecordedCall> calls;
     std::map<CallId, const analysis::RecordedCall*> callsById;
@@ -89,21 +105,15 @@ KernelProfile KernelProfiler::profile(const KernelRequest& request, const Progre
         profile.peaks = peaksOf(session[*device]);
         profile.occupancy = occupancyOf(setup, session[*device]);
     }
-    const analysis::RecordedCall* const call = m_state->callOf(request.launch);
-    std::optional<counting::LaunchCounts> counts;
-    if (call) {
-        const Variant& variant = m_state->variantOf(call->kernel);
-        try {
-            if (!variant.model) {
-                throw Error(variant.problem);
-            }
-            counts = countLaunch(*variant.model, *call, kEffortForALaunchNs, progress);
-            describeCounts(profile, *variant.model, *call, *counts);
-        } catch (const Error& error) {
-            profile.notes.push_back(fmt::format("Its work was not counted: {}.", error.what()));
-        }
-    }
-    if (profile.work && profile.peaks) {
+    if (const analysis::RecordedCall* const call = m_state->callOf(request.launch)) {
+        m_state->count(profile, *call, progress);
+    } else if (const std::optional<Dim3> grid = analysis::gridOf(session, request.launch);
+               grid && setup.kernel && !profile.work && session.documentOf(*setup.kernel, ir::Stage::Ttgir)) {
+        analysis::RecordedCall unknown;
+        unknown.kernel = *setup.kernel;
+        unknown.grid = *grid;
+        m_state->count(profile, unknown, progress);
+    } else if (profile.work && profile.peaks) {
         profile.limit = limitOf(*profile.work, *profile.peaks);
     }
     return profile;

@@ -40,14 +40,14 @@ std::optional<Arithmetic> dotArithmetic(const ir::Module& module, ir::OpId op, O
             return triton::scaledFormatOf(module, op, isLeft).value_or(triton::ScaledFormat::E4M3);
         };
         const bool isPacked = format(true) == triton::ScaledFormat::E2M1;
-        return Arithmetic{scaledUnit(format(true), format(false)), isPacked ? 2 * flops : flops, true};
+        return Arithmetic{scaledUnit(format(true), format(false)), isPacked ? 2 * flops : flops, left.element};
     }
     // A dot that the tensor cores can do has their layout. TTIR has no layouts, and only the precision tells.
     const bool isIeee =
         left.element == tensor::ElementType::F32 && triton::precisionOf(module, op) == triton::Precision::Ieee;
     const bool isOnCores = sum.encoding.empty() ? isIeee : sum.encoding.find(".blocked<") < sum.encoding.find('{');
     const std::optional<Unit> unit = isOnCores ? coreUnitOf(left.element) : tensorUnitOf(left.element);
-    return Arithmetic{unit.value_or(Unit::F32), flops, true};
+    return Arithmetic{unit.value_or(Unit::F32), flops, left.element};
 }
 
 bool isSpecialFunction(std::string_view name) {

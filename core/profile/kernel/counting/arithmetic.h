@@ -9,7 +9,8 @@ struct Arithmetic {
     Unit unit = Unit::F32;
     /// For the whole tile. An op in a reduction's combiner counts once for each cell that is reduced.
     double flops = 0;
-    bool isDot = false;
+    /// Set for a dot: the type of its first operand.
+    std::optional<tensor::ElementType> operands;
 };
 
 /// What one execution of an op computes. Absent for integer ops outside dots, and for casts, comparisons and other ops

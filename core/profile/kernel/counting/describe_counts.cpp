@@ -19,7 +19,10 @@ public:
 
     void addWork() {
         Work work{.bytesRead = m_counts.bytesRead, .bytesWritten = m_counts.bytesWritten};
-        m_profile.isEstimate = isSampled() || m_counts.bytesAreBound;
+        m_profile.isEstimate = isSampled() || m_counts.bytesAreBound || m_call.arguments.empty();
+        if (m_call.arguments.empty()) {
+            note("Its arguments were not recorded. kdbg profile -- COMMAND records them.");
+        }
         if (isSampled()) {
             note(fmt::format("The counts are scaled from {} of its {}.", formatCount(m_counts.programsRun),
                              formatCount(m_counts.programs, "program")));
@@ -42,6 +45,16 @@ public:
                 m_profile.isEstimate = true;
                 note("Both sides of a branch are counted, because its condition depends on {}.",
                      counts.doubts.condition);
+            }
+        }
+        for (const AccessCounts& counts : m_counts.accesses) {
+            const Mark mark = std::max(counts.unknownMask, counts.unknownAddresses);
+            if (mark != Mark::None && (m_counts.bytesAreUnknown || m_call.arguments.empty())) {
+                isKnown = false;
+                note("Its work is unknown, because addresses or masks depend on {}.", mark);
+            } else if (mark != Mark::None) {
+                m_profile.isEstimate = true;
+                note("The bytes are an upper bound, because addresses or masks depend on {}.", mark);
             }
         }
         m_profile.work = isKnown ? std::optional(work) : std::nullopt;
@@ -126,7 +139,7 @@ private:
                             .tensorAddress = tensor ? tensor->address.value_or(0) : 0,
                             .vectorBytes = op.vectorBytes,
                             .elementBytes = op.elementBytes,
-                            .isEstimate = isSampled()};
+                            .isEstimate = isSampled() || m_call.arguments.empty()};
         Traffic traffic;
         bool hasRequests = op.plan || (op.path == GlobalAccess::Path::Tma && m_model.isForCuda);
         bool hasSectors = true;
@@ -136,7 +149,7 @@ private:
             access.isEstimate = access.isEstimate || counts.doubts.condition != Mark::None;
             hasRequests = hasRequests && counts.doubts.trips == Mark::None && counts.unknownMask == Mark::None;
             hasSectors = hasSectors && counts.unknownAddresses == Mark::None;
-            noteUnknowns(counts);
+
             if (access.examples.empty()) {
                 access.examples = counts.examples;
                 access.program = counts.program;
@@ -152,13 +165,6 @@ private:
             access.examples.clear();
         }
         return access;
-    }
-
-    void noteUnknowns(const AccessCounts& counts) {
-        if (const Mark mark = std::max(counts.unknownMask, counts.unknownAddresses); mark != Mark::None) {
-            m_profile.isEstimate = true;
-            note("The bytes are an upper bound, because addresses or masks depend on {}.", mark);
-        }
     }
 
     KernelProfile& m_profile;

@@ -153,6 +153,7 @@ private:
             bytes = std::min(bytes + used.unplacedBytes, limit);
         }
         counts.bytesAreBound = counts.bytesAreBound || seen.isBound || used.unplacedBytes > 0;
+        counts.bytesAreUnknown = counts.bytesAreUnknown || (used.unplacedBytes > 0 && std::isinf(limit));
         if (stream.use == Stream::Use::Update) {
             tally.accesses[stream.op].distinctBytes += bytes;
         } else {

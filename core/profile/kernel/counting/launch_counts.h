@@ -14,6 +14,8 @@ struct LaunchCounts {
     std::uint64_t bytesWritten = 0;
     /// Some bytes may have been counted twice.
     bool bytesAreBound = false;
+    /// Some addresses are unknown, and so is the size of their tensor.
+    bool bytesAreUnknown = false;
     std::uint64_t programs = 0;
     /// Fewer than `programs` if the counts are scaled from a sample.
     std::uint64_t programsRun = 0;

@@ -41,7 +41,7 @@ void addRequest(Traffic& traffic, std::span<std::uint64_t> addresses, std::uint3
     }
     const std::uint64_t ideal = (std::uint64_t{vectors} * vectorBytes + kSectorBytes - 1) / kSectorBytes;
     traffic.add({1, static_cast<double>(sectors), static_cast<double>(std::min<std::uint64_t>(ideal, sectors)),
-                 static_cast<double>(lines), static_cast<double>(addresses.size())});
+                 static_cast<double>(lines), static_cast<double>(sectors * addresses.size()) / vectors});
 }
 
 } // namespace
@@ -51,7 +51,7 @@ void Traffic::add(const Traffic& other, double weight) {
     sectors += other.sectors * weight;
     idealSectors += other.idealSectors * weight;
     lines += other.lines * weight;
-    lanes += other.lanes * weight;
+    updates += other.updates * weight;
 }
 
 RequestPlan::RequestPlan(const Layout& layout, std::uint32_t vectorCells, std::uint32_t elementBytes, Copies copies)

@@ -17,8 +17,8 @@ struct Traffic {
     double idealSectors = 0;
     /// L1 looks up one cache line at a time.
     double lines = 0;
-    /// One for each active lane of each request.
-    double lanes = 0;
+    /// For atomics: a sector counts once for each lane that updates the same address in it.
+    double updates = 0;
 
     void add(const Traffic& other, double weight = 1);
 };

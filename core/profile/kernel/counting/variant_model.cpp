@@ -93,10 +93,13 @@ VariantModel::VariantModel(const session::Session& session, std::shared_ptr<cons
         return entry->second;
     };
     for (const ir::OpId op : calls.reachableFrom(code->function)) {
+        if (triton::isLoop(ir, op)) {
+            blockOf(op);
+        }
         if (const std::optional<Arithmetic> arithmetic = arithmeticOf(ir, op)) {
             const std::size_t block = blockOf(op);
             blocks[block].arithmetic[arithmetic->unit] += arithmetic->flops;
-            if (arithmetic->isDot) {
+            if (arithmetic->operands) {
                 dots.push_back({op, block, *arithmetic});
                 std::ranges::copy(ir.results(op), std::back_inserter(supplied));
             }

@@ -35,8 +35,8 @@ def accumulate(rows, block, outputs, each=1, dtype=F32, **options):
     return case(kernels.accumulate, (rows // each,), x, out, outputs, block, each, **options)
 
 
-def matmul(m, n, k, tile, dtype=F16, by_columns=False, precision=None, multiple=1, **options):
-    a = zeros(m, k, dtype=dtype)
+def matmul(m, n, k, tile, dtype=F16, by_columns=False, precision=None, multiple=1, skip=0, **options):
+    a = zeros(m * k + skip, dtype=dtype)[skip:].view(m, k)
     b = zeros(n, k, dtype=dtype).T if by_columns else zeros(k, n, dtype=dtype)
     out = zeros(m, n, dtype={I8: I32, F32: F32}.get(dtype, F16))
     grid = (cdiv(m, tile[0]), cdiv(n, tile[1]))

@@ -3,7 +3,7 @@
 import torch
 
 from . import kernels, launches
-from .common import F16, F32, I8, I32, case, zeros
+from .common import F16, F32, FP8, I8, I32, case, zeros
 
 
 def copy_segments(multiple):
@@ -41,9 +41,10 @@ PAIRS = {
     "not_vectorised_mask": (lambda multiple: launches.scale((1 << 27) + 8, 1024, I8, MULTIPLE=multiple), 1, 8),
     "not_vectorised_padding": (lambda depth: launches.matmul(2048, 2048, depth, (128, 128, 64)), 2047, 2048),
     "not_vectorised_offset": (copy_segments, 1, 16),
-    "not_vectorised_pointer": (lambda skip: launches.scale(1 << 27, 2048, I8, skip=skip), 1, 0),
+    "not_vectorised_pointer": (lambda skip: square_matmul(2048, (128, 128, 64), skip=skip, num_warps=8), 1, 0),
     "bank_conflicts_swizzle": (lambda phases: launches.transpose_in_shared(16384, phases, 4), 1, 32),
     "bank_conflicts_operand": (lambda across: square_matmul(2048, (64, 64, 32), F32, across, "ieee"), True, False),
+    "bank_conflicts_fp8": (lambda across: square_matmul(4096, (128, 128, 128), FP8, across, num_warps=8), False, True),
     "atomic_contention_programs": (lambda each: launches.accumulate(1 << 16, 256, 1, each), 1, 64),
     "atomic_contention_tile": (total_of, False, True),
     "no_tensor_cores_ieee": (lambda how: square_matmul(2048, (128, 64, 32), F32, precision=how), "ieee", "tf32"),
@@ -51,14 +52,14 @@ PAIRS = {
     "not_pipelined_loop": (normalise_rows, None, 4),
     "spills_matmul": (lambda warps: square_matmul(2048, (256, 128, 64), num_warps=warps), 4, 8),
     "spills_row": (lambda warps: launches.softmax(2048, 32768, 32768, num_warps=warps), 2, 16),
-    "low_occupancy_warps": (lambda n: launches.sum_rows(8192, 8192, 32 * n, num_warps=n), 1, 8),
+    "low_occupancy_warps": (lambda warps: launches.softmax(2048, 32768, 32768, num_warps=warps), 8, 16),
     "low_occupancy_programs": (lambda n: launches.scale(1 << 25, 64 * n, num_warps=min(n, 4)), 1, 16),
     "small_grid_rows": (lambda rows: launches.sum_rows(rows, (1 << 25) // rows, 4096, num_warps=8), 16, 1024),
-    "small_grid_matmul": (lambda tile: launches.matmul(512, 512, 16384, (tile, tile, 64), num_stages=4), 128, 64),
+    "small_grid_matmul": (lambda tile: launches.matmul(512, 512, 16384, (tile, tile, 64), num_stages=4), 128, 32),
     "tail_wave_matmul": (
-        lambda tile: launches.matmul(2176, 2048, 8192, (128, tile, 64), num_warps=8, num_stages=4),
-        256,
-        64,
+        lambda tile: launches.matmul(1408, 3072, 8192, (*tile, 64), num_warps=8),
+        (256, 128),
+        (128, 256),
     ),
 }
 
