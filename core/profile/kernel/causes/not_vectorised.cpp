@@ -98,7 +98,7 @@ Hindrance hindranceOf(const Subject& subject, const NarrowAccess& access, ir::Va
         const std::optional<SourcePlace> place = subject.model.code->sourceOf(subject.model.module()[value].op);
         const std::string what = place ? fmt::format("the value that line {} loads", place->line) : "a loaded value";
         return {fmt::format("the compiler does not know that {} is a multiple of {}", what, multiple),
-                fmt::format("If that always holds, pass {} through tl.multiple_of(value, {}).", what, multiple)};
+                fmt::format("If that always holds, say so there with value = tl.multiple_of(value, {}).", multiple)};
     }
     if (argument->address) {
         return {fmt::format("'{}' does not start at a multiple of 16 bytes", argument->name),

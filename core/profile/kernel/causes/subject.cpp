@@ -39,6 +39,13 @@ bool reachesDot(const ir::Module& module, ir::ValueId value, int depth) {
                });
 }
 
+/// So little work could not fill the GPU however it were written, and the models say little about it.
+bool isMostlyLatency(const Subject& subject) {
+    constexpr double kLeastWorkNs = 300;
+    constexpr double kLongestLatencyNs = 50'000;
+    return subject.attainableNs() < kFixedCostNs + kLeastWorkNs && subject.ns() < kLongestLatencyNs;
+}
+
 } // namespace
 
 double Subject::attainableNs(const Work& work) const {
@@ -143,6 +150,7 @@ std::vector<Finding> findCauses(const Subject& subject) {
     }
     for (Finding& finding : findings) {
         *finding.gainNs *= static_cast<std::int64_t>(profile.count);
+        finding.severity = isMostlyLatency(subject) ? Severity::Advice : finding.severity;
     }
     std::ranges::stable_sort(findings, std::greater(), &Finding::gainNs);
     return findings;
