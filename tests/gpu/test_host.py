@@ -8,7 +8,8 @@ import pytest
 from conftest import PROGRAMS, kdbg
 
 SITES = """
-CREATE TEMP VIEW place AS SELECT host_frame.id, path AS file, line FROM host_frame JOIN host_file ON host_file.id = file;
+CREATE TEMP VIEW place AS
+SELECT host_frame.id, path AS file, line FROM host_frame JOIN host_file ON host_file.id = file;
 CREATE TEMP VIEW site AS
 SELECT site.id, op.kind, op.name AS op, op.inputs, module.path AS module, place.file, place.line, site.fusion,
        backward, captured, site.id IN (SELECT site FROM setup_site) AS launches

@@ -16,6 +16,21 @@ inline std::uint64_t keyOf(std::string_view bytes) {
     return collector::digestOf(bytes)[1];
 }
 
+/// A launch finds the processor's caches cold, so this is made of as few instructions as mix well.
+inline std::uint64_t mix(std::uint64_t key, std::uint64_t first, std::uint64_t second = 0) {
+    const auto product =
+        static_cast<__uint128_t>(key ^ first ^ 0x9e37'79b9'7f4a'7c15) * (second ^ 0xd6e8'feb8'6659'fd93);
+    return static_cast<std::uint64_t>(product) ^ static_cast<std::uint64_t>(product >> 64);
+}
+
+inline std::uint64_t mix(std::uint64_t key, std::span<const std::uint64_t> words) {
+    key = mix(key, 0, words.size());
+    for (const std::uint64_t word : words) {
+        key = mix(key, word);
+    }
+    return key;
+}
+
 /// Numbers by the hash of what they stand for. A launch looks up several, so each look-up reads one line of the cache.
 class IdTable {
 public:

@@ -40,8 +40,10 @@ std::uint32_t Modules::numberOf(const PythonApi& python, std::span<const Address
         return 0;
     }
     // A new outermost module gives its own names to modules that were first called alone.
-    if (const std::uint32_t number = find(called.front()); number != 0 && find(called.back()) != 0) {
-        return number;
+    if (const std::scoped_lock lock(m_mutex); m_named.contains(called.back())) {
+        if (const auto found = m_named.find(called.front()); found != m_named.end()) {
+            return found->second.number;
+        }
     }
     m_python = &python;
     if (python.holdsGil()) {

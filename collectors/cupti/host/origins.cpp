@@ -144,8 +144,7 @@ void Origins::noteForward(ThreadOps& thread, std::uint64_t firstNode, std::uint6
         return;
     }
     lock.unlock();
-    const spool::HostOrigin origin = placeOf(thread);
-    lock.lock();
+    const spool::HostOrigin origin = placeOf(thread, lock);
     // A node that is made in the backward pass, for a second derivative or by a checkpoint, has that pass's own frames.
     spool::PythonPlace place = origin.place;
     if (origin.forward.stack != 0) {
@@ -156,7 +155,7 @@ void Origins::noteForward(ThreadOps& thread, std::uint64_t firstNode, std::uint6
     }
 }
 
-spool::HostOrigin Origins::placeOf(ThreadOps& thread) {
+spool::HostOrigin Origins::placeOf(ThreadOps& thread, std::unique_lock<std::mutex>& lock) {
     spool::HostOrigin origin;
     Address outside = 0;
     if (!thread.ops.empty() && thread.ops.back().isInBackward) {
@@ -164,22 +163,23 @@ spool::HostOrigin Origins::placeOf(ThreadOps& thread) {
         origin.forward = thread.ops.back().forward;
         outside = origin.forward.stack != 0 ? thread.ops.back().outside : 0;
     }
-    if (const PythonFrames* frames = m_target.frames.load(std::memory_order_acquire)) {
+    const PythonFrames* frames = m_target.frames.load(std::memory_order_acquire);
+    if (frames) {
         frames->readOwn(thread.stack, outside);
         origin.place.module = m_modules.numberOf(*m_target.python, thread.stack.modules);
-        const std::scoped_lock lock(m_mutex);
-        origin.place.stack = m_stacks.numberOf(*frames, thread.stack.frames);
     }
+    lock.lock();
+    origin.place.stack = frames ? m_stacks.numberOf(*frames, thread.stack.frames) : 0;
     return origin;
 }
 
 Origins::Found Origins::here(bool isLaunch) {
     ThreadOps& thread = opsOfThread();
-    spool::HostOrigin origin = placeOf(thread);
+    std::unique_lock lock(m_mutex, std::defer_lock);
+    spool::HostOrigin origin = placeOf(thread, lock);
     if (isLaunch && !thread.ops.empty() && std::exchange(thread.ops.back().hasLaunched, true)) {
         origin.flags |= spool::FollowUp;
     }
-    const std::scoped_lock lock(m_mutex);
     origin.op = numberOps(thread);
     return {numberOf(origin), origin.place.stack != 0 && (origin.flags & spool::InBackward) == 0};
 }
@@ -200,27 +200,23 @@ std::uint32_t Origins::numberOps(ThreadOps& thread) {
 }
 
 std::uint32_t Origins::numberOp(const spool::HostOpHeader& header, std::span<const std::uint64_t> words) {
-    const auto keyOfRecord = [&](std::span<const std::uint64_t> name, std::span<const std::uint64_t> inputs) {
-        m_record.assign(1, std::bit_cast<std::uint64_t>(header));
-        m_record.insert(m_record.end(), name.begin(), name.end());
-        m_record.insert(m_record.end(), inputs.begin(), inputs.end());
-        return keyOf(bytesOfAll<std::uint64_t>(m_record));
-    };
-    const auto name = words.first(wordsFor(header.nameSize));
-    const auto inputs = words.subspan(name.size());
-    std::uint64_t key = keyOfRecord(name, inputs);
-    if (const std::uint32_t known = m_ops.find(key)) {
+    const auto head = std::bit_cast<std::uint64_t>(header);
+    if (const std::uint32_t known = m_ops.find(mix(mix(0, head), words))) {
         return known;
     }
-    const std::uint64_t general = keyOfRecord(name, withoutIntegers(inputs));
-    std::uint32_t& variants = m_variants[general];
+    const auto name = words.first(wordsFor(header.nameSize));
+    std::vector<std::uint64_t> kept = withoutIntegers(words.subspan(name.size()));
+    kept.insert(kept.begin(), name.begin(), name.end());
+    std::uint32_t& variants = m_variants[mix(mix(0, head), kept)];
     variants = std::min(variants, kMostVariants) + 1;
-    key = variants > kMostVariants ? general : keyOfRecord(name, inputs);
-    return m_ops.number(key, [&] { m_spool.append(spool::RecordType::HostOp, {bytesOfAll<std::uint64_t>(m_record)}); });
+    words = variants > kMostVariants ? kept : words;
+    return m_ops.number(mix(mix(0, head), words), [&] {
+        m_spool.append(spool::RecordType::HostOp, {spool::bytesOf(header), bytesOfAll(words)});
+    });
 }
 
 std::uint32_t Origins::numberOf(const spool::HostOrigin& origin) {
-    return m_origins.number(keyOf(spool::bytesOf(origin)),
+    return m_origins.number(mix(0, std::bit_cast<std::array<std::uint64_t, 3>>(origin)),
                             [&] { m_spool.append(spool::RecordType::HostOrigin, {spool::bytesOf(origin)}); });
 }
 

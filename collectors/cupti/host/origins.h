@@ -55,7 +55,8 @@ private:
     static ThreadOps& opsOfThread();
     void beginAutograd(ThreadOps& thread, const void* record);
     void noteForward(ThreadOps& thread, std::uint64_t firstNode, std::uint64_t endNode);
-    spool::HostOrigin placeOf(ThreadOps& thread);
+    /// Without its op. It takes the lock, which must not be held while a module is being named.
+    spool::HostOrigin placeOf(ThreadOps& thread, std::unique_lock<std::mutex>& lock);
     std::uint32_t numberOps(ThreadOps& thread);
     std::uint32_t numberOp(const spool::HostOpHeader& header, std::span<const std::uint64_t> words);
     std::uint32_t numberOf(const spool::HostOrigin& origin);
@@ -71,7 +72,6 @@ private:
     /// How many ops differ only in their integers.
     IdTable m_variants;
     IdTable m_origins;
-    std::vector<std::uint64_t> m_record;
     /// A ring, in which the newest nodes take the places of the oldest.
     std::vector<Forward> m_forwards;
 };

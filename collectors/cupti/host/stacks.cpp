@@ -15,7 +15,11 @@ std::uint32_t Stacks::numberOf(const PythonFrames& python, std::span<const RawFr
     if (frames.empty()) {
         return 0;
     }
-    std::uint32_t& number = m_seen[keyOf(bytesOfAll(frames))];
+    std::uint64_t key = 0;
+    for (const RawFrame& frame : frames) {
+        key = mix(key, frame.code, static_cast<std::uint64_t>(frame.instruction));
+    }
+    std::uint32_t& number = m_seen[key];
     if (number != 0) {
         return number;
     }

@@ -283,18 +283,25 @@ CUresult cuPointerGetAttribute(void* value, CUpointer_attribute attribute, CUdev
 }
 
 CUresult cuMemcpyAsync(CUdeviceptr target, CUdeviceptr source, size_t size, CUstream stream) {
+    const cuMemcpyAsync_params parameters{target, source, size, stream};
+    Call call(CUPTI_DRIVER_TRACE_CBID_cuMemcpyAsync, &parameters);
+    const auto kindOf = [](CUdeviceptr address) -> std::uint8_t {
+        return isOnDevice(address) ? CUPTI_ACTIVITY_MEMORY_KIND_DEVICE : CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE;
+    };
     std::memcpy(hostPointer(target), hostPointer(source), size);
     const auto toDevice = isOnDevice(source) ? CUPTI_ACTIVITY_MEMCPY_KIND_DTOD : CUPTI_ACTIVITY_MEMCPY_KIND_HTOD;
     record(CUPTI_ACTIVITY_KIND_MEMCPY,
            CUpti_ActivityMemcpy5{
                .kind = CUPTI_ACTIVITY_KIND_MEMCPY,
                .copyKind = static_cast<std::uint8_t>(isOnDevice(target) ? toDevice : CUPTI_ACTIVITY_MEMCPY_KIND_DTOH),
+               .srcKind = kindOf(source),
+               .dstKind = kindOf(target),
                .bytes = size,
                .start = now(),
                .end = now(),
                .streamId = idOf(stream),
-               .correlationId = ++tracing().correlation});
-    return CUDA_SUCCESS;
+               .correlationId = call.correlation()});
+    return call.finish(CUDA_SUCCESS);
 }
 
 CUresult cuMemsetD8Async(CUdeviceptr target, unsigned char value, size_t size, CUstream stream) {

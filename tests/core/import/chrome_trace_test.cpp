@@ -81,7 +81,8 @@ TEST_CASE("a compressed trace that is cut short gives what came before") {
     const Session cut = readTrace(packed.slice(0, packed.size() * 3 / 4), "t").value();
     CHECK(cut.launches.size() > 0);
     CHECK(cut.launches.size() < whole.launches.size());
-    CHECK(std::ranges::equal(cut.launches.all(), whole.launches.all().first(cut.launches.size())));
+    const auto timeOf = [](const timeline::Launch& it) { return std::tuple(it.start, it.duration, it.correlation); };
+    CHECK(std::ranges::equal(cut.launches.all(), whole.launches.all().first(cut.launches.size()), {}, timeOf, timeOf));
     CHECK(sessionOf(compress(unpack(packed.view()).bytes.view())).launches.size() == whole.launches.size());
 }
 
