@@ -33,7 +33,7 @@ void findAllocation(const IdleEvidence& evidence, std::vector<Finding>& findings
         remedy = "Keep the memory for the next step: do not call torch.cuda.empty_cache() in the loop. If you do not "
                  "call it, memory is nearly full and the allocator frees its cache itself.";
     }
-    const std::int64_t gain = all.ns + all.overlappableNs;
+    const std::int64_t gain = all.avoidableNs();
     Finding finding =
         makeFinding(FindingKind::Allocation,
                     fmt::format("The program gets {}memory from the driver {}{}, which leaves the GPU idle for {}.",

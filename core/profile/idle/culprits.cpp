@@ -20,6 +20,10 @@ bool Culprit::has(const SourcePlace* line) const {
     return line == origin->source || std::ranges::find(others, line) != others.end();
 }
 
+std::int64_t Culprit::avoidableNs() const {
+    return std::max<std::int64_t>(0, ns - kGapInQueue * static_cast<std::int64_t>(gaps)) + overlappableNs;
+}
+
 std::vector<Culprit> IdleEvidence::linesOf(IdleCause cause) const {
     std::vector<Culprit> lines;
     std::map<const SourcePlace*, std::size_t> positions;

@@ -6,6 +6,9 @@
 // What the findings about idle time have in common.
 namespace kdbg::profile {
 
+/// What is left between two launches that were both in the queue, as in a CUDA graph.
+constexpr std::int64_t kGapInQueue = 1000;
+
 /// One line's part in one cause.
 struct Culprit {
     /// Of its costliest site.
@@ -18,6 +21,8 @@ struct Culprit {
     std::vector<const SourcePlace*> others;
 
     bool has(const SourcePlace* line) const;
+    /// What would be saved if the host stayed ahead of the GPU.
+    std::int64_t avoidableNs() const;
 };
 
 /// One GPU's steady state, for the causes to judge.

@@ -44,7 +44,7 @@ void findHostSyncs(const IdleEvidence& evidence, std::vector<Finding>& findings)
             waits = std::max(waits, evidence.callsOf(culprit, kind).size());
         }
         waits = waits == 0 ? culprit.gaps : waits;
-        const std::int64_t gain = culprit.ns + culprit.overlappableNs;
+        const std::int64_t gain = culprit.avoidableNs();
         Finding finding = makeFinding(
             FindingKind::HostSync,
             fmt::format("{} waits for the GPU {}{}. The host cannot work ahead, so the GPU is then idle for {}.",

@@ -10,9 +10,6 @@
 namespace kdbg::profile {
 namespace {
 
-/// What is left between two kernels of a CUDA graph.
-constexpr std::int64_t kGapInGraph = 1000;
-
 std::string_view remedyForLaunches(const IdleEvidence& evidence, const Culprit& culprit) {
     const session::Session& session = evidence.recording.session;
     if (std::ranges::any_of(session.kernels, [](const session::Kernel& kernel) {
@@ -45,7 +42,7 @@ void findLaunchBound(const IdleEvidence& evidence, std::vector<Finding>& finding
     std::int64_t gain = 0;
     for (const IdleTotal& total : evidence.time.idle) {
         if (total.blame.cause == IdleCause::LaunchBound && total.blame.detail != IdleDetail::Queued) {
-            gain += std::max<std::int64_t>(0, total.ns - kGapInGraph * static_cast<std::int64_t>(total.gaps));
+            gain += std::max<std::int64_t>(0, total.ns - kGapInQueue * static_cast<std::int64_t>(total.gaps));
         }
     }
     const GpuRun& run = evidence.run;

@@ -72,7 +72,7 @@ void findPageableCopies(const IdleEvidence& evidence, std::vector<Finding>& find
         }
         const PageableCopies& copies = found->second;
         const auto pinnedNs = static_cast<std::int64_t>(static_cast<double>(copies.bytes) / pinnedRate);
-        const std::int64_t gain = line.ns + line.overlappableNs + std::max<std::int64_t>(0, copies.ns - pinnedNs);
+        const std::int64_t gain = line.avoidableNs() + std::max<std::int64_t>(0, copies.ns - pinnedNs);
         Finding finding = makeFinding(
             FindingKind::PageableCopy,
             fmt::format("{} copies {} {} pageable memory {}. The host waits for each copy and for all work before it, "
