@@ -170,6 +170,7 @@ class _Reader:
             if is_impure or "!tt.ptr" in rest:
                 pointer = result.loaded_through = _Value(operands)
                 pointer.parameter = _ELSEWHERE if is_impure or op == _OPAQUE[2] else None
+                self._sinks += operands
                 self._reads.append(pointer)
                 self._writes.append((pointer, operands))
         elif "memdesc" in rest:
@@ -204,9 +205,9 @@ class _Reader:
             writes_elsewhere=any(_ELSEWHERE in targets or not targets & pointers for targets, _ in writes),
         )
         seen: set[_Value] = set()
-        pending = self._sinks
+        pending, unsteering = self._sinks, {_ELSEWHERE, *pointers}
         while reached := _reach(pending, seen, True):
-            flow.steering |= {value.parameter for value in reached if value.parameter is not None} - pointers
+            flow.steering |= {value.parameter for value in reached if value.parameter is not None} - unsteering
             loaded = _targets(value.loaded_through for value in reached if value.loaded_through) & pointers
             flow.steering |= loaded
             # What the kernel stores there, it may load again.

@@ -305,14 +305,16 @@ CUresult cuMemcpyAsync(CUdeviceptr target, CUdeviceptr source, size_t size, CUst
 }
 
 CUresult cuMemsetD8Async(CUdeviceptr target, unsigned char value, size_t size, CUstream stream) {
+    const cuMemsetD8Async_params parameters{target, value, size, stream};
+    Call call(CUPTI_DRIVER_TRACE_CBID_cuMemsetD8Async, &parameters);
     std::memset(hostPointer(target), value, size);
     record(CUPTI_ACTIVITY_KIND_MEMSET, CUpti_ActivityMemset4{.kind = CUPTI_ACTIVITY_KIND_MEMSET,
                                                              .bytes = size,
                                                              .start = now(),
                                                              .end = now(),
                                                              .streamId = idOf(stream),
-                                                             .correlationId = ++tracing().correlation});
-    return CUDA_SUCCESS;
+                                                             .correlationId = call.correlation()});
+    return call.finish(CUDA_SUCCESS);
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
