@@ -22,10 +22,10 @@ using session::HostCallKind;
 
 /// A run of the real `kdbg profile` on the stand-in driver.
 struct Profiled {
-    explicit Profiled(Words command, std::size_t warnings = 0) {
+    explicit Profiled(Words command, std::size_t warnings = 0, const RunOptions& options = withStandIn()) {
         script = command[1];
         command.insert(command.begin(), {"profile", "-o", (folder / "s").string(), "--"});
-        run = runKdbg(command, withStandIn());
+        run = runKdbg(command, options);
         INFO(run.err);
         REQUIRE(run.status == 0);
         session = session::open(folder / "s");
@@ -202,6 +202,35 @@ TEST_CASE("a launch has its PyTorch op, shapes and module, and in the backward p
     CHECK(profiled.siteOfGrid(3).isBackward);
     CHECK(profiled.commentAt(profiled.siteOfGrid(3)) == "forward");
     CHECK(describe(5) == "aten::mm bfloat16[5,8]8,1;bfloat16[8,16]1,8 in aten::matmul of Block.up");
+}
+
+TEST_CASE("compiled code has the model's lines, also from Inductor's cache, and after the lines have moved") {
+    if (pythonsWithTorch().empty()) {
+        SKIP("KDBG_TORCH_PYTHONS lists no Python that has PyTorch");
+    }
+    const std::string interpreter = GENERATE(from_range(pythonsWithTorch()));
+    const TemporaryDirectory folder;
+    RunOptions options = withStandIn();
+    options.environment["TORCHINDUCTOR_CACHE_DIR"] = (folder / "cache").string();
+    options.environment["TORCHINDUCTOR_COMPILE_THREADS"] = "1";
+    const Bytes text = readFile(program({"host.py"})[1]);
+    for (const std::string_view above : {"", "", "\n\n\n"}) {
+        INFO(interpreter << " with " << above.size() << " lines above");
+        writeFile(folder / "host.py", std::string(above).append(text.view()));
+        const Profiled profiled({interpreter, (folder / "host.py").string(), "torch_compiled"}, 0, options);
+        const session::HostWork& host = profiled.host();
+        Words seen;
+        for (const timeline::Launch& launch : profiled.session.launches.all()) {
+            const session::Site& site = host[profiled.session.launches.setupOf(launch).site.value()];
+            const session::Fusion& fusion = host[site.fusion.value()];
+            const auto matmul = std::ranges::find(fusion, "aten.mm", &session::FusedOp::name);
+            REQUIRE(matmul != fusion.end());
+            seen.push_back(profiled.commentAt({.source = host.sourceOf(matmul->stack)}) + " in " +
+                           host[site.module.value()].path + (site.isBackward ? ", backward" : ""));
+        }
+        CHECK(seen == Words{"first in Net.layers.0", "second in Net.layers.1", "second in Net.layers.1, backward",
+                            "second in Net.layers.1, backward", "first in Net.layers.0, backward"});
+    }
 }
 
 } // namespace kdbg::test

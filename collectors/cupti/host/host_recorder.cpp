@@ -20,6 +20,8 @@ constexpr std::uint64_t kShortestPause = 100'000;
 /// The call that this thread is in the middle of. The driver's calls to itself are part of it.
 struct OpenCall {
     std::uint32_t depth = 0;
+    /// This changes when kdbg gives way to another profiler, and so may miss the end of a call.
+    std::uint32_t correlationBase = 0;
     CUpti_CallbackId id = 0;
     std::uint32_t origin = 0;
     std::uint64_t start = 0;
@@ -60,6 +62,9 @@ void HostRecorder::onDriverCall(CUpti_CallbackId id, const CUpti_CallbackData& d
         return;
     }
     OpenCall& call = openCall;
+    if (const std::uint32_t base = m_recorder.correlationOf(0); std::exchange(call.correlationBase, base) != base) {
+        call.depth = 0;
+    }
     if (data.callbackSite == CUPTI_API_ENTER) {
         if (call.depth++ == 0) {
             enter(id);

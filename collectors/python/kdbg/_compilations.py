@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from . import _spool
+from . import _spool, _triton
 from ._host import Event, innermost, key_field, timed, wrap
 from ._spool import Field
 
@@ -66,7 +66,14 @@ def follow_triton(module: Any) -> None:
         chosen = [key_field(name, options[name]) for name in _TRITON_OPTIONS if (options or {}).get(name) is not None]
         return [("name", src.fn.__name__), *cache, *_definition(src.fn.fn.__code__), *_triton_keys(src), *chosen]
 
+    def saving(original: Any, /, *args: Any) -> None:
+        with timed("own", "kdbg") as event:
+            event.fields.append(("name", "saving IR"))
+            original(*args)
+
     _timing(module, "compile", "triton", describe)
+    for function in ("_record_kernel", "_record_from_cache"):
+        wrap(_triton, function)(saving)
 
 
 def follow_triton_launchers(module: Any) -> None:

@@ -93,22 +93,23 @@ def _comments(scheduled: Any, defined: set[str]) -> Iterator[str]:
 
 def follow_scheduler(module: Any) -> None:
     @wrap(module.Scheduler, "enter_context")
-    def entering(original: Any, self: Any, node: Any) -> Any:
+    def entering(original: Any, /, *args: Any, **kwargs: Any) -> Any:
         with _spool.harmless("tie Inductor's kernels to their lines"):
             code = sys.modules["torch._inductor.virtualized"].V.graph.wrapper_code
             if code.comment == "#":
-                for comment in list(_comments(node, vars(code).setdefault("_kdbg_stacks", set()))):
+                for comment in list(_comments(args[1], vars(code).setdefault("_kdbg_stacks", set()))):
                     getattr(code, "make_comment", code.writeline)(comment)
-        return original(self, node)
+        return original(*args, **kwargs)
 
 
 def follow_cache(module: Any) -> None:
     """Inductor's key ignores lines, so its cache would give code with no comments, or with outdated ones."""
 
     @wrap(module.FxGraphHashDetails, "__init__")
-    def keying(original: Any, /, self: Any, gm: Any, *args: Any, **kwargs: Any) -> None:
-        original(self, gm, *args, **kwargs)
+    def keying(original: Any, self: Any, /, *args: Any, **kwargs: Any) -> None:
+        original(self, *args, **kwargs)
         with _spool.harmless("keep Inductor's cache apart"):
+            gm = args[0] if args else kwargs["gm"]
             parts = gm.modules() if hasattr(gm, "graph") else ()
             nodes = (node for part in parts if hasattr(part, "graph") for node in part.graph.nodes)
             self.kdbg_lines = _digest(repr([(_frames_of(node), _module_of(node)) for node in nodes]))

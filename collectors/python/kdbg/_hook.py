@@ -107,6 +107,6 @@ def install() -> None:
     if os.environ.get("KDBG_PURPOSE") == "profile":
         from . import _host
 
-        _host.start()
-        sys.meta_path.insert(0, _ImportWatcher(_host.PATCHES))
+        if _host.start():
+            sys.meta_path.insert(0, _ImportWatcher(_host.PATCHES))
     _flush_before_exit()

@@ -59,8 +59,9 @@ def _learn_frames(marker: object) -> bytes | None:
     return failure
 
 
-def start() -> None:
-    with _spool.harmless("read Python's stacks"):
+def start() -> bool:
+    """Returns whether the collector could be loaded."""
+    with _spool.harmless("load the collector, so launches have no op or line"):
         if failure := _learn_frames(object()):
             version = sys.version.split()[0]
             _spool.warn(
@@ -68,9 +69,11 @@ def start() -> None:
                 f"Launches have no line or module, because kdbg cannot read the stacks of Python {version}: "
                 f"{failure.decode()}.",
             )
-            return
-        gc.callbacks.append(collector().kdbgCollectionCallback())
-        atexit.register(collector().kdbgLeavePython)
+        else:
+            gc.callbacks.append(collector().kdbgCollectionCallback())
+            atexit.register(collector().kdbgLeavePython)
+        return True
+    return False
 
 
 def note_framework(package: ModuleType) -> None:

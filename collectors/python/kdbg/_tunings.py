@@ -49,10 +49,10 @@ def follow_triton(module: Any) -> None:
     running: dict[int, _TritonTuning] = {}
 
     @wrap(module.Autotuner, "prune_configs")
-    def pruning(original: Any, /, self: Any, kwargs: Any) -> Any:
-        configs = original(self, kwargs)
+    def pruning(original: Any, self: Any, /, *args: Any, **kwargs: Any) -> Any:
+        configs = original(self, *args, **kwargs)
         with _spool.harmless("follow Triton's autotuner"):
-            running[id(self)] = _TritonTuning(self, kwargs, len(configs))
+            running[id(self)] = _TritonTuning(self, args[0], len(configs))
         return configs
 
     @wrap(module.Autotuner, "_bench")
@@ -66,10 +66,10 @@ def follow_triton(module: Any) -> None:
 
 def follow_inductor(module: Any) -> None:
     @wrap(module.CachingAutotuner, "bench")
-    def timing(original: Any, self: Any, launcher: Any, /, *args: Any, **kwargs: Any) -> Any:
-        time = original(self, launcher, *args, **kwargs)
-        if event := innermost("inductor tuning"):
-            event.notes.append((launcher, time))
+    def timing(original: Any, self: Any, /, *args: Any, **kwargs: Any) -> Any:
+        time = original(self, *args, **kwargs)
+        if args and (event := innermost("inductor tuning")):
+            event.notes.append((args[0], time))
         return time
 
     def tuning(original: Any, self: Any, /, *args: Any, **kwargs: Any) -> Any:

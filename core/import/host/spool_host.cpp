@@ -191,7 +191,7 @@ void RecordedProcess::takeEvent(const spool::Fields& fields) {
     } else if (kind == "garbage_collection") {
         pauses.push_back({place, {"gc.collect", HostCallKind::GarbageCollection}});
     } else {
-        pauses.push_back({place, {"kdbg", HostCallKind::Own}});
+        pauses.push_back({place, {"kdbg: " + asLabel(fields.text("name")), HostCallKind::Own}});
     }
 }
 

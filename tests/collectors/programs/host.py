@@ -15,7 +15,7 @@ import time
 import traceback
 from ctypes import byref, c_size_t, c_uint64, c_void_p
 
-if sys.argv[1] == "torch_ops":
+if sys.argv[1].startswith("torch"):
     import torch  # First, or it would be linked to the stand-in CUPTI.
 
 cuda = ctypes.CDLL("libcuda.so.1")
@@ -123,6 +123,26 @@ def torch_ops():
     thread = threading.Thread(target=Block(), args=[torch.ones(5, 8, dtype=torch.bfloat16)])
     thread.start()
     thread.join()
+
+
+def torch_compiled():
+    def multiply(left, right, *, out):
+        launch()
+        return out.copy_((left.unsqueeze(2) * right.unsqueeze(0)).sum(1))
+
+    library = torch.library.Library("aten", "IMPL")
+    library.impl("mm.out", multiply, "CPU")
+
+    class Net(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.layers = torch.nn.ModuleList(torch.nn.Linear(8, 8, bias=False) for _ in range(2))
+
+        def forward(self, x):
+            x = self.layers[0](x)  # first
+            return self.layers[1](x)  # second
+
+    torch.compile(Net())(torch.ones(4, 8)).sum().backward()
 
 
 globals()[sys.argv[1]]()
