@@ -155,13 +155,12 @@ void Collector::recordCall(const LaunchCall& call, const char* symbol, std::uint
                                      .isRecorded = isPlain || launch.isIssued,
                                      .isTrial = thisThread.isAutotuning,
                                      .isCaptured = !isPlain && launch.isCaptured,
-                                     .isAnyCaptured = m_openCaptures.load(std::memory_order_relaxed) != 0});
+                                     .isAnyCaptured = isAnyCaptured()});
     launch.described = isPlain ? 0 : described;
 }
 
 CallRecorder::Wish Collector::announce(const char* announcement) {
-    return m_calls->announce(announcement, thisThread.isAutotuning,
-                             m_openCaptures.load(std::memory_order_relaxed) != 0);
+    return m_calls->announce(announcement, thisThread.isAutotuning, isAnyCaptured());
 }
 
 void Collector::onDriverCall(CUpti_CallbackId id, const CUpti_CallbackData& data) {

@@ -34,6 +34,8 @@ public:
     void endOperation(std::string_view results);
     /// Null under a plain capture.
     CallRecorder* calls() { return m_calls.get(); }
+    /// Whether any stream is being captured into a graph.
+    bool isAnyCaptured() const { return m_openCaptures.load(std::memory_order_relaxed) != 0; }
     CallRecorder::Wish announce(const char* announcement);
 
     // For watches and probes, which the Python hook runs.

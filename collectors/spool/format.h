@@ -95,8 +95,8 @@ enum class RecordType : std::uint8_t {
     ArgumentFact = 52,
     /// A comparison that failed in the program, with both tensors.
     Comparison = 53,
-    /// The `test` that had such comparisons has passed all the same.
-    TestPassed = 54,
+    /// The `test` is marked as expected to fail.
+    FailureExpected = 54,
 
     // host_format.h has the structures of these.
     /// Fields: `file`, `line` and `function`.

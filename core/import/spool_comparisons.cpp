@@ -122,10 +122,10 @@ void SpoolComparisons::finish(session::Session& session, const LaunchFinder& lau
             finding.message +=
                 ". Its tensors were not kept: they do not fit --budget, or kdbg does not know their type.";
         }
-        if (hasProgramPassed || m_passedTests.contains(propertyOf(finding.evidence, session::kTestProperty))) {
+        const bool isExpected = m_expectedFailures.contains(propertyOf(finding.evidence, session::kTestProperty));
+        if (isExpected || hasProgramPassed) {
             finding.severity = Severity::Advice;
-            finding.message += finding.evidence.contains(session::kTestProperty) ? " The test did not fail."
-                                                                                 : " The program did not fail.";
+            finding.message += isExpected ? " The test is marked as expected to fail." : " The program did not fail.";
         }
         session.add(std::move(finding));
     }

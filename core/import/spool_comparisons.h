@@ -14,7 +14,7 @@ class SpoolComparisons {
 public:
     /// `token` is that of the record's spool.
     void add(std::uint64_t token, const spool::Fields& fields, const Bytes& payload);
-    void notePassed(std::string test) { m_passedTests.insert(std::move(test)); }
+    void expectFailureOf(std::string test) { m_expectedFailures.insert(std::move(test)); }
 
     using LaunchFinder = std::function<std::optional<LaunchId>(std::uint64_t token, std::uint32_t correlation)>;
     /// Adds the two tensors and a finding for each.
@@ -33,7 +33,7 @@ private:
     };
 
     std::vector<Failure> m_failures;
-    std::set<std::string, std::less<>> m_passedTests;
+    std::set<std::string, std::less<>> m_expectedFailures;
 };
 
 } // namespace kdbg::importer

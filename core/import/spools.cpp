@@ -249,7 +249,7 @@ private:
         case RecordType::Call: spool.launches().calls().addCall(fields); break;
         case RecordType::ArgumentFact: spool.launches().calls().addFact(fields); break;
         case RecordType::Comparison: m_comparisons.add(spool.token, fields, payload); break;
-        case RecordType::TestPassed: m_comparisons.notePassed(fields.text("test")); break;
+        case RecordType::FailureExpected: m_comparisons.expectFailureOf(fields.text("test")); break;
         case RecordType::Compiled: m_catalogue.addCompiled(fields); break;
         case RecordType::Source:
             m_session.sources.try_emplace(fields.text("path"), makeBlob(cleanText(Bytes(fields.text("text")))));

@@ -10,7 +10,8 @@ namespace kdbg::session {
 constexpr std::string_view kTestProperty = "test";
 /// Flag: it was captured into a graph, so no data of it is kept.
 constexpr std::string_view kGraphProperty = "graph";
-/// Flag: its tensors were copied only after it had written a NaN, so those that it writes have no Before.
+/// Flag: its tensors were copied only after it had written a NaN or a comparison had failed, so those that it may
+/// write have no Before.
 constexpr std::string_view kBeforeLostProperty = "before_lost";
 
 // Of an Argument.

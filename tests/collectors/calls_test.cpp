@@ -195,7 +195,7 @@ TEST_CASE("A storage is fresh until anything but a known Triton launch may have 
         CHECK((*checked.session.calls)[usesAt(count)->front().call].arguments.back().bits == 99);
         CHECK(usesAt(count)->front().position == kOut);
     }
-    for (std::uint64_t count = 20; count <= 26; ++count) {
+    for (std::uint64_t count = 20; count <= 27; ++count) {
         CAPTURE(count);
         CHECK_FALSE(usesAt(count));
     }
@@ -251,13 +251,26 @@ TEST_CASE("A failed comparison is stored with the launches before it") {
     }
 }
 
-TEST_CASE("Under pytest, a comparison is an error only in a test that fails") {
+TEST_CASE("After a long loop, a failed comparison keeps what the last launches have left unchanged") {
+    const Checked checked({"calls.py", "compared_late"});
+    const Call& last = checked.calls().at(checked.calls().size() - 2);
+    CHECK(last.count == 1);
+    CHECK(last.properties.contains(session::kBeforeLostProperty));
+    CHECK(checked.cellsOf(last, "out", Source::After).value().value(0) == 1199);
+    CHECK(checked.cellsOf(last, "x", Source::Before));
+    CHECK_FALSE(checked.cellsOf(last, "out", Source::Before));
+    CHECK(checked.cellsOf(checked.withCount(25), "out", Source::After));
+    CHECK_FALSE(checked.cellsOf(checked.withCount(25), "x", Source::Before));
+}
+
+TEST_CASE("Under pytest, a comparison is an error in a test that fails, and left out in one that passes") {
     const std::string file = sourcePath("tests/collectors/programs/calls.py");
     const Captured captured({}, forPurpose("check", {python(), "-m", "pytest", "-p", "no:cacheprovider", "-q", file}));
     CHECK(captured.run.status == 1);
     CHECK_THAT(captured.run.out, !ContainsSubstring("_comparisons.py"));
     REQUIRE(captured.session.findings.size() == 2);
     CHECK(captured.session.findings[0].severity == Severity::Advice);
+    CHECK_THAT(captured.session.findings[0].evidence.at("test"), EndsWith("::test_is_known_to_fail"));
     CHECK(captured.session.findings[1].severity == Severity::Error);
     CHECK_THAT(captured.session.findings[1].evidence.at("test"), EndsWith("calls.py::test_fails"));
 }

@@ -11,7 +11,7 @@ namespace {
 constexpr std::uint32_t kSnapshotsOfShape = 2;
 /// Looking through the program's variables is slow, so it is done only for a shape's first calls.
 constexpr std::uint32_t kCallsWithVariables = 4;
-constexpr std::uint64_t kLargestRecentLaunch = 64 << 20;
+constexpr std::uint64_t kLargestRecentLaunch = 192 << 20;
 
 // What a copy to the host is taken to cost.
 constexpr std::uint64_t kCopyNanoseconds = 15'000;
@@ -27,7 +27,7 @@ bool isAnyParameter(const KernelParameter& /*parameter*/) {
 }
 
 /// pytest adds the phase, as in "test_a.py::test_b (call)".
-std::string_view currentTest() {
+std::string_view testInEnvironment() {
     const char* variable = std::getenv("PYTEST_CURRENT_TEST");
     const std::string_view test = variable ? variable : "";
     return test.substr(0, test.rfind(" ("));
@@ -45,7 +45,9 @@ std::uint64_t bytesWrittenBy(const Description& launch, const Selection& selecti
 } // namespace
 
 struct CallRecorder::ThreadCalls {
-    Description launch;
+    /// Its ticket is not used.
+    RememberedLaunch latest;
+    Description& launch = latest.description;
     bool isAnnounced = false;
     /// Other work has come between the announcement and the launch.
     bool isOutdated = false;
@@ -57,10 +59,7 @@ struct CallRecorder::ThreadCalls {
 
     // From before the launch until after it.
     bool isOpen = false;
-    CUstream stream = nullptr;
-    std::uint32_t ownCall = 0;
     std::shared_ptr<Copier> copier;
-    Selection tensors;
     std::shared_ptr<CopiedLaunch> copied;
     bool isSearched = false;
 };
@@ -97,14 +96,15 @@ std::shared_ptr<Copier> CallRecorder::copierOf(CUcontext context) {
     return m_copiers[context] = copier;
 }
 
-void CallRecorder::followTest(Description& launch) {
-    const std::string_view test = currentTest();
+std::shared_ptr<const std::string> CallRecorder::currentTest() {
+    const std::string_view test = testInEnvironment();
     const std::scoped_lock lock(m_mutex);
     if (test != (m_test ? std::string_view(*m_test) : std::string_view())) {
         m_test = test.empty() ? nullptr : std::make_shared<const std::string>(test);
-        m_timeForRecent.refill();
+        m_timeForRecent.raiseTo(kRecentNanosecondsOfTest);
+        m_keeper.dropAllRecent();
     }
-    launch.test = m_test;
+    return m_test;
 }
 
 void CallRecorder::identify(ThreadCalls& thread, bool isCaptured) {
@@ -135,7 +135,7 @@ CallRecorder::Wish CallRecorder::announce(const char* announcement, bool isTrial
         return Wish::Nothing;
     }
     if (m_isChecking) {
-        followTest(thread.launch);
+        thread.launch.test = currentTest();
     }
     identify(thread, false);
     const auto [alike, shape] = thread.entry;
@@ -202,12 +202,12 @@ std::uint32_t CallRecorder::recordCall(ThreadCalls& thread, const LaunchCall& ca
     launch.correlation = call.correlation;
     launch.function = state.function;
     launch.time = now();
-    thread.ownCall = 0;
+    thread.latest.call = 0;
     if (alike.first == 0) {
         if (thread.wantsNeighbours) {
             launch.neighbours = m_storages.neighboursOf(launch, std::move(thread.variables));
         }
-        alike.first = thread.ownCall = m_calls.add(launch, state.isCaptured ? "property.graph" : "");
+        alike.first = thread.latest.call = m_calls.add(launch, state.isCaptured ? "property.graph" : "");
         ++thread.entry.shape->calls;
     }
     if (m_isChecking) {
@@ -219,15 +219,15 @@ std::uint32_t CallRecorder::recordCall(ThreadCalls& thread, const LaunchCall& ca
 
     // Until its indices have arrived, nothing says that a launch is like any that was checked.
     std::uint32_t id = alike.first;
-    if (m_isChecking && launch.signature->hasIndices && thread.ownCall == 0) {
+    if (m_isChecking && launch.signature->hasIndices && thread.latest.call == 0) {
         id = alike.withoutIndices != 0 ? alike.withoutIndices.load() : m_calls.add(launch, "without_indices");
         alike.withoutIndices = id;
     }
     std::uint32_t flags = m_isChecking && launch.signature->writesFloats ? spool::NanUnscanned : 0U;
     thread.isOpen = true;
-    thread.stream = call.stream;
+    thread.latest.stream = call.stream;
     thread.isSearched = false;
-    if (!state.isAnyCaptured && (m_isChecking || (thread.ownCall != 0 && launch.signature->hasIndices))) {
+    if (!state.isAnyCaptured && (m_isChecking || (thread.latest.call != 0 && launch.signature->hasIndices))) {
         harmlessly([&] { flags = copyBefore(thread, call); });
     }
     if (thread.trials.cameBefore(launch)) {
@@ -244,15 +244,15 @@ std::uint32_t CallRecorder::copyBefore(ThreadCalls& thread, const LaunchCall& ca
     if (!thread.copier) {
         return spool::NanUnscanned;
     }
-    thread.tensors = thread.copier->select(launch, isAnyParameter);
+    thread.latest.tensors = thread.copier->select(launch, isAnyParameter);
     const bool wantsSnapshot = m_isChecking && thread.entry.shape->snapshots < kSnapshotsOfShape;
     const bool wantsRecent = m_isChecking && m_timeForRecent.has(2 * kCopyNanoseconds);
     const bool followsTrials = thread.trials.cameBefore(launch);
     std::uint32_t flags = 0;
     if (wantsSnapshot || wantsRecent || followsTrials || launch.signature->hasIndices) {
-        const auto copied = std::make_shared<CopiedLaunch>(launch, thread.entry.alike, thread.ownCall);
+        const auto copied = std::make_shared<CopiedLaunch>(launch, thread.entry.alike, thread.latest.call);
         if (!wantsSnapshot || !prepareWhole(*copied, thread, CopiedLaunch::Aim::Snapshot)) {
-            flags = wantsSnapshot && thread.ownCall != 0 ? spool::DataOverBudget : 0U;
+            flags = wantsSnapshot && thread.latest.call != 0 ? spool::DataOverBudget : 0U;
             if (!wantsRecent || !prepareWhole(*copied, thread, CopiedLaunch::Aim::Recent)) {
                 prepareIndices(*copied, thread);
             }
@@ -275,15 +275,15 @@ std::uint32_t CallRecorder::copyBefore(ThreadCalls& thread, const LaunchCall& ca
 }
 
 bool CallRecorder::prepareWhole(CopiedLaunch& launch, const ThreadCalls& thread, CopiedLaunch::Aim aim) {
-    const std::uint64_t bytes = totalBytes(thread.tensors);
+    const std::uint64_t bytes = totalBytes(thread.latest.tensors);
     const bool isSnapshot = aim == CopiedLaunch::Aim::Snapshot;
     std::uint64_t granted = 0;
     if (isSnapshot) {
         // What a launch only reads is stored once.
-        granted = bytes + bytesWrittenBy(thread.launch, thread.tensors, false);
+        granted = bytes + bytesWrittenBy(thread.launch, thread.latest.tensors, false);
         std::atomic<std::uint32_t>& taken = thread.entry.shape->snapshots;
         const bool isGranted = m_rations.grantSnapshot(thread.launch.signature->symbol, granted, taken == 0);
-        taken += isGranted || thread.ownCall == 0 ? 1 : 0;
+        taken += isGranted || thread.latest.call == 0 ? 1 : 0;
         if (!isGranted) {
             return false;
         }
@@ -294,7 +294,8 @@ bool CallRecorder::prepareWhole(CopiedLaunch& launch, const ThreadCalls& thread,
     const auto prepare = [&] {
         std::unique_ptr<HostCopy> copy;
         do {
-            copy = thread.copier->prepare(thread.tensors, isSnapshot ? Copier::Pool::ToStore : Copier::Pool::Recent);
+            copy = thread.copier->prepare(thread.latest.tensors,
+                                          isSnapshot ? Copier::Pool::ToStore : Copier::Pool::Recent);
         } while (!copy && !isSnapshot && m_keeper.dropOldestRecent());
         return copy;
     };
@@ -312,16 +313,16 @@ bool CallRecorder::prepareWhole(CopiedLaunch& launch, const ThreadCalls& thread,
 }
 
 void CallRecorder::prepareIndices(CopiedLaunch& launch, const ThreadCalls& thread) {
-    Selection indices = thread.tensors;
+    Selection indices = thread.latest.tensors;
     std::erase_if(indices, [&](const Selected& span) { return !thread.launch.parameter(span.value).isIndex(); });
     if (indices.empty()) {
         return;
     }
     const std::uint64_t bytes = totalBytes(indices);
     const std::uint64_t time = bytes / kCopiedBytesPerNanosecond;
-    if (thread.ownCall != 0 ? m_rations.grantFirstIndices(bytes)
-                            : time < kNegligibleNanoseconds || m_timeForIndices.take(time, thread.launch.time)) {
-        launch.granted = thread.ownCall != 0 ? bytes : 0;
+    if (thread.latest.call != 0 ? m_rations.grantFirstIndices(bytes)
+                                : time < kNegligibleNanoseconds || m_timeForIndices.take(time, thread.launch.time)) {
+        launch.granted = thread.latest.call != 0 ? bytes : 0;
         launch.before = thread.copier->prepare(indices, Copier::Pool::ToStore);
     }
 }
@@ -332,7 +333,7 @@ bool CallRecorder::maySearch(const ThreadCalls& thread) {
         skips.store(left - 1, std::memory_order_relaxed);
         return false;
     }
-    const std::uint64_t bytes = bytesWrittenBy(thread.launch, thread.tensors, true);
+    const std::uint64_t bytes = bytesWrittenBy(thread.launch, thread.latest.tensors, true);
     const std::uint64_t time = thread.copier->nanosecondsToRead(bytes);
     return bytes > 0 && (time < kNegligibleNanoseconds || m_timeForSearches.take(time, thread.launch.time));
 }
@@ -354,40 +355,26 @@ void CallRecorder::afterLaunch(bool isAccepted, bool hasFaulted) {
     if (copied) {
         m_keeper.add(copied);
     }
+    if (!isAccepted || !copier || !m_isChecking) {
+        return;
+    }
+    thread.latest.alike = thread.entry.alike;
+    thread.latest.copier = copier;
+    const std::uint64_t ticket = m_keeper.remember(thread.latest);
     harmlessly([&] {
-        if (isAccepted && thread.isSearched) {
-            const std::uint64_t ticket =
-                m_keeper.expectReport(thread.launch, thread.tensors, *thread.entry.alike, thread.ownCall);
-            copier->search(thread.launch, thread.tensors, after ? 0 : m_rations.mostForNan(), ticket, thread.stream);
+        if (thread.isSearched) {
+            copier->search(thread.launch, thread.latest.tensors, after ? 0 : m_rations.mostForNan(), ticket,
+                           thread.latest.stream);
         }
-        if (isAccepted && after) {
-            copier->start(*after, thread.stream);
+        if (after) {
+            copier->start(*after, thread.latest.stream);
         }
     });
 }
 
 bool CallRecorder::noteComparison() {
-    m_timeForRecent.refill();
+    m_timeForRecent.raiseTo(kRecentNanosecondsOfComparison);
     return m_lastCorrelation != 0;
-}
-
-void CallRecorder::addFailedComparison(std::string_view fields) {
-    Description latest;
-    followTest(latest);
-    spool::FieldWriter added;
-    added.add("correlation", m_lastCorrelation.load()).add("test", latest.test ? *latest.test : "");
-    const spool::Fields comparison(fields);
-    for (const std::string side : {"actual", "expected"}) {
-        if (const spool::Fields tensor(comparison.find(side).value_or("")); tensor.find("address")) {
-            spool::FieldWriter origin;
-            m_storages.describeOrigin(tensor.number("address"), origin);
-            added.add(side + "_origin", origin.bytes());
-        }
-    }
-    m_recorder.control.spend(fields.size());
-    m_recorder.spool.append(spool::RecordType::Comparison, {added.bytes(), fields});
-    update();
-    m_keeper.keepRecent(latest.test);
 }
 
 bool CallRecorder::update() {

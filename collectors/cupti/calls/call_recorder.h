@@ -1,5 +1,6 @@
 #pragma once
 
+#include "collectors/cupti/calls/comparisons.h"
 #include "collectors/cupti/calls/foreign_work.h"
 #include "collectors/cupti/calls/keeper.h"
 
@@ -42,9 +43,10 @@ public:
 
     /// The program has compared two tensors. Returns whether a failure would be of interest.
     bool noteComparison();
-    /// Whether the budget has room for both.
-    bool hasRoomFor(std::uint64_t bytes) const { return bytes <= m_recorder.control.budgetLeft / 2; }
-    void addFailedComparison(std::string_view fields);
+    Comparisons& comparisons() { return m_comparisons; }
+    /// The pytest id of the test that is running, or null. Needs Python's lock.
+    std::shared_ptr<const std::string> currentTest();
+    std::uint32_t lastCorrelation() const { return m_lastCorrelation; }
 
     /// Stores what has arrived from the device. Returns whether more is on its way.
     bool update();
@@ -56,9 +58,11 @@ public:
 private:
     struct ThreadCalls;
 
+    static constexpr std::uint64_t kRecentNanosecondsOfComparison = 30'000'000;
+    static constexpr std::uint64_t kRecentNanosecondsOfTest = 150'000'000;
+
     static ThreadCalls& threadCalls();
     void identify(ThreadCalls& thread, bool isCaptured);
-    void followTest(Description& launch);
     std::uint32_t recordCall(ThreadCalls& thread, const LaunchCall& call, const LaunchState& state);
     void beforeTrial(ThreadCalls& thread, const LaunchCall& call);
     /// Returns the flags of the launch.
@@ -79,11 +83,12 @@ private:
     CallTable m_calls{m_recorder};
     Rations m_rations{m_recorder.control};
     Keeper m_keeper{m_recorder, m_calls, m_rations};
+    Comparisons m_comparisons{m_recorder, m_storages, m_keeper};
 
     TimeAllowance m_timeForSearches{200'000'000, 12};
     TimeAllowance m_timeForIndices{100'000'000, 4};
     /// Filled only by a new test or a comparison, so that a steady loop soon pays nothing.
-    TimeAllowance m_timeForRecent{30'000'000, 0};
+    TimeAllowance m_timeForRecent{kRecentNanosecondsOfComparison, 0};
 
     std::mutex m_mutex;
     std::map<CUcontext, std::shared_ptr<Copier>> m_copiers;

@@ -34,8 +34,10 @@ void withCalls(const Work& work) noexcept {
 }
 
 void reportAllocation(void* block, std::int64_t bytes, std::size_t used, std::size_t held, TorchDevice device) {
-    withCalls(
-        [&](CallRecorder& calls) { calls.storages().noteAllocation(reinterpret_cast<std::uintptr_t>(block), bytes); });
+    withCollector([&](Collector& collector) {
+        collector.calls()->storages().noteAllocation(reinterpret_cast<std::uintptr_t>(block), bytes,
+                                                     collector.isAnyCaptured());
+    });
     reportToTorch(block, bytes, used, held, device);
 }
 
@@ -101,12 +103,26 @@ int kdbgNoteComparison() {
 
 int kdbgHasRoomFor(std::size_t bytes) {
     bool hasRoom = false;
-    cupti::withCalls([&](const cupti::CallRecorder& calls) { hasRoom = calls.hasRoomFor(bytes); });
+    cupti::withCalls([&](cupti::CallRecorder& calls) { hasRoom = calls.comparisons().hasRoomFor(bytes); });
     return hasRoom ? 1 : 0;
 }
 
+/// It is stored by the next call of kdbgSettleComparisons, or not at all.
 void kdbgAddFailedComparison(const char* fields, std::size_t size) {
-    cupti::withCalls([&](cupti::CallRecorder& calls) { calls.addFailedComparison({fields, size}); });
+    cupti::withCalls([&](cupti::CallRecorder& calls) {
+        calls.comparisons().add({fields, size}, calls.currentTest(), calls.lastCorrelation());
+    });
+}
+
+void kdbgSettleComparisons(int areWanted) {
+    cupti::withCollector([&](cupti::Collector& collector) {
+        cupti::CallRecorder& calls = *collector.calls();
+        if (areWanted != 0) {
+            calls.update();
+            calls.comparisons().store(!collector.isAnyCaptured());
+        }
+        calls.comparisons().forget();
+    });
 }
 }
 #pragma GCC visibility pop

@@ -10,7 +10,7 @@ namespace {
 constexpr std::uint64_t kCopierThreads = 512;
 constexpr std::uint64_t kMostSearchBlocks = 1024;
 constexpr std::uint64_t kHeaderBytes = 64;
-constexpr std::size_t kRecentPoolBytes = 256 << 20;
+constexpr std::size_t kRecentPoolBytes = 768 << 20;
 /// Beyond the budget, for indices that turn out to be known already.
 constexpr std::size_t kSparePoolBytes = 64 << 20;
 constexpr std::uint64_t kSmallestSlot = 1 << 18;

@@ -195,6 +195,15 @@ void Description::read(const char* announcement) {
     }
 }
 
+bool Description::mayChange(const Value& value) const {
+    for (std::size_t at = 0; at < values.size(); ++at) {
+        if (parameter(at).isWritten && (&values[at] == &value || values[at].overlaps(value))) {
+            return true;
+        }
+    }
+    return signature->writesElsewhere;
+}
+
 std::uint64_t Description::elementsOf(const Value& value) const {
     std::uint64_t elements = 1;
     for (const std::int64_t length : shapeOf(value)) {
@@ -266,7 +275,7 @@ std::uint64_t Description::geometryKey(std::uint64_t shapes) const {
         key = mixKey(key, value.word % kCallAlignment + (value.bytes < value.storageBytes ? kCallAlignment : 0));
         for (std::size_t earlier = 0; earlier < at; ++earlier) {
             const Value& other = values[earlier];
-            if (value.word < other.word + other.bytes && other.word < value.word + value.bytes && other.hasShape) {
+            if (value.overlaps(other)) {
                 key = mixKey(mixKey(key, earlier), value.word - other.word);
             }
         }

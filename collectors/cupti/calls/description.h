@@ -69,6 +69,10 @@ struct Value {
     std::uint64_t allocation = 0;
     const std::string* madeBy = nullptr;
     const std::string* lastGivenTo = nullptr;
+
+    bool overlaps(const Value& other) const {
+        return std::max(word, other.word) < std::min(word + bytes, other.word + other.bytes);
+    }
 };
 
 /// A launch that may have written to the fresh storage of one of the values.
@@ -96,6 +100,8 @@ struct Description {
     std::span<const std::int64_t> stridesOf(const Value& value) const {
         return std::span(sizes).subspan(value.firstSize + value.rank, value.rank);
     }
+    /// Whether the launch may write to the value's memory, through its own parameter or another.
+    bool mayChange(const Value& value) const;
     std::uint64_t elementsOf(const Value& value) const;
     /// In the form in which snapshots are stored.
     Argument argument(std::size_t at) const;
@@ -118,6 +124,8 @@ struct Description {
     std::shared_ptr<const std::string> test;
     std::vector<NamedSpan> neighbours;
     std::uint64_t time = 0;
+    /// Its place among all the work that Storages has followed.
+    std::uint64_t step = 0;
     std::uint32_t correlation = 0;
     std::uint32_t function = 0;
 };

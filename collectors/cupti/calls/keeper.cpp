@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::size_t kMostRecentLaunches = 128;
 /// Far more launches than the driver's queue holds.
-constexpr std::size_t kRememberedSearches = 1 << 13;
+constexpr std::size_t kRememberedLaunches = 1 << 13;
 constexpr int kMostNanLaunchesOfVariant = 2;
 /// After so many searches that found only old NaNs, ever more are skipped, up to 2^kLongestSkip.
 constexpr std::uint32_t kFreeVainSearches = 8;
@@ -35,6 +35,14 @@ bool hasBeforeArrived(const CopiedLaunch& launch) {
                                [](const TrialCopies& it) { return it.first->isWhole() && it.last->isWhole(); });
 }
 
+/// What a copy from after the launch shows of the time before it.
+Contents unchangedPartOf(const Description& launch, Contents after) {
+    for (std::size_t at = 0; at < after.size(); ++at) {
+        after[at] = launch.mayChange(launch.values[at]) ? std::nullopt : after[at];
+    }
+    return after;
+}
+
 void backOff(AlikeLaunches& alike) {
     if (++alike.vainSearches > kFreeVainSearches) {
         alike.searchesToSkip = 1U << std::min(alike.vainSearches - kFreeVainSearches, kLongestSkip);
@@ -48,17 +56,16 @@ void Keeper::add(std::shared_ptr<CopiedLaunch> launch) {
     m_pending.push_back(std::move(launch));
 }
 
-std::uint64_t Keeper::expectReport(const Description& launch, const Selection& selection, AlikeLaunches& alike,
-                                   std::uint32_t call) {
+std::uint64_t Keeper::remember(const RememberedLaunch& launch) {
     const std::scoped_lock lock(m_mutex);
-    m_searched.resize(kRememberedSearches);
-    Searched& searched = m_searched[++m_tickets % kRememberedSearches];
-    searched.ticket = m_tickets;
-    searched.description = launch;
-    searched.selection = selection;
-    searched.alike = &alike;
-    searched.call = call;
-    return m_tickets;
+    m_remembered.resize(kRememberedLaunches);
+    RememberedLaunch& place = m_remembered[++m_tickets % kRememberedLaunches] = launch;
+    return place.ticket = m_tickets;
+}
+
+void Keeper::dropAllRecent() {
+    const std::scoped_lock lock(m_mutex);
+    m_recent.clear();
 }
 
 bool Keeper::dropOldestRecent() {
@@ -166,7 +173,12 @@ void Keeper::compareWithTrials(const CopiedLaunch& launch) {
 void Keeper::takeAfter(const std::shared_ptr<CopiedLaunch>& launch) {
     m_rations.release(std::exchange(launch->granted, 0));
     launch->trials.clear();
-    if (launch->after && launch->isBeforeStored) {
+    if (launch->aim == CopiedLaunch::Aim::Rescue) {
+        const Description& description = launch->description;
+        const Contents after = contentsOf(launch->after, description);
+        const bool isStored = store(description, launch->call, unchangedPartOf(description, after), after, true);
+        m_calls.use(description.correlation, 0, isStored ? spool::BeforeLost : spool::DataOverBudget);
+    } else if (launch->after && launch->isBeforeStored) {
         storeWhole(*launch);
     } else if (launch->after) {
         const std::scoped_lock lock(m_mutex);
@@ -212,8 +224,12 @@ bool Keeper::store(const Description& launch, std::uint32_t& call, const Content
         return false;
     }
     if (call == 0) {
-        call = m_calls.add(launch);
+        std::uint32_t& late = m_lateCalls[launch.correlation];
+        call = late = late != 0 ? late : m_calls.add(launch);
         m_calls.use(launch.correlation, call);
+    }
+    if (!after.empty()) {
+        m_finished.insert(launch.correlation);
     }
     return true;
 }
@@ -232,10 +248,10 @@ std::shared_ptr<CopiedLaunch> Keeper::copiesOf(std::uint32_t correlation) {
 
 bool Keeper::takeReport(std::uint64_t ticket, const char* data) {
     std::unique_lock lock(m_mutex);
-    if (m_searched.empty() || m_searched[ticket % kRememberedSearches].ticket != ticket) {
+    if (m_remembered.empty() || m_remembered[ticket % kRememberedLaunches].ticket != ticket) {
         return true;
     }
-    Searched launch = m_searched[ticket % kRememberedSearches];
+    RememberedLaunch launch = m_remembered[ticket % kRememberedLaunches];
     lock.unlock();
 
     const Description& description = launch.description;
@@ -247,12 +263,8 @@ bool Keeper::takeReport(std::uint64_t ticket, const char* data) {
         judgeNans(launch, contentsOf(copied->before, description), contentsOf(copied->after, description),
                   copied.get());
     } else if (data) {
-        const Contents after = Copier::contentsOfReport(data, launch.selection, description.values.size());
-        Contents before = after;
-        for (std::size_t at = 0; at < before.size(); ++at) {
-            before[at] = description.parameter(at).isWritten ? std::nullopt : before[at];
-        }
-        judgeNans(launch, before, after, nullptr);
+        const Contents after = Copier::contentsOfReport(data, launch.tensors, description.values.size());
+        judgeNans(launch, unchangedPartOf(description, after), after, nullptr);
     } else {
         backOff(*launch.alike);
         m_calls.use(description.correlation, 0, spool::DataOverBudget);
@@ -267,7 +279,7 @@ bool Keeper::takeReport(std::uint64_t ticket, const char* data) {
     return true;
 }
 
-void Keeper::judgeNans(Searched& launch, const Contents& before, const Contents& after, CopiedLaunch* whole) {
+void Keeper::judgeNans(RememberedLaunch& launch, const Contents& before, const Contents& after, CopiedLaunch* whole) {
     const Description& description = launch.description;
     if (!wroteNewNan(description, before, after)) {
         backOff(*launch.alike);
@@ -290,7 +302,8 @@ void Keeper::keepUnfinished() {
     const std::vector<std::shared_ptr<CopiedLaunch>> pending = m_pending;
     lock.unlock();
     for (const std::shared_ptr<CopiedLaunch>& launch : pending) {
-        if (launch->aim != CopiedLaunch::Aim::Indices && launch->isBeforeTaken && !launch->isBeforeStored) {
+        if (launch->before && launch->aim != CopiedLaunch::Aim::Indices && launch->isBeforeTaken &&
+            !launch->isBeforeStored) {
             const Description& description = launch->description;
             launch->isBeforeStored =
                 store(description, launch->call, contentsOf(launch->before, description), {}, true);
@@ -298,16 +311,29 @@ void Keeper::keepUnfinished() {
     }
 }
 
-void Keeper::keepRecent(const std::shared_ptr<const std::string>& test) {
+std::vector<RememberedLaunch> Keeper::keepRecent(const std::shared_ptr<const std::string>& test) {
     const std::scoped_lock turn(m_turn);
+    std::vector<RememberedLaunch> latest;
     std::unique_lock lock(m_mutex);
-    const std::deque<std::shared_ptr<CopiedLaunch>> recent = std::exchange(m_recent, {});
+    for (std::uint64_t ticket = m_tickets; ticket > 0 && latest.size() < kMostRecentLaunches; --ticket) {
+        latest.push_back(m_remembered[ticket % kRememberedLaunches]);
+    }
     lock.unlock();
-    for (const std::shared_ptr<CopiedLaunch>& launch : std::views::reverse(recent)) {
-        if (launch->description.test != test || (launch->after && !storeWhole(*launch))) {
-            return;
+
+    std::vector<RememberedLaunch> others;
+    for (RememberedLaunch& launch : latest) {
+        const std::uint32_t correlation = launch.description.correlation;
+        if (launch.description.test != test || m_finished.contains(correlation)) {
+            continue;
+        }
+        const std::shared_ptr<CopiedLaunch> copied = copiesOf(correlation);
+        if (!copied || !copied->after) {
+            others.push_back(std::move(launch));
+        } else if (copied->aim != CopiedLaunch::Aim::Rescue && copied->isBeforeTaken && copied->after->isWhole()) {
+            storeWhole(*copied);
         }
     }
+    return others;
 }
 
 } // namespace kdbg::cupti

@@ -5,6 +5,7 @@
 #include "collectors/cupti/calls/rations.h"
 
 #include <deque>
+#include <set>
 
 namespace kdbg::cupti {
 
@@ -23,6 +24,8 @@ struct CopiedLaunch {
         Snapshot,
         /// All is copied, and stored only if something then goes wrong.
         Recent,
+        /// Something has gone wrong, and what the launch has left is copied long after it.
+        Rescue,
     };
 
     Description description;
@@ -39,6 +42,18 @@ struct CopiedLaunch {
     bool isBeforeStored = false;
 };
 
+/// One of the latest launches, whether or not anything of it is being copied.
+struct RememberedLaunch {
+    std::uint64_t ticket = 0;
+    Description description;
+    Selection tensors;
+    AlikeLaunches* alike = nullptr;
+    /// The call of which it was the first launch from the start, if any.
+    std::uint32_t call = 0;
+    std::weak_ptr<Copier> copier;
+    CUstream stream = nullptr;
+};
+
 /// Decides which of the copies are worth keeping once they have arrived, and stores those. Launching threads only hand
 /// launches over; the rest happens in update(), on any thread.
 class Keeper {
@@ -47,35 +62,28 @@ public:
         : m_recorder(recorder), m_calls(calls), m_rations(rations) {}
 
     void add(std::shared_ptr<CopiedLaunch> launch);
-    /// Remembers a launch for as long as a report of its NaNs may come. Returns the ticket for that.
-    std::uint64_t expectReport(const Description& launch, const Selection& selection, AlikeLaunches& alike,
-                               std::uint32_t call);
+    /// For as long as a report of its NaNs may come. Returns its ticket, which counts from 1.
+    std::uint64_t remember(const RememberedLaunch& launch);
     /// Makes room among the recent launches. False if there are none.
     bool dropOldestRecent();
+    void dropAllRecent();
 
     /// Takes what has arrived. Returns whether more is on its way.
     bool update(std::span<const std::shared_ptr<Copier>> copiers);
     /// After a fault: stores what went into the launches that never finished.
     void keepUnfinished();
-    /// After a failed comparison: stores the latest launches of that test.
-    void keepRecent(const std::shared_ptr<const std::string>& test);
+    /// After a failed comparison: stores the latest launches of that test. Returns those of them that were not copied,
+    /// the latest first.
+    std::vector<RememberedLaunch> keepRecent(const std::shared_ptr<const std::string>& test);
 
 private:
-    struct Searched {
-        std::uint64_t ticket = 0;
-        Description description;
-        Selection selection;
-        AlikeLaunches* alike = nullptr;
-        std::uint32_t call = 0;
-    };
-
     void takeBefore(CopiedLaunch& launch);
     void takeAfter(const std::shared_ptr<CopiedLaunch>& launch);
     void takeIndices(CopiedLaunch& launch, const Contents& before);
     void compareWithTrials(const CopiedLaunch& launch);
     /// False if the launch's other copies have yet to arrive.
     bool takeReport(std::uint64_t ticket, const char* data);
-    void judgeNans(Searched& launch, const Contents& before, const Contents& after, CopiedLaunch* whole);
+    void judgeNans(RememberedLaunch& launch, const Contents& before, const Contents& after, CopiedLaunch* whole);
     std::shared_ptr<CopiedLaunch> copiesOf(std::uint32_t correlation);
     bool storeWhole(CopiedLaunch& launch);
     /// Gives the launch a call of its own, unless `call` is one already. False if the budget has no room.
@@ -90,12 +98,16 @@ private:
     std::mutex m_mutex;
     std::vector<std::shared_ptr<CopiedLaunch>> m_pending;
     std::deque<std::shared_ptr<CopiedLaunch>> m_recent;
-    std::vector<Searched> m_searched;
+    std::vector<RememberedLaunch> m_remembered;
     std::uint64_t m_tickets = 0;
 
     /// Held while storing.
     std::mutex m_turn;
     std::map<const Signature*, int> m_nanLaunches;
+    /// By correlation, the calls that launches have got with their data.
+    std::unordered_map<std::uint32_t, std::uint32_t> m_lateCalls;
+    /// The correlations of the launches whose After is stored.
+    std::set<std::uint32_t> m_finished;
 };
 
 } // namespace kdbg::cupti

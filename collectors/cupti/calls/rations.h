@@ -2,6 +2,7 @@
 
 #include "collectors/spool/control.h"
 
+#include <algorithm>
 #include <map>
 #include <mutex>
 #include <string>
@@ -37,13 +38,14 @@ private:
 /// Time that kdbg may add to the target's, which builds up as a share of the time that passes. Any thread may use it.
 class TimeAllowance {
 public:
-    TimeAllowance(std::uint64_t mostNanoseconds, std::uint64_t percent)
-        : m_most(mostNanoseconds), m_percent(percent), m_left(mostNanoseconds) {}
+    /// It does not build up beyond the time that it starts with.
+    TimeAllowance(std::uint64_t nanoseconds, std::uint64_t percent)
+        : m_most(nanoseconds), m_percent(percent), m_left(nanoseconds) {}
 
     /// Takes all of the cost, or none.
     bool take(std::uint64_t nanoseconds, std::uint64_t now);
     bool has(std::uint64_t nanoseconds) const { return m_left.load(std::memory_order_relaxed) >= nanoseconds; }
-    void refill() { m_left = m_most; }
+    void raiseTo(std::uint64_t nanoseconds) { m_left = std::max(m_left.load(), nanoseconds); }
 
 private:
     std::uint64_t m_most;

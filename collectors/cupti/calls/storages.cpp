@@ -63,32 +63,58 @@ bool Storages::isFresh(const Block& block) const {
            (!block.writes.empty() || block.number > m_forgottenIfUnwritten);
 }
 
-void Storages::giveTo(Block& block, const std::string& user) {
+void Storages::giveTo(Block& block, const std::string& user, bool mayWrite) {
+    block.changed = mayWrite ? ++m_steps : block.changed;
     block.madeBy = block.isUnused() ? &user : block.madeBy;
     block.lastGivenTo = &user;
     block.isSpoilt = true;
 }
 
-void Storages::noteAllocation(std::uint64_t address, std::int64_t bytes) {
+// torch.compile frees the outputs of a graph and allocates them again where they were, and they keep their values.
+bool Storages::isGraphMemory(std::uint64_t address, std::uint64_t bytes, bool isAnyCaptured) {
+    std::uint64_t end = address + bytes;
+    for (auto next = m_graphMemory.lower_bound(end);
+         next != m_graphMemory.begin() && std::prev(next)->second > address;) {
+        if (!isAnyCaptured) {
+            return true;
+        }
+        address = std::min(address, std::prev(next)->first);
+        end = std::max(end, std::prev(next)->second);
+        m_graphMemory.erase(std::prev(next));
+    }
+    if (isAnyCaptured) {
+        m_graphMemory[address] = end;
+    }
+    return isAnyCaptured;
+}
+
+void Storages::noteAllocation(std::uint64_t address, std::int64_t bytes, bool isAnyCaptured) {
     const std::scoped_lock lock(m_mutex);
     if (bytes <= 0) {
         m_blocks.erase(address);
         return;
     }
     const auto size = static_cast<std::uint64_t>(bytes);
-    m_blocks.insert_or_assign(address, Block{.bytes = size, .number = ++m_allocations});
+    m_blocks.insert_or_assign(
+        address,
+        Block{.bytes = size, .number = ++m_allocations, .isSpoilt = isGraphMemory(address, size, isAnyCaptured)});
     m_lowest = std::min(m_lowest, address);
     m_highest = std::max(m_highest, address + size);
 }
 
 void Storages::forgetAll() {
     const std::scoped_lock lock(m_mutex);
+    forgetAllLocked();
+}
+
+void Storages::forgetAllLocked() {
     m_forgotten = std::max(m_forgotten, m_allocations);
+    m_allChanged = std::max(m_allChanged, ++m_steps);
 }
 
 void Storages::forgetForever() {
     const std::scoped_lock lock(m_mutex);
-    m_forgotten = UINT64_MAX;
+    m_forgotten = m_allChanged = UINT64_MAX;
 }
 
 void Storages::noteReader(const Block& block, spool::FieldWriter fields) {
@@ -120,12 +146,12 @@ void Storages::noteKernel(const ForeignKernel& kernel, std::span<const std::uint
             readsAllCells(kernel, words, block->writes.back().elements)) {
             noteReader(*block, spool::FieldWriter().add("reading_kernel", kernel.symbol));
         }
-        giveTo(*block, kernel.symbol);
+        giveTo(*block, kernel.symbol, !hasNewOutput || block->isUnused());
     }
     if (kernel.reach == Reach::NewOutputs) {
         m_forgottenIfUnwritten = m_allocations;
     } else if (kernel.reach == Reach::Anywhere) {
-        m_forgotten = std::max(m_forgotten, m_allocations);
+        forgetAllLocked();
     }
 }
 
@@ -139,15 +165,16 @@ void Storages::noteTransfer(std::uint64_t target, std::uint64_t source, std::uin
         }
     }
     if (written) {
-        giveTo(*written, source != 0 ? kCopyName : kMemsetName);
+        giveTo(*written, source != 0 ? kCopyName : kMemsetName, true);
     }
 }
 
-void Storages::noteLaunch(const Description& launch, std::uint64_t key) {
-    if (launch.signature->writesElsewhere) {
-        forgetAll();
-    }
+void Storages::noteLaunch(Description& launch, std::uint64_t key) {
     const std::scoped_lock lock(m_mutex);
+    if (launch.signature->writesElsewhere) {
+        forgetAllLocked();
+    }
+    launch.step = ++m_steps;
     for (std::size_t at = 0; at < launch.values.size(); ++at) {
         const Value& value = launch.values[at];
         const KernelParameter& parameter = launch.parameter(at);
@@ -155,6 +182,7 @@ void Storages::noteLaunch(const Description& launch, std::uint64_t key) {
         if (!block) {
             continue;
         }
+        block->changed = launch.step;
         block->writer = launch.signature;
         block->writtenAs = &parameter;
         block->lastGivenTo = nullptr;
@@ -191,6 +219,12 @@ std::uint64_t Storages::describe(Description& launch) {
         }
     }
     return key;
+}
+
+bool Storages::isUnchangedSince(const Description& launch, const Value& value) {
+    const std::scoped_lock lock(m_mutex);
+    const Block* block = blockAt(value.storage);
+    return block && block->number == value.allocation && std::max(block->changed, m_allChanged) <= launch.step;
 }
 
 void Storages::describeOrigin(std::uint64_t address, spool::FieldWriter& fields) {

@@ -34,13 +34,13 @@ public:
     explicit Storages(Recorder& recorder) : m_recorder(recorder) {}
 
     /// `bytes` is negative where the block is freed.
-    void noteAllocation(std::uint64_t address, std::int64_t bytes);
+    void noteAllocation(std::uint64_t address, std::int64_t bytes, bool isAnyCaptured);
     /// `words` are the launch's parameters.
     void noteKernel(const ForeignKernel& kernel, std::span<const std::uint64_t> words);
     /// `source` is 0 for a memset, and `target` for a copy to the host.
     void noteTransfer(std::uint64_t target, std::uint64_t source, std::uint64_t bytes);
-    /// `key` is the launch's geometryKey().
-    void noteLaunch(const Description& launch, std::uint64_t key);
+    /// `key` is the launch's geometryKey(). Sets its `step`.
+    void noteLaunch(Description& launch, std::uint64_t key);
     /// For work that may have written anywhere.
     void forgetAll();
     /// Another process can now write to this one's memory at any time.
@@ -48,6 +48,8 @@ public:
 
     /// Fills in the freshness and history of the launch's values. Returns a key that is equal for equal histories.
     std::uint64_t describe(Description& launch);
+    /// Whether the value's storage still holds what the launch left there, as far as anything shows.
+    bool isUnchangedSince(const Description& launch, const Value& value);
     /// Adds `made_by` and `last_given_to` for the memory at an address.
     void describeOrigin(std::uint64_t address, spool::FieldWriter& fields);
     /// The tensors nearest to the launch's own. `named` are those that the program has variables for.
@@ -66,6 +68,8 @@ private:
     struct Block {
         std::uint64_t bytes = 0;
         std::uint64_t number = 0;
+        /// The step of the last work that may have written to it.
+        std::uint64_t changed = 0;
         bool isSpoilt = false;
         std::vector<Write> writes;
         const std::string* madeBy = nullptr;
@@ -79,7 +83,9 @@ private:
     Block* blockAt(std::uint64_t address);
     bool isFresh(const Block& block) const;
     void noteReader(const Block& block, spool::FieldWriter fields);
-    static void giveTo(Block& block, const std::string& user);
+    void giveTo(Block& block, const std::string& user, bool mayWrite);
+    void forgetAllLocked();
+    bool isGraphMemory(std::uint64_t address, std::uint64_t bytes, bool isAnyCaptured);
     void addBlocksAround(std::uint64_t address, std::vector<NamedSpan>& spans) const;
 
     Recorder& m_recorder;
@@ -92,6 +98,11 @@ private:
     std::uint64_t m_forgotten = 0;
     /// The same for blocks that no Triton launch has written.
     std::uint64_t m_forgottenIfUnwritten = 0;
+    /// Counts the work that may write.
+    std::uint64_t m_steps = 0;
+    std::uint64_t m_allChanged = 0;
+    /// The ends of ranges that graphs may write to, by their starts. None overlap.
+    std::map<std::uint64_t, std::uint64_t> m_graphMemory;
     /// The histories whose next reader has been recorded.
     std::set<std::uint64_t> m_readHistories;
     std::vector<std::pair<Block*, std::uint64_t>> m_given;

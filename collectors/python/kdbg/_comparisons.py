@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import collections
 import functools
-import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
@@ -16,7 +15,8 @@ from ._spool import Field
 _MOST_FAILURES_OF_A_LINE = 2
 
 _failures: collections.Counter[bytes] = collections.Counter()
-_has_failed_in_test = False
+#: While pytest runs a test in this process, what to store is decided at its end, since it may expect a failure.
+_is_in_test = False
 
 
 def _is_of_interest() -> bool:
@@ -36,14 +36,12 @@ def _side(tensor: Any, has_room: bool) -> bytes:
 
 def _record(comparison: str, actual: Any, expected: Any, rtol: float, atol: float, equal_nan: bool) -> None:
     """The two have the same shape."""
-    global _has_failed_in_test
     from . import _collector, _places
 
     line = _places.calling_line()
     _failures[line] += 1
     if _failures[line] > _MOST_FAILURES_OF_A_LINE:
         return
-    _has_failed_in_test = "PYTEST_CURRENT_TEST" in os.environ
     recorder = _collector.call_recorder()
     has_room = bool(recorder.kdbgHasRoomFor(actual.nbytes + expected.nbytes))
     fields: list[Field] = [("comparison", comparison), ("source", line), ("equal_nan", int(equal_nan))]
@@ -51,6 +49,8 @@ def _record(comparison: str, actual: Any, expected: Any, rtol: float, atol: floa
     fields += [("actual", _side(actual, has_room)), ("expected", _side(expected, has_room))]
     record = _spool.encode(fields)
     recorder.kdbgAddFailedComparison(record, len(record))
+    if not _is_in_test:
+        recorder.kdbgSettleComparisons(1)
 
 
 def _is_plain(tensor: Any) -> bool:
@@ -139,6 +139,9 @@ class _Allclose:
     def __hash__(self) -> int:
         return hash(self._allclose)
 
+    def __reduce__(self) -> str:
+        return "allclose"
+
     def __call__(self, *args: Any, **kwargs: Any) -> bool:
         is_close = self._allclose(*args, **kwargs)
         if _is_of_interest() and is_close is False:
@@ -160,18 +163,29 @@ def follow_allclose(builtins: Any) -> None:
     torch.allclose = allclose
 
 
+def _settle(test: str, report: Any) -> None:
+    from . import _collector
+
+    _failures.clear()
+    if is_expected := hasattr(report, "wasxfail"):
+        _spool.write(_spool.FAILURE_EXPECTED, [("test", test)])
+    _collector.call_recorder().kdbgSettleComparisons(int(report.failed or is_expected))
+
+
 def follow_pytest(runner: Any) -> None:
-    """A test may expect its comparison to fail."""
     call_and_report = runner.call_and_report
 
     @functools.wraps(call_and_report)
     def reporting(item: Any, *args: Any, **kwargs: Any) -> Any:
-        global _has_failed_in_test
-        report = call_and_report(item, *args, **kwargs)
-        if _has_failed_in_test and not report.failed:
-            _spool.write(_spool.TEST_PASSED, [("test", item.nodeid)])
-        _has_failed_in_test = False
-        _failures.clear()
+        global _is_in_test
+        was_in_test, _is_in_test = _is_in_test, True
+        try:
+            report = call_and_report(item, *args, **kwargs)
+        finally:
+            _is_in_test = was_in_test
+        if _failures:
+            with _spool.harmless("record a failed comparison"):
+                _settle(item.nodeid, report)
         return report
 
     runner.call_and_report = reporting

@@ -8,6 +8,7 @@ import types
 
 import gpu
 import numpy
+import pytest
 import triton
 import triton.language as tl
 from kdbg import _announcer
@@ -151,6 +152,12 @@ def freshness():
         happen(out)
         run(x, out, count)
 
+    def capture(stream):
+        Block(at=1 << 19).free()
+
+    gpu.Graph(capture)
+    run(x, Block(at=1 << 19), 27)
+
     readers = {
         40: lambda out: copy(ctypes.c_uint64(host.ctypes.data), address(out)),
         41: lambda out: elementwise(cells, Block(), out),
@@ -209,11 +216,25 @@ def compared(handling):
         sys.exit(0 if handling == "caught" else 1)
 
 
-def test_passes():
-    import pytest
+def compared_late():
+    """By the end, launches are no longer copied. `changed` is overwritten before the comparison."""
+    x, out, changed = Block(), Block(), Block()
+    for step in range(1200):
+        run(x, out, work=lambda step=step: out.array.fill(step))
+    run(changed, Block(), 25)
+    gpu.cuda.cuMemsetD8Async(address(changed), 1, ctypes.c_size_t(2), None)
+    with pytest.raises(AssertionError):
+        numpy.testing.assert_allclose(out.array, 0)
 
+
+def test_passes():
     with pytest.raises(AssertionError):
         numpy.testing.assert_allclose(chain(), 0)
+
+
+@pytest.mark.xfail
+def test_is_known_to_fail():
+    numpy.testing.assert_allclose(chain(), 2)
 
 
 def test_fails():

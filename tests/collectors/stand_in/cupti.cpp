@@ -115,6 +115,7 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain /*domain*/, uint32_t id, c
     case CUPTI_DRIVER_TRACE_CBID_cuModuleLoadData: *name = "cuModuleLoadData"; break;
     case CUPTI_DRIVER_TRACE_CBID_cuMemAlloc_v2: *name = "cuMemAlloc_v2"; break;
     case CUPTI_DRIVER_TRACE_CBID_cuMemcpyAsync: *name = "cuMemcpyAsync"; break;
+    case CUPTI_DRIVER_TRACE_CBID_cuMemsetD8Async: *name = "cuMemsetD8Async"; break;
     case kdbg::stand_in::kRecaptureCallback: *name = "cuStreamBeginRecaptureToGraph"; break;
     default: return CUPTI_ERROR_INVALID_PARAMETER;
     }

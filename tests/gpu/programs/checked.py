@@ -1,6 +1,7 @@
 """Programs whose recording under `kdbg check` is tested. The first argument names the one to run."""
 
 import sys
+import threading
 
 import numpy
 import torch
@@ -149,13 +150,47 @@ def compiled(mode):
         torch.testing.assert_close(fast(x, rows), model(x, rows))
 
 
-def failing(comparison):
+def graph_trees():
+    """The graph break makes torch.compile restore its allocator, with outputs of the first graph still alive."""
+
+    @torch.compile(mode="reduce-overhead")
+    def model(x, is_odd):
+        y = x.sin() * 2
+        torch._dynamo.graph_break()
+        return y.cos() + 1 if is_odd else y.exp() - 1
+
+    x = torch.randn(N, device="cuda")
+    for step in range(12):
+        torch.compiler.cudagraph_mark_step_begin()
+        model(x, step > 5)
+
+
+def streams():
+    def work(factor):
+        with torch.cuda.stream(torch.cuda.Stream()):
+            x = torch.ones(N + factor * 16, device="cuda")
+            for _ in range(300):
+                x, earlier = torch.empty_like(x), x
+                scale[(5,)](earlier, x, -1.0, len(x), 1024)
+            results.append(x.sum().item())
+
+    results = []
+    scale[(1,)](torch.ones(16, device="cuda"), torch.ones(16, device="cuda"), 1.0, 16, 1024)
+    threads = [threading.Thread(target=work, args=(factor,)) for factor in range(4)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert sorted(results) == [N + factor * 16 for factor in range(4)]
+
+
+def failing(comparison, steps="10"):
     x = torch.arange(N, device="cuda", dtype=torch.float32)
-    for step in range(10):
+    for step in range(int(steps)):
         middle, out = empty(), empty()
         scale[(4,)](x + step, middle, 2.0, N, 1024)
         scale[(4,)](middle.clamp(max=5000), out, 3.0, N, 1024)
-    expected = (x + 9) * 6
+    expected = (x + int(steps) - 1) * 6
     if comparison == "assert_close":
         torch.testing.assert_close(out, expected)
     elif comparison == "assert_allclose":
