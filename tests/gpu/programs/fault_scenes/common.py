@@ -32,4 +32,6 @@ def exact(tensor):
 
 
 def agrees(got, expected, tolerance=1e-4, floor=None):
-    return torch.allclose(exact(got), expected.double(), rtol=tolerance, atol=tolerance if floor is None else floor)
+    """Avoids torch.allclose, whose failure kdbg would record: the faults must be found with no reference."""
+    floor = tolerance if floor is None else floor
+    return torch.isclose(exact(got), expected.double(), rtol=tolerance, atol=floor).all().item()

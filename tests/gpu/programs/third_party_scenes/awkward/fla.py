@@ -70,7 +70,7 @@ def scene_modules():
     attempt(causal_conv1d, leaf(1, TOKENS, 50), leaf(50, 4), leaf(50), activation="silu", **start, **ragged())
     attempt(causal_conv1d_update, data(3, 50), data(3, 50, 3), weight=data(50, 3))
     attempt(token_shift, leaf(1, TOKENS, 50), **ragged())
-    attempt(modules.RotaryEmbedding(WIDTH, interleaved=True).cuda(), *vectors(2), max_seqlen=64, **ragged())
+    attempt(modules.RotaryEmbedding(WIDTH, interleaved=True).cuda(), *vectors(2), max_seqlen=TOKENS, **ragged())
     attempt(modules.GroupNorm(3, 75, bias=True).cuda(), leaf(7, 75))
     labels = torch.tensor([[5, -100, 130, 0, -100, 7, 99]]).cuda()
     attempt(modules.FusedLinearCrossEntropyLoss(), leaf(1, 7, 40), labels, leaf(131, 40), leaf(131))

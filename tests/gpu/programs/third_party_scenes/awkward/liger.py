@@ -27,7 +27,7 @@ def scene_losses():
 
 def scene_layers():
     attempt(liger.liger_rms_norm, leaf(1, 3), leaf(3), 1e-6)
-    attempt(liger.liger_rms_norm, leaf(33001, 24, dtype=BF16), leaf(24, dtype=BF16), 1e-6)
+    attempt(liger.liger_rms_norm, leaf(33001, 3, dtype=BF16), leaf(3, dtype=BF16), 1e-6)
     attempt(liger.liger_layer_norm, leaf(133, 40, dtype=F16)[:, :33], leaf(33, dtype=F16), leaf(33, dtype=F16), 1e-5)
     attempt(liger.liger_group_norm, leaf(1, 9, 1), leaf(9), leaf(9), 9, 3, 1e-5)
     attempt(liger.liger_swiglu, *leaf(3, 5, 66, dtype=BF16).chunk(2, -1))
