@@ -14,6 +14,7 @@ constexpr int kExitError = 2;
 using Action = std::function<int()>;
 
 // Each adds its description and options to `command`.
+Action defineCheck(CLI::App& command);
 Action defineCapture(CLI::App& command);
 Action defineImport(CLI::App& command);
 Action defineProfile(CLI::App& command);

@@ -3,7 +3,7 @@
 #include "app/cli/inputs.h"
 #include "app/cli/output.h"
 #include "app/cli/progress.h"
-#include "core/analysis/findings.h"
+#include "core/check/check.h"
 
 namespace kdbg::cli {
 namespace {
@@ -31,8 +31,8 @@ Json coverageJson(const analysis::FindingsReport& report) {
 
 int runFindings(const FindingsOptions& options) {
     const session::Session session = options.inputs.openQuietly();
-    const analysis::FindingsReport report =
-        analysis::gatherFindings(session, options.inputs.selector, terminalProgress());
+    analysis::FindingsReport report = analysis::gatherFindings(session, options.inputs.selector, terminalProgress());
+    report = check::withFaultsOfLaunches(session, std::move(report), {options.inputs.selector}, terminalProgress());
     if (options.inputs.json) {
         printJson({{"findings", findingsJson(session, report.findings)}, {"coverage", coverageJson(report)}});
     } else {

@@ -16,9 +16,9 @@ void printSourceLine(const session::Session& session, const SourcePlace& place) 
     }
 }
 
-std::string headlineOf(const analysis::FindingPlaces& places, const Finding& finding) {
+std::string headlineOf(const analysis::FindingPlaces& places, const Finding& finding, std::string_view message) {
     const std::string lead = places.lead(finding);
-    return fmt::format("{}{}: {}{}", lead.empty() ? "" : lead + ": ", nameOf(finding.severity), finding.message,
+    return fmt::format("{}{}: {}{}", lead.empty() ? "" : lead + ": ", nameOf(finding.severity), message,
                        finding.count > 1 ? fmt::format(" [{} like this]", formatCount(finding.count)) : "");
 }
 
@@ -60,9 +60,16 @@ Json findingsJson(const session::Session& session, std::span<const Finding> find
 void printFindings(const session::Session& session, std::span<const Finding> findings) {
     const analysis::FindingPlaces places(session);
     for (const Finding& finding : findings) {
-        fmt::print("{}\n", printable(headlineOf(places, finding)));
+        // The first sentence says what is wrong, and the rest follows the line that it is about.
+        const std::string_view message = finding.message;
+        const std::size_t end = finding.source ? message.find(". ") : std::string_view::npos;
+        fmt::print("{}\n", printable(headlineOf(places, finding,
+                                                end == std::string_view::npos ? message : message.substr(0, end + 1))));
         if (finding.source) {
             printSourceLine(session, *finding.source);
+        }
+        if (end != std::string_view::npos) {
+            fmt::print("    {}\n", printable(message.substr(end + 2)));
         }
         if (const std::string details = places.details(finding); !details.empty()) {
             fmt::print("    In {}\n", printable(details));
@@ -87,7 +94,8 @@ void printRecordedFindings(const session::Session& session) {
     const analysis::FindingPlaces places(session);
     for (const Finding& finding : analysis::arrangeFindings(session, session.findings)) {
         const std::string details = places.details(finding);
-        printMessage(headlineOf(places, finding) + (finding.remedy.empty() ? "" : " " + finding.remedy) +
+        printMessage(headlineOf(places, finding, finding.message) +
+                     (finding.remedy.empty() ? "" : " " + finding.remedy) +
                      (details.empty() ? "" : fmt::format(" (In {}.)", details)));
     }
 }

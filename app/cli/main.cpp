@@ -27,6 +27,7 @@ struct Command {
 };
 
 constexpr auto kCommands = std::to_array<Command>({
+    {"check", defineCheck},
     {"capture", defineCapture},
     {"import", defineImport},
     {"profile", defineProfile},

@@ -141,15 +141,19 @@ std::vector<Finding> arrangeFindings(const session::Session& session, std::vecto
     return groups;
 }
 
-std::string sourceTextAt(const session::Session& session, const SourcePlace& place) {
-    constexpr std::size_t kLongestLine = 160;
+std::string wholeLineAt(const session::Session& session, const SourcePlace& place) {
     const auto file = session.sources.find(place.file);
     const Bytes text = file == session.sources.end() ? Bytes() : file->second->readAll();
     std::string_view rest = text.view();
     for (std::uint32_t line = 1; line < place.line && !rest.empty(); ++line) {
         takeLine(rest);
     }
-    return shortened(trim(takeLine(rest)), kLongestLine);
+    return std::string(takeLine(rest));
+}
+
+std::string sourceTextAt(const session::Session& session, const SourcePlace& place) {
+    constexpr std::size_t kLongestLine = 160;
+    return shortened(trim(wholeLineAt(session, place)), kLongestLine);
 }
 
 FindingPlaces::FindingPlaces(const session::Session& session)

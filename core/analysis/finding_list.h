@@ -12,7 +12,9 @@ namespace kdbg::analysis {
 /// if they have the same kind, message, source line and kernel name.
 std::vector<Finding> arrangeFindings(const session::Session& session, std::vector<Finding> findings);
 
-/// That line without its indentation, and shortened. Empty if the session does not hold it.
+/// Empty if the session does not hold it.
+std::string wholeLineAt(const session::Session& session, const SourcePlace& place);
+/// The same without its indentation, and shortened.
 std::string sourceTextAt(const session::Session& session, const SourcePlace& place);
 
 /// Words for the places of findings.

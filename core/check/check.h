@@ -1,8 +1,7 @@
 #pragma once
 
 #include "core/analysis/calls/recorded_calls.h"
-#include "core/base/progress.h"
-#include "core/session/selector.h"
+#include "core/analysis/findings.h"
 
 // Finds the faults of Triton launches by running their IR on the CPU. docs/check.md describes each kind.
 namespace kdbg::check {
@@ -11,6 +10,8 @@ struct Options {
     session::Selector selector;
     /// For each of the passes over one launch. What is not reached by then is listed as unchecked.
     double seconds = 10;
+    /// If any are given, the checks of values run only these programs.
+    std::vector<Dim3> programs;
 };
 
 /// Launches of one kernel that were not wholly checked, for one reason.
@@ -21,6 +22,8 @@ struct Unchecked {
     /// Such as "they ran inside a CUDA graph".
     std::string reason;
     std::uint64_t launches = 0;
+
+    std::string sentence() const;
 };
 
 struct Report {
@@ -38,6 +41,8 @@ struct Report {
     std::uint64_t silenced = 0;
 
     bool hasError() const;
+    /// Such as "Checked the addresses of 120 Triton launches (4 distinct), and the values of 4."
+    std::string summary() const;
 };
 
 /// Throws Error if the selector matches nothing.
@@ -48,7 +53,7 @@ std::vector<Finding> checkCall(const session::Session& session, const analysis::
                                const Options& options = {}, const Progress& progress = {});
 
 /// What analysis::gatherFindings() found, together with the faults of the launches whose arguments were recorded.
-std::vector<Finding> withFaultsOfLaunches(const session::Session& session, std::vector<Finding> gathered,
-                                          const Options& options = {}, const Progress& progress = {});
+analysis::FindingsReport withFaultsOfLaunches(const session::Session& session, analysis::FindingsReport gathered,
+                                              const Options& options = {}, const Progress& progress = {});
 
 } // namespace kdbg::check

@@ -1,0 +1,1 @@
+kdbg_add_core_library(check PUBLIC kdbg_analysis PRIVATE kdbg_interpreter kdbg_triton)
