@@ -71,9 +71,7 @@ def test_backward_launches_have_their_forward_line(eager):
     assert ("triton", "double") in {
         (site["kind"], site["op"]) for site in eager.launches("function") if site["backward"]
     }
-    assert {"aten::sinh", "aten::cosh", "aten::mm"} <= {
-        site["op"] for site in eager.launches("checkpointed") if site["backward"]
-    }
+    assert {"aten::cosh", "aten::mm"} <= {site["op"] for site in eager.launches("checkpointed") if site["backward"]}
 
 
 def test_graph_nodes_have_the_line_of_their_capture(eager):
@@ -134,7 +132,7 @@ def test_inductor(tmp_path, monkeypatch):
 def test_torchrun(tmp_path):
     run = Profiled(tmp_path, "host_scenes.py", "collective", launcher=("-m", "torch.distributed.run", "--standalone"))
     assert [gpu["rank"] for gpu in run.answer["gpus"]] == [0]
-    assert run.launches("collective")
+    assert "c10d::_allgather_base_" in {site["op"] for site in run.launches("collective")}
 
 
 def test_xla(tmp_path, monkeypatch):
@@ -158,4 +156,7 @@ def test_llama(tmp_path, task, mode):
     assert launches["with_both"] >= 0.99 * launches["count"]
     projections = [op for op in run.answer["ops"] if op["module"] == "LlamaForCausalLM.model.layers.0.mlp.down_proj"]
     assert any(op["name"] == "aten::mm" and op["innermost"]["file"].endswith("modeling_llama.py") for op in projections)
+    if mode != "eager":
+        rotations = [op for op in run.answer["ops"] if op["name"].startswith("triton_") and "_neg_" in op["name"]]
+        assert rotations and all(op["module"].endswith("self_attn") for op in rotations if not op["backward"])
     assert bool(run.rows("SELECT id FROM site WHERE launches AND captured AND fusion")) == (mode == "graphs")

@@ -68,19 +68,26 @@ def _origins_of(scheduled: Any) -> list[Any]:
     return sorted(nodes, key=lambda node: (getattr(node, "_sort_key", ()), node.name))
 
 
-def _main_op(nodes: list[Any]) -> int:
-    """A matmul or the like, or else the last op that computes something."""
+def _main_op(scheduled: Any, nodes: list[Any]) -> int:
+    """The matmul or the like that a library or a template runs, or else the last op that computes something."""
+    # Any other kernel has a matmul only as a small one that was turned into a product.
+    has_heavy = scheduled.is_extern() or scheduled.is_template()
 
     def rank(position: int) -> tuple[bool, bool, bool, int]:
         name = _name_of(nodes[position])
-        return bool(nodes[position].stack_trace), bool(_HEAVY.search(name)), not _MOVES_DATA.search(name), position
+        return (
+            bool(nodes[position].stack_trace),
+            has_heavy and bool(_HEAVY.search(name)),
+            not _MOVES_DATA.search(name),
+            position,
+        )
 
     return max(range(len(nodes)), key=rank)
 
 
 def _comments(scheduled: Any, defined: set[str]) -> Iterator[str]:
     nodes = _origins_of(scheduled)
-    yield _comment("kernel", _main_op(nodes) if nodes else 0)
+    yield _comment("kernel", _main_op(scheduled, nodes) if nodes else 0)
     for node in nodes:
         stack = ""
         for file, line, function in _frames_of(node):

@@ -12,6 +12,10 @@ namespace {
 using session::CodeOwner;
 using session::HostOpKind;
 
+/// How a launch is tied to a site. One number holds both.
+enum Way : std::uint32_t { Unknown, Issued, Captured, Replayed };
+constexpr std::uint32_t kWays = 4;
+
 /// What Dynamo may call the module that torch.compile was given.
 constexpr auto kNamesOfCompiledModule = std::to_array<std::string_view>({"self", "fn", "mod"});
 
@@ -30,9 +34,14 @@ bool isNamedByInductor(std::string_view name) {
 }
 
 SiteId SiteMaker::siteOf(const Origin& origin, bool givesWork) {
+    // Each collective runs inside an op of this name, which only tells profilers its sizes.
+    std::optional<session::HostOpId> op = origin.op;
+    while (op && builder.work()[*op].name == "record_param_comms" && builder.work()[*op].caller) {
+        op = builder.work()[*op].caller;
+    }
     const Expansion expanded = expand({builder.join(origin.forward.stack, origin.place.stack),
                                        origin.place.module ? origin.place.module : origin.forward.module});
-    session::Site site = builder.located({.op = origin.op,
+    session::Site site = builder.located({.op = op,
                                           .stack = expanded.stack,
                                           .module = expanded.module,
                                           .fusion = expanded.fusion,
@@ -95,8 +104,9 @@ std::optional<session::ModuleId> SiteMaker::moduleOf(const CommentedOp& op, std:
     return builder.intern(module);
 }
 
-/// A kernel that is no part of an op's own code is an op itself.
-SiteId SiteMaker::launchSite(const session::Session& session, session::Site site, const timeline::Setup& setup) {
+/// A kernel that is no part of an op's own code is an op itself. So is one of which only its graph's replay is known.
+SiteId SiteMaker::launchSite(const session::Session& session, session::Site site, const timeline::Setup& setup,
+                             bool isReplayed) {
     const session::Kernel* kernel = setup.kernel ? &session[*setup.kernel] : nullptr;
     session::HostOp op{.kind = HostOpKind::Direct, .caller = site.op};
     op.name = setup.kind == timeline::LaunchKind::Copy ? "copy" : "memset";
@@ -107,7 +117,7 @@ SiteId SiteMaker::launchSite(const session::Session& session, session::Site site
         op.kind = isNamedByInductor(op.name) ? HostOpKind::Inductor : op.kind;
     }
     const bool isOwnOp = site.op && builder.work()[*site.op].name == op.name;
-    if (!isOwnOp && (op.kind != HostOpKind::Direct || (!site.op && site.stack))) {
+    if (!isOwnOp && (op.kind != HostOpKind::Direct || isReplayed || (!site.op && site.stack))) {
         site.op = builder.intern(std::move(op));
         site.isFollowUp = false;
     }
@@ -117,21 +127,25 @@ SiteId SiteMaker::launchSite(const session::Session& session, session::Site site
 void SiteMaker::finish(session::Session& session, const CaptureSite& captureSite) {
     const std::vector<std::uint32_t> calls = issuingCalls(builder.work(), session.launches);
     const timeline::Launch* first = session.launches.all().data();
-    // Twice the site, and one more for a node of a graph. 0 for none.
     const auto originOf = [&](const timeline::Launch& launch) -> std::uint32_t {
         if (const auto captured = launch.graphNode != 0 && captureSite ? captureSite(launch) : std::nullopt) {
-            return 2 * static_cast<std::uint32_t>(*captured) + 3;
+            return static_cast<std::uint32_t>(*captured) * kWays + Captured;
         }
-        const std::uint32_t call = calls[static_cast<std::size_t>(&launch - first)];
-        return call == session::kNoHostCall ? 0 : 2 * static_cast<std::uint32_t>(builder.work().calls[call].site) + 2;
+        const std::uint32_t position = calls[static_cast<std::size_t>(&launch - first)];
+        if (position == session::kNoHostCall) {
+            return Unknown;
+        }
+        const session::HostCall& call = builder.work().calls[position];
+        const bool isGraph = builder.work()[call.function].kind == session::HostCallKind::GraphLaunch;
+        return static_cast<std::uint32_t>(call.site) * kWays + (isGraph ? Replayed : Issued);
     };
     session::assignSites(session.launches, originOf, [&](std::uint32_t origin, const timeline::Setup& setup) {
-        if (origin == 0) {
+        if (origin == Unknown) {
             return std::optional<SiteId>();
         }
-        session::Site site = builder.work().sites[origin / 2 - 1];
-        site.isCaptured = origin % 2 == 1;
-        return std::optional(launchSite(session, site, setup));
+        session::Site site = builder.work().sites[origin / kWays];
+        site.isCaptured = origin % kWays == Captured;
+        return std::optional(launchSite(session, site, setup, origin % kWays == Replayed));
     });
     session.host = builder.finish();
     keepSources(session);

@@ -50,7 +50,8 @@ private:
     Expansion expand(const PythonPlace& place);
     const CommentedKernel* kernelAt(const session::Frame& frame);
     std::optional<session::ModuleId> moduleOf(const CommentedOp& op, std::optional<session::ModuleId> running);
-    SiteId launchSite(const session::Session& session, session::Site site, const timeline::Setup& setup);
+    SiteId launchSite(const session::Session& session, session::Site site, const timeline::Setup& setup,
+                      bool isReplayed);
     void keepSources(session::Session& session) const;
 
     std::map<std::string, std::vector<CommentedKernel>> m_comments;

@@ -100,6 +100,22 @@ TEST_CASE("a trace says where Python was during a pause, and takes odd arguments
     CHECK(std::abs(loading - 8'000'000) < 250'000);
 }
 
+TEST_CASE("in a trace, the kernels of a graph are ops of their own, and not the one that replayed it") {
+    const session::Session session = readTrace(Bytes(std::string(R"json({"schemaVersion": 1, "traceEvents": [
+{"ph": "X", "cat": "cpu_op", "name": "Torch-Compiled Region", "pid": 9, "tid": 9, "ts": 1, "dur": 50},
+{"ph": "X", "cat": "cuda_runtime", "name": "cudaGraphLaunch", "pid": 9, "tid": 9, "ts": 3, "dur": 5,
+ "args": {"correlation": 4}},
+{"ph": "X", "cat": "kernel", "name": "a", "pid": 0, "tid": 7, "ts": 8, "dur": 1, "args": {"correlation": 4, "device": 0}},
+{"ph": "X", "cat": "kernel", "name": "b", "pid": 0, "tid": 7, "ts": 9, "dur": 1, "args": {"correlation": 4, "device": 0}}
+]})json")),
+                                               "t.json")
+                                         .value();
+    const HostWork& host = *session.host;
+    const session::HostOp& op = host[siteOfLaunch(session, session.launches.all().back()).op.value()];
+    CHECK(op.name == "b");
+    CHECK(host[op.caller.value()].name == "Torch-Compiled Region");
+}
+
 TEST_CASE("XLA's launches get their instruction and line, even where instructions share a kernel") {
     const session::Session session =
         open(std::vector{test::dataPath("xla/libraries/run.kdbgsession"), test::dataPath("xla/libraries/dump")}, {});
