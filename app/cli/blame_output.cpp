@@ -37,6 +37,9 @@ std::string describeValues(const explain::WrongOp& op, const explain::Blame& bla
     if (op.evidence == explain::WrongOp::Evidence::Text) {
         return fmt::format("The recorded PTX has `{}`, where Triton now makes `{}`.", op.found, op.computed);
     }
+    if (op.evidence == explain::WrongOp::Evidence::Hazard) {
+        return fmt::format("In the TTGIR, {}.", op.found);
+    }
     if (op.found.empty()) {
         return "Every value on the way to this store is right.";
     }
@@ -69,7 +72,7 @@ void printTrials(const explain::Blame& blame) {
                                   trial.error.empty() ? "" : fmt::format(" ({})", trial.error)));
     }
     if (!blame.trials.empty() && blame.culprit == explain::Culprit::Compiler) {
-        printBlameRow("Avoided by", blame.avoidedBy.empty() ? "none of these" : blame.avoidedBy);
+        printBlameRow("Avoided by", blame.avoidedBy.empty() ? "no setting, as far as these show" : blame.avoidedBy);
     }
 }
 

@@ -193,7 +193,11 @@ private:
     }
 
     void summarise() {
-        if (m_blame.culprit == Culprit::Compiler) {
+        if (m_blame.op && m_blame.op->evidence == WrongOp::Evidence::Hazard) {
+            m_blame.summary = fmt::format("The compiler is probably at fault: the GPU did not compute what the source "
+                                          "of {} says, and the schedule in its TTGIR has a race.",
+                                          m_name);
+        } else if (m_blame.culprit == Culprit::Compiler) {
             m_blame.summary = fmt::format(fmt::runtime(placeOfFault(m_blame.stage)), m_name);
         } else if (m_blame.culprit == Culprit::Finding) {
             m_blame.summary =

@@ -59,6 +59,8 @@ struct WrongOp {
         Watched,
         /// They are no values, but the instruction in the recorded PTX and in what Triton makes now.
         Text,
+        /// `found` describes a hazard in the TTGIR's schedule.
+        Hazard,
     };
 
     std::string name;

@@ -1,6 +1,7 @@
 #include "core/explain/blame/judge.h"
 
 #include "core/base/error.h"
+#include "core/ir/user_source.h"
 #include "core/replay/cpu/kernel_stages.h"
 #include "core/replay/signature.h"
 
@@ -36,11 +37,43 @@ Judge Judge::forPrograms(std::vector<Dim3> programs) const {
     return other;
 }
 
+Judge Judge::countingHazards() const {
+    Judge other = *this;
+    other.m_countsHazards = true;
+    return other;
+}
+
+std::optional<WrongOp> Judge::hazardIn(const Bytes& code) const {
+    schedule::Options options{.advice = false, .grid = m_job.grid};
+    for (std::size_t position = 0; position < m_job.arguments.size(); ++position) {
+        const replay::Argument& argument = m_job.arguments[position];
+        if (argument.bits && argument.parameter.type && !tensor::isFloat(*argument.parameter.type)) {
+            options.arguments.push_back({std::to_string(position), static_cast<std::int64_t>(*argument.bits)});
+        }
+    }
+    const ir::Module module(code);
+    for (const schedule::Loop& loop : schedule::analyse(module, options)) {
+        if (!loop.hazards.empty() && loop.hazards.front().op != ir::OpId::None) {
+            const schedule::Hazard& hazard = loop.hazards.front();
+            return WrongOp{.name = std::string(module.name(hazard.op)),
+                           .source = ir::userSourceOf(module.frames(hazard.op)),
+                           .op = module.refOf(hazard.op),
+                           .iteration = hazard.iteration,
+                           .found = hazard.message,
+                           .evidence = WrongOp::Evidence::Hazard};
+        }
+    }
+    return std::nullopt;
+}
+
 Judgement Judge::ofRecording(ir::Stage stage, const Bytes& code) const {
     return ofLastVariant(jobOf(stage, code));
 }
 
 Judgement Judge::ofIr(ir::Stage stage, const Bytes& code) const {
+    if (m_countsHazards && stage == ir::Stage::Ttgir && hazardIn(code)) {
+        return {.outcome = Trial::Outcome::Wrong};
+    }
     replay::Job job = jobOf(m_sourceStage, textOf(m_sourceStage));
     job.variants.push_back({.name = std::string(nameOf(stage)), .stage = stage, .code = code});
     for (replay::Argument& argument : job.arguments) {

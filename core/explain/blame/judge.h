@@ -27,7 +27,11 @@ public:
     Bytes textOf(ir::Stage stage) const;
     /// The same judge, for other programs.
     Judge forPrograms(std::vector<Dim3> programs) const;
+    /// The same judge, for whom ofIr() is also wrong if the IR has a hazard.
+    Judge countingHazards() const;
 
+    /// The first hazard in the IR's schedule with this launch's arguments, which the interpreter cannot show.
+    std::optional<WrongOp> hazardIn(const Bytes& code) const;
     /// The recorded outputs, against the source or against other IR.
     Judgement ofRecording() const { return ofRecording(m_sourceStage, textOf(m_sourceStage)); }
     Judgement ofRecording(ir::Stage stage, const Bytes& code) const;
@@ -45,6 +49,7 @@ private:
     replay::Options m_options;
     Progress m_progress;
     ir::Stage m_sourceStage;
+    bool m_countsHazards = false;
 };
 
 } // namespace kdbg::explain

@@ -13,7 +13,7 @@ std::string_view nameOf(Trial::Outcome outcome) {
 }
 
 std::string_view nameOf(WrongOp::Evidence evidence) {
-    constexpr auto kNames = std::to_array<std::string_view>({"interpreted", "watched", "text"});
+    constexpr auto kNames = std::to_array<std::string_view>({"interpreted", "watched", "text", "hazard"});
     return kNames.at(indexOf(evidence));
 }
 

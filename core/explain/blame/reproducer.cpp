@@ -42,9 +42,9 @@ std::string_view cutDown(replay::Job& job, const Judge& judge, const std::option
 
 } // namespace
 
-std::string writeCutReproducer(const Judge& judge, std::vector<replay::Variant> variants,
-                               const replay::Expectation& expectation, const std::optional<Dim3>& program,
-                               const BlameRequest& request) {
+std::string_view writeCutReproducer(const Judge& judge, std::vector<replay::Variant> variants,
+                                    const replay::Expectation& expectation, const std::optional<Dim3>& program,
+                                    const BlameRequest& request) {
     replay::Job job = judge.job();
     job.variants = std::move(variants);
     job.expectation = expectation;
@@ -52,7 +52,7 @@ std::string writeCutReproducer(const Judge& judge, std::vector<replay::Variant> 
     replay::Options options = judge.options();
     options.runs = 0;
     replay::writeReproducer(job, options, request.reproducer.value());
-    return obstacle.empty() ? std::string() : fmt::format("The reproducer runs the whole grid, because {}.", obstacle);
+    return obstacle;
 }
 
 } // namespace kdbg::explain
