@@ -62,7 +62,7 @@ std::vector<Finding> idleFindings(const Profile& profile) {
 }
 
 std::vector<Finding> kernelFindings(const Profile& profile) {
-    constexpr double kShareForWarning = 0.03;
+    constexpr double kShareForWarning = 0.01;
     const auto gpus = static_cast<std::int64_t>(std::max<std::size_t>(profile.times.size(), 1));
     std::vector<Finding> findings;
     std::int64_t busy = 0;
