@@ -71,7 +71,10 @@ int runProfile(ProfileCommandOptions& options) {
     }
     options.pictures.prepare();
     const session::Session session = options.input.open();
-    printRecordedFindings(session);
+    // Capture has shown a program's already.
+    if (!options.input.isProgram()) {
+        printRecordedFindings(session);
+    }
     const profile::Profile profile(session, {options.input.inputs.kernelSelector(), options.wholeRun},
                                    terminalProgress());
     if (!options.flame.empty()) {

@@ -48,7 +48,7 @@ void printRanks(const Overview& overview) {
     }
 }
 
-void printChiefFindings(const Profile& profile, bool showsAll) {
+void printChiefFindings(const Profile& profile, const Overview& overview, bool showsAll) {
     constexpr std::size_t kMostFindings = 4;
     std::vector<Finding> shown = profile.findings;
     if (!showsAll) {
@@ -59,7 +59,7 @@ void printChiefFindings(const Profile& profile, bool showsAll) {
         shown.resize(std::min(shown.size(), kMostFindings));
     }
     if (shown.empty()) {
-        fmt::print("kdbg found nothing that would save much time.\n");
+        fmt::print("{}\n", overview.allClear);
     }
     printFindings(profile.recording.session, shown);
     if (const std::size_t more = profile.findings.size() - shown.size(); more > 0) {
@@ -79,10 +79,10 @@ std::string shortModule(std::string_view path, std::size_t most) {
 /// One cell for each key, and with a single key, one more for where the launches are.
 std::vector<std::string> keyCellsOf(const profile::Group& group, unsigned keys) {
     const auto unknownIfEmpty = [](const std::string& text) { return text.empty() ? "?" : text; };
-    const std::string more = (group.varies & profile::ByLine) != 0 ? " …" : "";
+    const std::string more = (group.varies & profile::ByLine) != 0 ? "+" : "";
     std::vector<std::string> cells;
     if ((keys & profile::ByOp) != 0) {
-        cells.push_back(shortened(group.describeOp(), 64));
+        cells.push_back(shortened(group.describeOp(), 56));
     }
     if ((keys & profile::ByModule) != 0) {
         cells.push_back(unknownIfEmpty(group.module));
@@ -95,7 +95,7 @@ std::vector<std::string> keyCellsOf(const profile::Group& group, unsigned keys) 
     }
     if (keys == profile::ByOp) {
         cells.emplace_back(
-            trim(analysis::describePlace(group.origin.innermost) + more + " " + shortModule(group.module, 24)));
+            trim(analysis::describePlace(group.origin.innermost) + more + " " + shortModule(group.module, 20)));
     } else if ((keys & profile::ByOp) == 0) {
         cells.push_back(shortened(group.origin.op, 44) +
                         ((group.varies & profile::ByOp) != 0 && !group.origin.op.empty() ? " …" : ""));
@@ -179,7 +179,7 @@ void printFirstScreen(const Profile& profile, bool showsAllFindings) {
             printRanks(overview);
         }
         fmt::print("\n");
-        printChiefFindings(profile, showsAllFindings);
+        printChiefFindings(profile, overview, showsAllFindings);
         fmt::print("\n");
         printGroupTable(profile, overview, profile::ByOp, kOpsOnFirstScreen);
     }

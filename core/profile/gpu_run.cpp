@@ -13,7 +13,46 @@
 namespace kdbg::profile {
 namespace {
 
-std::vector<GpuRun> splitByGpu(const session::Session& session) {
+/// Compilers run kernels to choose among them, and copy their inputs, without marks on all of those launches.
+class CompilerLaunches {
+public:
+    explicit CompilerLaunches(const Recording& recording)
+        : m_recording(recording), m_host(recording.session.host.get()) {
+        if (m_host == nullptr) {
+            return;
+        }
+        m_isCompilers.resize(m_host->calls.size());
+        std::ranges::for_each(m_host->compilations, [&](const auto& build) { markCallsIn(build); });
+        std::ranges::for_each(m_host->tunings, [&](const auto& tuning) { markCallsIn(tuning); });
+    }
+
+    bool has(LaunchId id) const {
+        const std::optional<std::size_t> call = m_recording.issuerOf(id);
+        return m_recording.session.launches[id].has(timeline::AutotuneTrial) || (call && m_isCompilers[*call]);
+    }
+
+private:
+    /// XLA compiles on threads of its own, which have no Python.
+    template <typename Span>
+    void markCallsIn(const Span& span) {
+        const session::HostWork& host = *m_host;
+        auto call = std::ranges::lower_bound(host.calls, span.start, {}, &session::HostCall::start);
+        for (; call != host.calls.end() && call->start < span.end(); ++call) {
+            if (call->thread == span.thread ||
+                (host[call->thread].process == host[span.thread].process && !host[call->site].stack)) {
+                m_isCompilers[static_cast<std::size_t>(call - host.calls.begin())] = true;
+            }
+        }
+    }
+
+    const Recording& m_recording;
+    const session::HostWork* m_host;
+    std::vector<bool> m_isCompilers;
+};
+
+std::vector<GpuRun> splitByGpu(const Recording& recording) {
+    const session::Session& session = recording.session;
+    const CompilerLaunches ofCompilers(recording);
     const timeline::LaunchTable& table = session.launches;
     std::vector<GpuRun> runs;
     std::map<std::pair<ProcessId, std::optional<DeviceId>>, std::size_t> positions;
@@ -27,7 +66,7 @@ std::vector<GpuRun> splitByGpu(const session::Session& session) {
     }
     for (std::uint32_t id = 0; const timeline::Launch& launch : table.all()) {
         if (GpuRun& run = runs[runOfTrack[indexOf(launch.track)]]; !launch.has(timeline::Untimed)) {
-            (launch.has(timeline::AutotuneTrial) ? run.trials : run.launches).push_back(LaunchId{id});
+            (ofCompilers.has(LaunchId{id}) ? run.trials : run.launches).push_back(LaunchId{id});
         }
         ++id;
     }
@@ -97,11 +136,11 @@ std::optional<std::size_t> GpuRun::stepAt(std::int64_t moment) const {
     return std::nullopt;
 }
 
-Recording::Recording(const session::Session& source, bool findsSteps)
-    : session(source), origins(source), runs(splitByGpu(source)) {
+Recording::Recording(const session::Session& source, bool findsSteps) : session(source), origins(source) {
     if (session.host) {
         m_issuers = session::issuingCalls(*session.host, session.launches);
     }
+    runs = splitByGpu(*this);
     parallelFor(runs.size(), [&](std::size_t position) {
         GpuRun& run = runs[position];
         const auto startsEarlier = [&](LaunchId a, LaunchId b) {

@@ -25,8 +25,9 @@ struct Loop {
 struct GpuRun {
     ProcessId process{};
     std::optional<DeviceId> device;
-    /// In order of start, without autotune trials and launches that have no times.
+    /// In order of start, without launches that have no times, or that a compiler or an autotuner made.
     std::vector<LaunchId> launches;
+    /// The latter.
     std::vector<LaunchId> trials;
     /// From the first that is known of the process to the end of the last launch.
     timeline::TimeRange time;
@@ -47,6 +48,8 @@ struct Recording {
     /// Takes time in proportion to the launches. With `findsSteps` false, the whole run counts as steady.
     explicit Recording(const session::Session& source, bool findsSteps = true);
 
+    /// Whether `kdbg profile` recorded it, and not plain capture or another profiler.
+    bool wasProfiled() const { return session.host && session.properties.contains("command"); }
     /// The call that issued the launch, by its position in the host's calls.
     std::optional<std::size_t> issuerOf(LaunchId launch) const;
     const analysis::LaunchOrigin& originOf(LaunchId launch) const { return origins[session.launches[launch].setup]; }

@@ -93,14 +93,14 @@ std::vector<KernelTotal> totalKernels(const Recording& recording, const std::vec
 
 void modelKernels(Profile& profile, std::optional<LaunchId> only, const Progress& progress) {
     using namespace std::chrono_literals;
-    
+
     constexpr std::size_t kMostModelled = 5000;
     constexpr std::size_t kManyLaunches = 100'000;
     const session::Session& session = profile.recording.session;
     // A short run has the same answer on any machine. A long one has its answer soon.
- const bool isLong = session.launches.size() > kManyLaunches;
- const std::size_t alwaysModelled = isLong ? 16 : 128;
- const auto deadline = std::chrono::steady_clock::now() + (isLong ? 400ms : 2s);
+    const bool isLong = session.launches.size() > kManyLaunches;
+    const std::size_t alwaysModelled = isLong ? 16 : 128;
+    const auto deadline = std::chrono::steady_clock::now() + (isLong ? 400ms : 2s);
     const LibraryWork library(profile.recording, profile.setups);
     addLibraryWorkloads(profile, library);
     const KernelProfiler profiler(session);

@@ -76,7 +76,7 @@ std::vector<TimeShare> sharesOf(const Profile& profile, std::int64_t all) {
                       ? profile.setups[id].steady.ns
                       : 0;
     }
-    if (5 * copies > shares.front().ns) {
+    if (5 * copies > shares.front().ns && 20 * copies > all) {
         shares.front().where =
             fmt::format("{:.0f}% of it with copies",
                         100 * static_cast<double>(copies) / static_cast<double>(std::max(copies, shares.front().ns)));
@@ -108,14 +108,12 @@ std::vector<std::string> notesOn(const Profile& profile) {
             "The host's side was not recorded, so the causes of idle time are inferred, and most ops and "
             "lines are unknown. Record with kdbg profile -- COMMAND.");
     } else if (100 * known.withBoth < 95 * known.launches) {
-        notes.push_back(fmt::format("Of {}, {} have a known op and {} a known line.{}",
-                                    formatCount(known.launches, "launch", "launches"), formatCount(known.withOp),
-                                    formatCount(known.withLine),
-                                    profile.recording.session.properties.contains("command")
-                                        ? ""
-                                        : " A PyTorch trace needs record_shapes=True and with_stack=True."));
+        notes.push_back(fmt::format(
+            "Of {}, {} have a known op and {} a known line.{}", formatCount(known.launches, "launch", "launches"),
+            formatCount(known.withOp), formatCount(known.withLine),
+            profile.recording.wasProfiled() ? "" : " A PyTorch trace needs record_shapes=True and with_stack=True."));
     }
-    if (profile.recording.session.host && !profile.recording.session.properties.contains("command")) {
+    if (profile.recording.session.host && !profile.recording.wasProfiled()) {
         notes.emplace_back("torch.profiler slows the host down, most of all with stacks, so without it the GPU is less "
                            "idle than this.");
     }
@@ -169,6 +167,9 @@ Overview::Overview(const Profile& profile) {
             "The others wait for {}: they spend {:.0f}% of their time longer in collectives than it does.",
             name.empty() ? analysis::nameOf(recording.session, slow.process, slow.device) : name, 100 * slowest->share);
     }
+    allClear = shares.front().share >= 0.5 ? "kdbg found nothing that would save much time."
+                                           : "The GPU is mostly idle, but for no cause that recurs and costs much. To "
+                                             "judge a loop, run more of its steps.";
     notes = notesOn(profile);
 }
 

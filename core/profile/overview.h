@@ -35,6 +35,8 @@ struct Overview {
     std::size_t steps = 0;
     /// Such as "The other ranks wait for rank 1: ...". Empty if none is waited for.
     std::string straggler;
+    /// What to say if there is no finding.
+    std::string allClear;
     /// What the profile cannot tell, and how to get it.
     std::vector<std::string> notes;
 

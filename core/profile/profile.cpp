@@ -2,8 +2,12 @@
 
 #include "core/analysis/finding_list.h"
 #include "core/base/parallel.h"
+#include "core/import/host/site_maker.h"
+#include "core/import/xla/xla.h"
 #include "core/profile/idle/culprits.h"
 #include "core/profile/kernel_totals.h"
+
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -61,6 +65,14 @@ std::vector<Finding> idleFindings(const Profile& profile) {
     return findings;
 }
 
+/// Empty for a kernel that someone wrote, and so can change.
+std::string_view generatorOf(const session::Kernel& kernel) {
+    if (kernel.properties.contains(importer::xla_property::kModule)) {
+        return "XLA";
+    }
+    return importer::host::isNamedByInductor(kernel.name) ? "torch.compile" : "";
+}
+
 std::vector<Finding> kernelFindings(const Profile& profile) {
     constexpr double kShareForWarning = 0.01;
     const auto gpus = static_cast<std::int64_t>(std::max<std::size_t>(profile.times.size(), 1));
@@ -69,11 +81,16 @@ std::vector<Finding> kernelFindings(const Profile& profile) {
     for (const KernelTotal& kernel : profile.kernels) {
         busy += kernel.whole.ns / gpus;
         const analysis::LaunchOrigin& origin = profile.recording.origins[kernel.setups.front()];
+        const std::string_view generator = generatorOf(profile.recording.session[kernel.kernel]);
         for (Finding finding : kernel.model ? kernel.model->findings : std::vector<Finding>()) {
             finding.gainNs = finding.gainNs ? std::optional(*finding.gainNs / gpus) : std::nullopt;
-            const bool isGenerated =
-                finding.source && finding.source->file.find("/torchinductor_") != std::string::npos;
-            if (origin.source && (isGenerated || (!finding.source && !finding.op))) {
+            if (!generator.empty()) {
+                finding.severity = Severity::Advice;
+                finding.remedy =
+                    fmt::format("{} generated this kernel. In a kernel of your own: {}", generator, finding.remedy);
+                finding.related.clear();
+            }
+            if (origin.source && (!generator.empty() || (!finding.source && !finding.op))) {
                 finding.source = *origin.source;
             }
             findings.push_back(std::move(finding));

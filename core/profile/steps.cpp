@@ -14,8 +14,9 @@ namespace {
 
 /// Of a run's weight, which is 1 in all: half for the number of launches, and half for their time.
 constexpr double kLightestLoop = 0.1;
-/// Programs load and initialise their weights with these, layer by layer, which is no step.
-constexpr double kWeightOfSetUp = 0.01;
+/// Programs load and initialise their weights with these, layer by layer, which is no step. So all of them
+/// together have only this weight, however long they take.
+constexpr double kWeightOfSetUp = 0.05;
 constexpr auto kSetUpKernels = std::to_array<std::string_view>({"distribution_", "FillFunctor"});
 
 template <typename Key>
@@ -25,7 +26,7 @@ std::uint32_t tokenIn(std::map<Key, std::uint32_t>& tokens, const Key& key) {
 
 /// What the launches of one setup have in common with others.
 struct SetupTokens {
-    /// The kernel's name, with the line and the op or else its grid. Shapes may change from step to step.
+    /// The line and the op, or else the kernel's name and its grid. Shapes may change from step to step.
     std::uint32_t place = 0;
     std::uint32_t name = 0;
     bool isSetUp = false;
@@ -50,10 +51,10 @@ std::vector<SetupTokens> tokensOfSetups(const Recording& recording) {
         const analysis::LaunchOrigin& origin = recording.origins[timeline::SetupId{id++}];
         const auto stack = setup.site && session.host ? (*session.host)[*setup.site].stack : std::nullopt;
         const bool isPlaced = stack && !origin.op.empty();
-        own.place =
-            tokenIn(places, Place(stack, std::bit_cast<std::uintptr_t>(origin.op.data()),
-                                  std::bit_cast<std::uintptr_t>(origin.module.data()), origin.isBackward,
-                                  origin.beginsCall, own.name, isPlaced ? Dim3{} : setup.grid.value_or(Dim3{})));
+        own.place = tokenIn(places, Place(stack, std::bit_cast<std::uintptr_t>(origin.op.data()),
+                                          std::bit_cast<std::uintptr_t>(origin.module.data()), origin.isBackward,
+                                          origin.beginsCall, isPlaced ? 0 : own.name,
+                                          isPlaced ? Dim3{} : setup.grid.value_or(Dim3{})));
         tokens.push_back(own);
     }
     return tokens;
@@ -78,13 +79,22 @@ public:
         if (!areSteps()) {
             return {};
         }
-        std::vector<Loop> loops;
+        std::vector<Repetition> kept;
         for (auto found = m_found.begin(); found != m_found.end(); ++found) {
-            if (std::none_of(found + 1, m_found.end(),
-                             [&](const Repetition& later) { return warmsUp(*found, later); })) {
-                loops.push_back(timed(*found));
-                loops.back().warmUp = warmUpOf(loops.back());
+            if (std::any_of(found + 1, m_found.end(),
+                            [&](const Repetition& later) { return warmsUp(*found, later); })) {
+                continue;
             }
+            if (!kept.empty() && goesOn(kept.back(), *found)) {
+                kept.back().starts.insert(kept.back().starts.end(), found->starts.begin() + 1, found->starts.end());
+            } else {
+                kept.push_back(*found);
+            }
+        }
+        std::vector<Loop> loops;
+        for (const Repetition& steps : kept) {
+            loops.push_back(timed(steps));
+            loops.back().warmUp = warmUpOf(loops.back());
         }
         return loops;
     }
@@ -120,15 +130,18 @@ private:
 
     void tokenise() {
         const std::vector<SetupTokens> setups = tokensOfSetups(m_recording);
-        const auto shareOf = [&](const timeline::Launch& launch) {
-            return setups[indexOf(launch.setup)].isSetUp ? kWeightOfSetUp : 1;
+        // Of the program's work, and of setting up.
+        std::array<double, 2> counts{};
+        std::array<double, 2> times{1, 1};
+        const auto sortOf = [&](const timeline::Launch& launch) {
+            return setups[indexOf(launch.setup)].isSetUp ? 1U : 0U;
         };
-        double count = 0;
-        double time = 1;
         for (const LaunchId id : m_order) {
-            count += shareOf(m_table[id]);
-            time += shareOf(m_table[id]) * static_cast<double>(m_table[id].duration);
+            counts[sortOf(m_table[id])] += 1;
+            times[sortOf(m_table[id])] += static_cast<double>(m_table[id].duration);
         }
+        const double ofSetUp = counts[0] == 0 ? 1 : kWeightOfSetUp * std::min(counts[1], 1.0);
+        const std::array shares{1 - ofSetUp, ofSetUp};
         std::unordered_map<std::uint64_t, std::uint32_t> nodes;
         m_weightBefore.push_back(0);
         for (const LaunchId id : m_order) {
@@ -137,8 +150,10 @@ private:
             m_places.push_back(launch.graphNode == 0 ? setups[indexOf(launch.setup)].place
                                                      : nodes.try_emplace(launch.graphNode, newNode).first->second);
             m_names.push_back(setups[indexOf(launch.setup)].name);
+            const std::size_t sort = sortOf(launch);
             m_weightBefore.push_back(m_weightBefore.back() +
-                                     shareOf(launch) * (1 / count + static_cast<double>(launch.duration) / time) / 2);
+                                     shares[sort] *
+                                         (1 / counts[sort] + static_cast<double>(launch.duration) / times[sort]) / 2);
         }
     }
 
@@ -202,6 +217,20 @@ private:
 
     /// A few steps that run the kernels of a much longer loop, as before a CUDA graph is captured.
     bool warmsUp(const Repetition& early, const Repetition& later) const {
+        return later.starts.back() - later.starts.front() >= 2 * (early.starts.back() - early.starts.front()) &&
+               runsKernelsOf(early, later);
+    }
+
+    /// The same steps, called from another line.
+    bool goesOn(const Repetition& early, const Repetition& later) const {
+        const auto firstOf = [&](const Repetition& loop) -> auto& { return m_table[m_order[loop.starts.front()]]; };
+        const auto lineOf = [&](const Repetition& loop) { return m_recording.origins[firstOf(loop).setup].source; };
+        return early.starts.back() == later.starts.front() && early.period == later.period &&
+               lineOf(early) == lineOf(later) && (firstOf(early).graphNode == 0) == (firstOf(later).graphNode == 0) &&
+               runsKernelsOf(early, later);
+    }
+
+    bool runsKernelsOf(const Repetition& early, const Repetition& later) const {
         const auto lastStep = [&](const Repetition& loop) {
             const std::uint32_t begin = loop.starts[loop.starts.size() - 2];
             return std::span(m_names).subspan(begin, loop.starts.back() - begin);
@@ -209,8 +238,7 @@ private:
         const std::set<std::uint32_t> names(lastStep(later).begin(), lastStep(later).end());
         const auto shared =
             std::ranges::count_if(lastStep(early), [&](std::uint32_t name) { return names.contains(name); });
-        return later.starts.back() - later.starts.front() >= 2 * (early.starts.back() - early.starts.front()) &&
-               static_cast<double>(shared) >= 0.7 * static_cast<double>(lastStep(early).size());
+        return static_cast<double>(shared) >= 0.7 * static_cast<double>(lastStep(early).size());
     }
 
     Loop timed(const Repetition& steps) const {

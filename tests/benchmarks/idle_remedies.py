@@ -47,8 +47,7 @@ def record_all(kdbg, folder):
 
 def warnings_of(kdbg, session):
     answer = json.loads(subprocess.run([kdbg, "profile", "--json", session], stdout=subprocess.PIPE, check=True).stdout)
-    steps = sum(loop["steps"] - loop["warm_up_steps"] for loop in answer["gpus"][0]["loops"])
-    return [finding for finding in answer["findings"] if finding["severity"] == "warning"], steps
+    return [finding for finding in answer["findings"] if finding["severity"] == "warning"]
 
 
 def main(kdbg, folder):
@@ -56,16 +55,16 @@ def main(kdbg, folder):
     print(times, flush=True)
     record_all(kdbg, folder)
     lines = PROGRAM.read_text().splitlines()
-    is_right = not warnings_of(kdbg, folder / "healthy.kdbgsession")[0]
+    is_right = not warnings_of(kdbg, folder / "healthy.kdbgsession")
     print(f"{'case':14} {'before':>9} {'after':>9} {'saved':>9} {'estimate':>9}  us a step")
     for case, kind in KINDS.items():
-        found, steps = warnings_of(kdbg, folder / f"{case}.kdbgsession")
-        left = [finding["kind"] for finding in warnings_of(kdbg, folder / f"{case}_fixed.kdbgsession")[0]]
+        found = warnings_of(kdbg, folder / f"{case}.kdbgsession")
+        left = [finding["kind"] for finding in warnings_of(kdbg, folder / f"{case}_fixed.kdbgsession")]
         first = found[0] if found and found[0]["kind"] == kind else None
         is_placed = bool(first and first["source"] and lines[first["source"]["line"] - 1].endswith("# FAULT"))
         is_right = is_right and is_placed and kind not in left
         before, after = times[case]
-        estimate = first["gain_ns"] / 1000 / (STEPS if kind == "compilation" else steps) if first else float("nan")
+        estimate = first["gain_ns"] / 1000 / (STEPS if kind == "compilation" else STEPS + 2) if first else float("nan")
         print(f"{case:14} {before:9.0f} {after:9.0f} {before - after:9.0f} {estimate:9.0f}  {is_placed=} {left=}")
     return 0 if is_right else 1
 

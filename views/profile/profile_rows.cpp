@@ -167,7 +167,7 @@ QString summaryHtmlOf(const Profile& profile) {
         html += "<p>" + escaped(overview.straggler) + "</p>";
     }
     if (profile.findings.empty() && !profile.times.empty()) {
-        html += QObject::tr("<p>kdbg found nothing that would save much time.</p>");
+        html += "<p>" + escaped(overview.allClear) + "</p>";
     }
     const analysis::FindingPlaces places(profile.recording.session);
     for (std::size_t position = 0; position < std::min(profile.findings.size(), kMostFindings); ++position) {

@@ -34,6 +34,8 @@ enum class IdleDetail : std::uint8_t {
     DataLoader,
     /// In the code of PyTorch, JAX, Triton or a library of models.
     Framework,
+    /// cuDNN builds a plan for new shapes.
+    Planning,
     GarbageCollection,
     // Of Compilation.
     Tuning,

@@ -1,3 +1,4 @@
+#include "core/analysis/finding_list.h"
 #include "core/base/finding_kinds.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
@@ -181,12 +182,24 @@ private:
         }
         const SourcePlace* caller = m_evidence.recording.origins[last.site].source;
         const bool isLibrarys = last.definition && last.definition->file.find("-packages/") != std::string::npos;
-        finding.source = last.definition;
+        finding.source = last.definition ? std::optional(pastDecorators(*last.definition)) : std::nullopt;
         if (caller && (isLibrarys || !last.definition)) {
             finding.source = *caller;
         } else if (caller && *caller != last.definition) {
             finding.related.push_back(*caller);
         }
+    }
+
+    /// Python places a function at its first decorator, but its arguments stand after `def`.
+    SourcePlace pastDecorators(const SourcePlace& place) const {
+        constexpr std::uint32_t kMostDecoratorLines = 40;
+        for (SourcePlace at = place; at.line < place.line + kMostDecoratorLines; ++at.line) {
+            const std::string text = analysis::sourceTextAt(m_evidence.recording.session, at);
+            if (text.starts_with("def ") || (at == place && !text.starts_with('@'))) {
+                return at;
+            }
+        }
+        return place;
     }
 
     const IdleEvidence& m_evidence;

@@ -26,13 +26,16 @@ std::int64_t Culprit::avoidableNs() const {
 
 std::vector<Culprit> IdleEvidence::linesOf(IdleCause cause) const {
     std::vector<Culprit> lines;
-    std::map<const SourcePlace*, std::size_t> positions;
+    std::map<std::pair<const SourcePlace*, IdleDetail>, std::size_t> positions;
     for (const IdleTotal& total : time.idle) {
         if (total.blame.cause != cause) {
             continue;
         }
         const analysis::LaunchOrigin& origin = originOf(recording, total.blame, total.example);
-        const auto [entry, isNew] = positions.try_emplace(origin.source, lines.size());
+        const bool hasOwnRemedy =
+            total.blame.detail == IdleDetail::GarbageCollection || total.blame.detail == IdleDetail::Planning;
+        const auto [entry, isNew] =
+            positions.try_emplace({origin.source, hasOwnRemedy ? total.blame.detail : IdleDetail::None}, lines.size());
         if (isNew) {
             lines.push_back({total, &origin});
         }
@@ -64,10 +67,12 @@ std::vector<Culprit> IdleEvidence::culpritsOf(IdleCause cause) const {
 std::optional<Severity> IdleEvidence::severityOf(std::int64_t gainNs, std::uint64_t gaps) const {
     constexpr std::int64_t kNoticeableNs = 10'000'000;
     constexpr std::size_t kStepsOfRealLoop = 40;
+    constexpr std::size_t kLaunchesOfRealStep = 50;
     const double share = static_cast<double>(gainNs) / static_cast<double>(std::max<std::int64_t>(run.steadyNs(), 1));
-    // A few milliseconds in a short script are no problem of the user's. A trace of a few steps is all steady state.
+    // A few milliseconds in a few small steps are no problem of the user's. A trace of a few steps is all steady state.
     const bool isNoticeable = gainNs >= kNoticeableNs || run.steadySteps() >= kStepsOfRealLoop ||
-                              (!run.loops.empty() && !recording.session.properties.contains("command"));
+                              (!run.loops.empty() && (run.loops.back().launchesPerStep >= kLaunchesOfRealStep ||
+                                                      !recording.session.properties.contains("command")));
     // Without steps, what happens once may be start-up.
     const bool recurs = gaps >= (run.loops.empty() ? 8 : std::min<std::size_t>(3, run.steadySteps()));
     if (share < kShareForAdvice || !isNoticeable || (!recurs && (run.loops.empty() || gainNs < 10 * kNoticeableNs))) {

@@ -4,13 +4,10 @@
 
 #include "core/profile/idle/gaps.h"
 
-#include "core/base/properties.h"
-#include "core/base/text.h"
 #include "core/profile/idle/host_activity.h"
 #include "core/session/host_work.h"
 
 #include <algorithm>
-#include <cmath>
 
 namespace kdbg::profile {
 namespace {
@@ -22,15 +19,15 @@ constexpr std::int64_t kLongestLatency = 50'000;
 /// About as many launches as the driver's queue holds. The host cannot lead by more.
 constexpr std::size_t kQueueLength = 1024;
 
+/// What `kdbg profile` adds to the host's time for a launch, as docs/profile-recording.md measures it.
+constexpr std::int64_t kCostOfRecording = 3000;
+
 class GapExplainer {
 public:
     GapExplainer(const Recording& recording, const GpuRun& run, const std::function<void(const IdlePiece&)>& visit)
         : m_recording(recording), m_session(recording.session), m_run(run), m_visit(visit),
           m_activity(hostActivityOf(recording, run)), m_stretch(m_activity.stretches.begin()),
-          m_wait(m_activity.waits.begin()),
-          m_costOfRecording(
-              std::llround(parseNumber<double>(propertyOf(m_session[run.process].properties, "recording_ns_per_launch"))
-                               .value_or(0))) {
+          m_wait(m_activity.waits.begin()), m_costOfRecording(recording.wasProfiled() ? kCostOfRecording : 0) {
         for (const Loop& loop : run.loops) {
             m_leadLasts = std::min(m_leadLasts, loop.launchesPerStep + 1);
         }

@@ -69,21 +69,22 @@ Layer tuningAroundTrials(const timeline::LaunchTable& table, const GpuRun& run) 
     return layer;
 }
 
-/// A framework may take this long between two launches, as when it checks a compiled function's guards.
-constexpr std::int64_t kLongestFrameworkPause = 1'000'000;
+/// The sampler may miss a pause that is shorter.
+constexpr std::int64_t kSamplePeriod = 1'000'000;
+/// A framework may take this long between two launches, as when it checks guards or walks an optimiser's parameters.
+constexpr std::int64_t kLongestFrameworkPause = 10'000'000;
 
 /// A time in which a process made no call into the driver.
 struct Silence {
     timeline::TimeRange time;
     const HostCall* next = nullptr;
-    /// The calls on both sides are from one line of the user's.
-    bool isWithinLine = false;
 };
 
 class HostReader {
 public:
     HostReader(const Recording& recording, const GpuRun& run)
-        : m_recording(recording), m_host(*recording.session.host), m_run(run), m_lastCall(m_host.threads.size()) {}
+        : m_recording(recording), m_host(*recording.session.host), m_run(run),
+          m_isRank(rankOf(recording.session[run.process]).has_value()), m_lastCall(m_host.threads.size()) {}
 
     /// The layers, of which an earlier one explains a moment better than a later one.
     std::vector<Layer> read(std::vector<BlamedTime>& waits) {
@@ -91,7 +92,7 @@ public:
         findSamples();
         std::vector<Silence> silences;
         std::int64_t silentFrom = m_run.time.begin;
-        const SourcePlace* lastLine = nullptr;
+
         for (std::size_t position = 0; position < m_host.calls.size(); ++position) {
             const HostCall& call = m_host.calls[position];
             if (m_host[call.thread].process != m_run.process) {
@@ -101,11 +102,9 @@ public:
             if (const HostCallKind kind = kindOf(call);
                 kind != HostCallKind::Own && kind != HostCallKind::GarbageCollection) {
                 if (call.start - silentFrom > kLongestDispatch) {
-                    silences.push_back({{silentFrom, call.start},
-                                        &call,
-                                        lastLine && lastLine == m_recording.origins[call.site].source});
+                    silences.push_back({{silentFrom, call.start}, &call});
                 }
-                lastLine = m_recording.origins[call.site].source;
+
                 silentFrom = std::max(silentFrom, call.end());
             }
         }
@@ -170,7 +169,7 @@ private:
         const HostCallKind kind = kindOf(call);
         const std::optional<std::size_t> previous = std::exchange(m_lastCall[indexOf(call.thread)], position);
         const std::optional<Blame> blame = blameOfCall(position);
-        if (!blame) {
+        if (readGloo(call, previous) || !blame) {
             return;
         }
         BlamedTime time{{call.start, call.end()}, *blame};
@@ -185,6 +184,23 @@ private:
             waits.push_back(time);
         }
         (kind == HostCallKind::Own ? m_own : m_calls).push_back(time);
+    }
+
+    /// Gloo launches no kernel. A thread of its own, with no Python, waits for the tensor's copy to the host, talks to
+    /// the other ranks, and copies the result back. True for that wait, which does not hold the program up.
+    bool readGloo(const HostCall& call, std::optional<std::size_t> previous) {
+        if (m_host[call.site].stack) {
+            m_lastCopy = kindOf(call) == HostCallKind::Copy ? call.site : m_lastCopy;
+            return false;
+        }
+        if (!m_isRank || !m_lastCopy) {
+            return false;
+        }
+        if (const HostCall* wait = previous ? &m_host.calls[*previous] : nullptr;
+            wait && kindOf(*wait) == HostCallKind::Sync && kindOf(call) == HostCallKind::Copy) {
+            m_calls.push_back({{wait->start, call.end()}, {IdleCause::Collective, {}, m_lastCopy}});
+        }
+        return kindOf(call) == HostCallKind::Sync;
     }
 
     bool isSameOp(const HostCall& copy, const HostCall& wait) const {
@@ -212,7 +228,8 @@ private:
         } else if (std::ranges::any_of(frames, isIn("torch/utils/data/"))) {
             entry->second.detail = IdleDetail::DataLoader;
         } else if (!frames.empty() && m_host[frames.back()].owner != session::CodeOwner::User &&
-                   (m_host[site].module || isIn("torch/")(frames.back()) || isIn("torchinductor")(frames.back()) ||
+                   (m_host[site].module || std::ranges::any_of(frames, isIn("torch/_dynamo/")) ||
+                    isIn("torch/")(frames.back()) || isIn("torchinductor")(frames.back()) ||
                     isIn("jax/")(frames.back()) || isIn("triton/")(frames.back()))) {
             entry->second.detail = IdleDetail::Framework;
         }
@@ -235,16 +252,15 @@ private:
             }
         }
         for (const Silence& silence : silences) {
-            const bool isShort = silence.time.length() < kLongestFrameworkPause;
-            const auto add = [&](timeline::TimeRange time, Blame blame) {
+            const bool isShort = silence.time.length() < kSamplePeriod;
+            const auto add = [&](timeline::TimeRange time, const Blame& blame) {
                 // Below Python's last frame there is only the op, as where cuDNN builds a plan for the launch that
                 // follows.
                 const SiteId next = silence.next->site;
                 if (!isShort && blame.cause == IdleCause::HostWork && m_host[*blame.site].stack == m_host[next].stack &&
                     m_recording.origins[next].op.find("cudnn") != std::string_view::npos) {
-                    blame = {IdleCause::HostWork, IdleDetail::Framework, next};
-                }
-                if (!isShort || blame.detail != IdleDetail::Framework) {
+                    m_silences.push_back({time, {IdleCause::HostWork, IdleDetail::Planning, next}});
+                } else if (silence.time.length() >= kLongestFrameworkPause || blame.detail != IdleDetail::Framework) {
                     m_silences.push_back({time, blame});
                 }
             };
@@ -257,7 +273,7 @@ private:
             const auto alike = isShort ? usual.find(silence.next->site) : usual.end();
             if (samples.empty() && alike != usual.end()) {
                 add(silence.time, blameOfSample(alike->second));
-            } else if (samples.empty() && !(isShort && silence.isWithinLine)) {
+            } else if (samples.empty() && !isShort) {
                 add(silence.time, {IdleCause::HostWork, IdleDetail::Unsampled, silence.next->site});
             }
         }
@@ -266,6 +282,9 @@ private:
     const Recording& m_recording;
     const session::HostWork& m_host;
     const GpuRun& m_run;
+    bool m_isRank;
+    /// The latest from Python.
+    std::optional<SiteId> m_lastCopy;
     /// Positions in the host's calls.
     std::unordered_set<std::size_t> m_readBacks;
     std::vector<std::optional<std::size_t>> m_lastCall;
@@ -287,14 +306,12 @@ HostActivity hostActivityOf(const Recording& recording, const GpuRun& run) {
     if (recording.session.host) {
         layers = HostReader(recording, run).read(activity.waits);
     } else {
+        layers.front() = tuningAroundTrials(recording.session.launches, run);
         for (const session::Compilation& build : buildsOf(recording, run)) {
             layers.front().push_back({{build.start, build.end()}, {IdleCause::Compilation}});
         }
     }
-    if (!recording.session.host || recording.session.host->tunings.empty()) {
-        layers.insert(layers.begin() + (recording.session.host ? 2 : 0),
-                      tuningAroundTrials(recording.session.launches, run));
-    }
+
     for (Layer& layer : layers) {
         activity.stretches = laidOver(activity.stretches, withoutOverlaps(std::move(layer)));
     }

@@ -18,17 +18,13 @@ std::pair<std::string, std::string_view> wordsForWork(const Culprit& culprit) {
     case IdleDetail::GarbageCollection:
         return {"Python collects garbage",
                 "Call gc.freeze() after start-up, or gc.disable() with gc.collect() after many steps."};
-    case IdleDetail::Framework:
-        if (const std::string_view op = culprit.origin->op; op.find("cudnn") != std::string_view::npos) {
-            return {
-                fmt::format("cuDNN prepares {}", op),
-                op.find("attention") == std::string_view::npos
+    case IdleDetail::Planning:
+        return {fmt::format("cuDNN prepares {}", culprit.origin->op),
+                culprit.origin->op.find("attention") == std::string_view::npos
                     ? "It does so for each shape that it has not seen. Pad the inputs to a few fixed shapes."
                     : "It does so for each length that it has not seen. Call "
                       "torch.backends.cuda.enable_cudnn_sdp(False), or keep the lengths fixed with a static cache."};
-        }
-        return {"the host is in a library that this line calls",
-                "Capture the step as a CUDA graph, which skips the library's code."};
+    case IdleDetail::Framework: return {"the host is in a library that this line calls", kMoveWork};
     case IdleDetail::Unsampled:
         return {culprit.origin->source ? "the host works on its way to this line's launch" : "the host works",
                 kMoveWork};
@@ -47,6 +43,10 @@ void findHostWork(const IdleEvidence& evidence, std::vector<Finding>& findings) 
         constexpr std::int64_t kLongestTimeSlice = 10'000'000;
         if (5 * culprit.gaps < 4 * evidence.run.steadySteps() &&
             culprit.ns < kLongestTimeSlice * static_cast<std::int64_t>(culprit.gaps)) {
+            continue;
+        }
+        // Without steps, one long pause, such as an import, is sampled on many lines of a library.
+        if (evidence.run.loops.empty() && !evidence.severityOf(culprit.ns, culprit.worst.gaps)) {
             continue;
         }
         const auto [doing, remedy] = wordsForWork(culprit);

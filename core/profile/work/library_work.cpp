@@ -2,10 +2,12 @@
 
 #include "core/base/error.h"
 #include "core/base/properties.h"
-#include "core/base/text.h"
 #include "core/import/xla/xla.h"
+#include "core/ir/origins.h"
 #include "core/profile/work/hlo_work.h"
 #include "core/profile/work/op_work.h"
+
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -19,15 +21,20 @@ public:
 
     /// The instruction that a launch was tied to.
     std::optional<Work> workOf(const session::HostOp& op, std::string_view kernel) {
-        const std::string_view hash = propertyOf(op.properties, "document");
-        const auto [known, isNew] = m_documents.try_emplace(hash);
-        if (const std::optional<Hash> content = isNew ? Hash::fromHex(hash) : std::nullopt) {
-            known->second = m_session.documentWith(*content);
+        // A library's kernel that several instructions run may have been launched for any of them.
+        if (op.properties.contains("doubt") && propertyOf(op.properties, "opcode") != "fusion") {
+            return std::nullopt;
         }
-        const ir::HloModule* hlo = read(known->second);
-        const auto line = parseNumber<std::uint32_t>(propertyOf(op.properties, "line"));
-        const ir::ItemId item = hlo && line ? hlo->listing().itemOnLine(*line) : ir::ItemId::None;
-        return item == ir::ItemId::None ? std::nullopt : workOfHlo(*hlo, item, kernel);
+        const std::string file = fmt::format("module_{:0>4}.{}.", propertyOf(op.properties, "hlo_module_number"),
+                                             propertyOf(op.properties, "hlo_module"));
+        const auto [known, isNew] = m_instructions.try_emplace(file);
+        if (isNew) {
+            known->second = instructionsIn(file);
+        }
+        const auto instruction = known->second.find(op.name);
+        return instruction == known->second.end()
+                   ? std::nullopt
+                   : workOfHlo(*instruction->second.first, instruction->second.second, kernel);
     }
 
     /// The instruction that the kernel was tied to, which is the last of its own document.
@@ -45,6 +52,24 @@ public:
     }
 
 private:
+    using Instructions = std::map<std::string_view, std::pair<const ir::HloModule*, ir::ItemId>>;
+
+    /// By name, of the optimised module whose file's name begins so.
+    Instructions instructionsIn(std::string_view file) {
+        const auto document = std::ranges::find_if(m_session.documents, [&](const session::Document& each) {
+            return each.stage == ir::Stage::Hlo && ir::baseName(each.name).starts_with(file) &&
+                   each.name.ends_with("after_optimizations.txt");
+        });
+        Instructions instructions;
+        const ir::HloModule* hlo = document == m_session.documents.end()
+                                       ? nullptr
+                                       : read(static_cast<DocumentId>(document - m_session.documents.begin()));
+        for (const ir::ItemId item : hlo ? hlo->scheduled() : std::vector<ir::ItemId>()) {
+            instructions[(*hlo)[item].name] = {hlo, item};
+        }
+        return instructions;
+    }
+
     const ir::HloModule* read(std::optional<DocumentId> document) {
         if (!document) {
             return nullptr;
@@ -61,7 +86,7 @@ private:
     }
 
     const session::Session& m_session;
-    std::map<std::string_view, std::optional<DocumentId>> m_documents;
+    std::map<std::string, Instructions> m_instructions;
     std::map<DocumentId, std::unique_ptr<ir::HloModule>> m_modules;
 };
 

@@ -32,7 +32,7 @@ session::Session sessionWithRanges(std::uint32_t launches) {
 std::vector<std::vector<exporter::Cell>> answerTo(const session::Session& session, const std::string& sql,
                                                   const Progress& progress = {}) {
     std::vector<std::vector<exporter::Cell>> rows;
-    Query query(session, {session, {}}, sql);
+    Query query(session, {session, {}}, sql, launchTables());
     while (auto row = query.next(progress)) {
         rows.push_back(std::move(*row));
     }

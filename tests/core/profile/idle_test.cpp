@@ -163,7 +163,8 @@ TEST_CASE("time that kdbg took is not the program's") {
     CHECK(groupIdleTime(Profile(saving)).front().cause == IdleCause::Recording);
 
     const Step slowedDown = [](SimulatedProgram& program, bool) { program.launch({"aten::add", 10, 4}); };
-    const session::Session slowed = simulate(slowedDown, false, nullptr, {{"recording_ns_per_launch", "3000"}});
+    session::Session slowed = simulate(slowedDown, false);
+    slowed.properties["command"] = "python train.py";
     const session::Session plain = simulate(slowedDown, false);
     CHECK(Profile(slowed).findings.empty());
     CHECK(Profile(plain).findings.size() == 1);
@@ -172,7 +173,7 @@ TEST_CASE("time that kdbg took is not the program's") {
 TEST_CASE("every idle moment has exactly one cause") {
     std::mt19937 random(11);
     for (int round = 0; round < 30; ++round) {
-        SimulatedProgram program({{"recording_ns_per_launch", std::to_string(round * 100)}});
+        SimulatedProgram program;
         for (int event = 0; event < 200; ++event) {
             const double us = std::exp2(std::uniform_real_distribution(0.0, 12.0)(random));
             switch (random() % 9) {
@@ -184,7 +185,8 @@ TEST_CASE("every idle moment has exactly one cause") {
             default: program.launch({"aten::add", 6, us});
             }
         }
-        const session::Session session = program.finish();
+        session::Session session = program.finish();
+        session.properties[round % 2 == 0 ? "command" : "folder"] = "x";
         const Recording recording(session);
         const GpuRun& run = recording.runs.front();
         std::vector<timeline::TimeRange> parts;
