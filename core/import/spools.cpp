@@ -5,6 +5,7 @@
 #include "core/base/text.h"
 #include "core/import/host/spool_host.h"
 #include "core/import/importer.h"
+#include "core/import/plain_record.h"
 #include "core/import/prints.h"
 #include "core/import/spool_comparisons.h"
 #include "core/import/spool_readings.h"
@@ -21,16 +22,6 @@ namespace kdbg::importer {
 namespace {
 
 using spool::RecordType;
-
-template <typename Plain>
-Plain plain(const Bytes& payload) {
-    if (payload.size() != sizeof(Plain)) {
-        fail("a record has {} bytes where {} belong", payload.size(), sizeof(Plain));
-    }
-    Plain value;
-    std::memcpy(&value, payload.data(), sizeof value);
-    return value;
-}
 
 struct Spool {
     std::uint64_t token = 0;
@@ -190,24 +181,24 @@ private:
             return;
         }
         switch (type) {
-        case RecordType::Issue: spool.launches().add(plain<spool::Issue>(payload)); break;
-        case RecordType::Activity: spool.launches().add(plain<spool::Activity>(payload)); break;
+        case RecordType::Issue: spool.launches().add(plainRecord<spool::Issue>(payload.view())); break;
+        case RecordType::Activity: spool.launches().add(plainRecord<spool::Activity>(payload.view())); break;
         case RecordType::PackedIssue: spool.launches().addPackedIssue(payload.view()); break;
         case RecordType::PackedActivities: spool.launches().addPackedActivities(payload.view()); break;
         case RecordType::RangeBegin: {
-            const auto begin = plain<spool::RangeBegin>(payload.slice(0, sizeof(spool::RangeBegin)));
+            const auto begin = plainRecord<spool::RangeBegin>(payload.view().substr(0, sizeof(spool::RangeBegin)));
             spool.launches().ranges().add(begin, payload.view().substr(sizeof begin));
             break;
         }
-        case RecordType::RangeEnd: spool.launches().ranges().add(plain<spool::RangeEnd>(payload)); break;
-        case RecordType::Glimpse: spool.launches().addGlimpse(plain<spool::Activity>(payload)); break;
-        case RecordType::Shape: spool.launches().add(plain<spool::Shape>(payload)); break;
-        case RecordType::Flags: spool.launches().add(plain<spool::Flags>(payload)); break;
-        case RecordType::CallUse: spool.launches().calls().add(plain<spool::CallUse>(payload)); break;
-        case RecordType::Node: spool.launches().add(plain<spool::Node>(payload)); break;
-        case RecordType::Gap: spool.launches().add(plain<spool::Gap>(payload)); break;
-        case RecordType::PrintMark: m_printMarks.push_back(plain<spool::PrintMark>(payload)); break;
-        case RecordType::Dropped: spool.launches().addDropped(plain<std::uint64_t>(payload)); break;
+        case RecordType::RangeEnd: spool.launches().ranges().add(plainRecord<spool::RangeEnd>(payload.view())); break;
+        case RecordType::Glimpse: spool.launches().addGlimpse(plainRecord<spool::Activity>(payload.view())); break;
+        case RecordType::Shape: spool.launches().add(plainRecord<spool::Shape>(payload.view())); break;
+        case RecordType::Flags: spool.launches().add(plainRecord<spool::Flags>(payload.view())); break;
+        case RecordType::CallUse: spool.launches().calls().add(plainRecord<spool::CallUse>(payload.view())); break;
+        case RecordType::Node: spool.launches().add(plainRecord<spool::Node>(payload.view())); break;
+        case RecordType::Gap: spool.launches().add(plainRecord<spool::Gap>(payload.view())); break;
+        case RecordType::PrintMark: m_printMarks.push_back(plainRecord<spool::PrintMark>(payload.view())); break;
+        case RecordType::Dropped: spool.launches().addDropped(plainRecord<std::uint64_t>(payload.view())); break;
         case RecordType::End: spool.ending = SpoolLaunches::Ending::Orderly; break;
         case RecordType::Content: {
             const Hash hash = hashFromDigest(payload.view().substr(0, sizeof(spool::Digest)));

@@ -7,26 +7,16 @@
 #include "core/import/host/site_maker.h"
 #include "core/import/host/spool_ops.h"
 #include "core/import/labels.h"
+#include "core/import/plain_record.h"
 #include "core/session/host_names.h"
 
 #include <algorithm>
-#include <cstring>
 
 namespace kdbg::importer::host {
 namespace {
 
 using session::HostCallKind;
 using spool::RecordType;
-
-template <typename Plain>
-Plain plainRecord(std::string_view payload) {
-    if (payload.size() != sizeof(Plain)) {
-        fail("a record of the host's work has {} bytes where {} belong", payload.size(), sizeof(Plain));
-    }
-    Plain value;
-    std::memcpy(&value, payload.data(), sizeof value);
-    return value;
-}
 
 /// `number` counts from 1.
 template <typename Row>

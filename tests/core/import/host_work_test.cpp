@@ -1,9 +1,13 @@
+#include "collectors/spool/fields.h"
+#include "collectors/spool/host_format.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/import/chrome_trace.h"
 #include "core/import/host/site_maker.h"
+#include "core/import/host/spool_host.h"
 #include "core/import/inputs.h"
 #include "core/session/operand_text.h"
+#include "core/session/session_file.h"
 #include "tests/support/paths.h"
 #include "tests/support/process.h"
 
@@ -11,6 +15,8 @@
 #include <catch2/generators/catch_generators.hpp>
 #include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
+
+#include <random>
 
 namespace kdbg::importer {
 namespace {
@@ -135,6 +141,55 @@ TEST_CASE("XLA's launches get their instruction and line, even where instruction
     CHECK(lines == std::vector<std::string>{"custom-call lib.py:6", "fusion lib.py:6", "custom-call lib.py:7",
                                             "fusion lib.py:7", "custom-call lib.py:8", "fusion lib.py:8",
                                             "fusion lib.py:8", "custom-call lib.py:11"});
+}
+
+TEST_CASE("a damaged record of the host's work is refused, or leaves a session that can be saved and opened") {
+    using enum spool::RecordType;
+    using spool::OperandTag;
+    const auto bytes = [](const auto& value) { return std::string(spool::bytesOf(value)); };
+    const std::array inputs{operandWord(OperandTag::List, 1), operandWord(OperandTag::Tensor, 1, 6), 4UL, 1UL};
+    spool::FieldWriter event;
+    event.add("start", 5)
+        .add("end", 9)
+        .add("thread", 1)
+        .add("origin", 1)
+        .add("kind", "compilation")
+        .add("compiler", "xla");
+    const std::vector<std::pair<spool::RecordType, std::string>> sound = {
+        {HostFrame, spool::FieldWriter().add("file", "a.py").add("line", 3).add("function", "f").bytes()},
+        {HostStack, bytes(spool::HostStack{1, 0})},
+        {HostModule, spool::FieldWriter().add("path", "Net").add("type", "Net").bytes()},
+        {HostOp, bytes(spool::HostOpHeader{0, 8, 0}) + "aten::mm" + bytes(inputs)},
+        {HostOrigin, bytes(spool::HostOrigin{1, 0, {1, 1}, {1, 0}})},
+        {HostFunction, "cuLaunchKernel"},
+        {HostCall, std::string(spool::HostCallCoder().pack({10, 20, 1, 1, 7, 1}))},
+        {HostNode, bytes(spool::HostNode{1, 0, 1})},
+        {HostSample, bytes(spool::HostSample{30, 40, 7, 1})},
+        {HostEvent, event.bytes()},
+    };
+    const TemporaryDirectory folder;
+    std::mt19937 random(4);
+    std::size_t refused = 0;
+    for (int round = 0; round < 60; ++round) {
+        auto records = sound;
+        std::string& victim = records[random() % records.size()].second;
+        victim[random() % victim.size()] = static_cast<char>(random());
+        session::Session session;
+        const ProcessId process = session.add(session::Process{"host", 1});
+        host::SpoolHostWork work;
+        try {
+            for (const auto& [type, payload] : round == 0 ? sound : records) {
+                work.take(process, type, payload);
+            }
+        } catch (const std::runtime_error&) {
+            REQUIRE(round != 0);
+            ++refused;
+        }
+        work.finish(session);
+        session::save(session, folder / "s", {}, {.isForced = true});
+        REQUIRE(*session::open(folder / "s").host == *session.host);
+    }
+    CHECK(refused > 10);
 }
 
 TEST_CASE("a path tells whose code it is") {
