@@ -4,6 +4,7 @@
 #include "core/analysis/stores/cell_stores.h"
 #include "core/base/error.h"
 #include "core/base/finding_kinds.h"
+#include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/explain/blame/narrowing.h"
 #include "core/explain/blame/own_faults.h"
@@ -17,6 +18,7 @@ namespace {
 
 /// Where the typical bound is a larger share of the values than this, agreement says less than users would expect.
 constexpr double kWideBound = 0.03;
+constexpr std::size_t kLongestKernelName = 80;
 
 /// Each launch once, in the order in which they ran.
 std::vector<Suspect> mergedSuspects(const session::Session& session, std::span<const Suspect> suspects) {
@@ -67,7 +69,7 @@ public:
     LaunchInquiry(const session::Session& session, const Suspect& suspect, const BlameRequest& request,
                   const Progress& progress)
         : m_session(session), m_suspect(suspect), m_request(request), m_progress(progress),
-          m_name(analysis::nameOf(session, session.launches.setupOf(suspect.launch))),
+          m_name(shortened(analysis::nameOf(session, session.launches.setupOf(suspect.launch)), kLongestKernelName)),
           m_blame{.launch = suspect.launch} {}
 
     Blame judgeLaunch() && {
@@ -97,6 +99,9 @@ private:
     std::optional<Judge> makeJudge() {
         try {
             replay::Job job = replay::planLaunch(m_session, m_suspect.launch);
+            if (!replay::isTritonIr(job.variants[0].stage)) {
+                fail("it has no Triton IR");
+            }
             if (std::ranges::none_of(job.arguments, [](const replay::Argument& it) { return it.after.has_value(); })) {
                 fail("its outputs were not recorded");
             }
@@ -141,7 +146,7 @@ private:
         }
         const replay::CpuRun::Output& output = chooseOutput(judge.job(), judgement, *call);
         const replay::Expectation expectation = takeCell(judge.job(), output);
-        // A race makes the interpreter's own results vary, so they cannot be compared with each other.
+        // After a race any result is possible, so no stage can be shown to have caused this one.
         if (judgement.outcome == Trial::Outcome::Wrong &&
             (!m_blame.finding || m_blame.finding->kind != FindingKind::Race)) {
             narrowDown(m_session, *call, judge, expectation, m_request, m_blame);

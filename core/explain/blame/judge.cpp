@@ -1,6 +1,7 @@
 #include "core/explain/blame/judge.h"
 
 #include "core/base/error.h"
+#include "core/base/parallel.h"
 #include "core/ir/user_source.h"
 #include "core/replay/cpu/kernel_stages.h"
 #include "core/replay/signature.h"
@@ -79,6 +80,12 @@ Judgement Judge::ofIr(ir::Stage stage, const Bytes& code) const {
     for (replay::Argument& argument : job.arguments) {
         argument.after.reset();
     }
+    Judgement judgement = ofLastVariant(job);
+    if (judgement.outcome != Trial::Outcome::Wrong || m_programs.size() == 1) {
+        return judgement;
+    }
+    // Programs that race leave something else in each run, unless they run in one order.
+    const OneProcessor inOrder;
     return ofLastVariant(job);
 }
 

@@ -27,7 +27,10 @@ public:
 
     void run() {
         const WrongSteps stages = firstWrongSteps(m_judge, recordedStages(m_judge));
-        if (stages.steps.empty() && findOwnFault()) {
+        m_doesStageExplain =
+            !stages.steps.empty() &&
+            m_judge.ofRecording(stages.steps.back().stage, stages.steps.back().code).outcome != Trial::Outcome::Wrong;
+        if (!m_doesStageExplain && findOwnFault()) {
             m_blame.culprit = Culprit::Finding;
             return;
         }
@@ -96,7 +99,7 @@ private:
             if (wrong.steps.size() > 1) {
                 note("The TTIR could not be judged, so the fault may lie there already.");
             }
-            if (m_judge.ofRecording(m_wrongStage->stage, m_wrongStage->code).outcome == Trial::Outcome::Wrong) {
+            if (!m_doesStageExplain) {
                 note("The GPU's outputs are not what that stage computes either, so there may be a second fault.");
             }
         } else if ((m_blame.op = m_judge.hazardIn(recorded(ir::Stage::Ttgir)))) {
@@ -277,6 +280,8 @@ private:
     Blame& m_blame;
     /// The first IR that computes something else than the source, or that has a hazard.
     std::optional<CompilerStep> m_wrongStage;
+    /// The GPU's outputs are what that IR computes.
+    bool m_doesStageExplain = false;
 };
 
 } // namespace

@@ -138,6 +138,7 @@ std::vector<Finding> findingsThatFreeTheGpu(const session::Session& session, con
     std::erase_if(findings, [&](const Finding& finding) {
         return finding.severity != Severity::Error || std::ranges::count(kKinds, finding.kind) == 0;
     });
+    std::ranges::stable_partition(findings, [](const Finding& finding) { return finding.kind == Race; });
     return findings;
 }
 

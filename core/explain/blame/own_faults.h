@@ -5,7 +5,7 @@
 // Faults of a kernel's own, after which a GPU is free to compute something else than the source says.
 namespace kdbg::explain {
 
-/// The checker's errors of such kinds, such as a race.
+/// The checker's errors of such kinds, races first.
 std::vector<Finding> findingsThatFreeTheGpu(const session::Session& session, const analysis::RecordedCall& call,
                                             const Progress& progress);
 
