@@ -19,9 +19,10 @@ bool Rations::grantSnapshot(const std::string& kernel, std::uint64_t bytes, bool
     const std::scoped_lock lock(m_mutex);
     const std::uint64_t budget = m_control.budget;
     const auto taken = m_byKernel.find(kernel);
+    // Each takes only a part of what is left, so there is always room for a smaller one.
     const bool isGranted = taken == m_byKernel.end()
                                ? bytes <= available() / 4
-                               : taken->second + bytes <= budget / 16 && bytes + budget / 2 <= available() &&
+                               : taken->second + 4 * bytes <= budget / 16 && 4 * bytes + budget / 2 <= available() &&
                                      (isFirstOfShape || bytes <= budget / 1024);
     if (isGranted) {
         m_byKernel[kernel] += bytes;
