@@ -108,13 +108,12 @@ void SpoolComparisons::finish(session::Session& session, const LaunchFinder& lau
     const bool hasProgramPassed = propertyOf(session.properties, "exit_status") == "0";
     int stored = 0;
     for (auto& [token, correlation, finding, actual, expected] : m_failures) {
-        finding.launch = launchOf(token, correlation);
         if (actual) {
             finding.message += describeMismatch(*actual, *expected, finding.evidence);
             const std::string number = ++stored > 1 ? fmt::format(" {}", stored) : "";
             actual->name += number;
             expected->name += number;
-            actual->origin.launch = expected->origin.launch = finding.launch;
+            actual->origin.launch = expected->origin.launch = launchOf(token, correlation);
             actual->properties.emplace(tensor::kExpected, expected->name);
             finding.tensor = session.add(std::move(*actual));
             session.add(std::move(*expected));

@@ -243,7 +243,7 @@ TEST_CASE("A failed comparison is stored with the launches before it") {
                                                   "first is [2, 5], which is 7 where 8 was expected."));
     CHECK(finding.evidence.at("cell") == "2,5");
     CHECK(propertyOf(checked.session[finding.tensor.value()], tensor::kExpected) == "expected");
-    CHECK(finding.launch == checked.calls().back().launch);
+    CHECK(checked.session[*finding.tensor].origin.launch == checked.calls().back().launch);
     for (std::size_t back = 0; back < 6; ++back) {
         const Call& call = checked.calls().at(checked.calls().size() - 1 - back);
         CHECK(checked.cellsOf(call, "x", Source::Before).value().value(0) == 6.0 - back);

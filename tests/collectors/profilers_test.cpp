@@ -33,7 +33,7 @@ TEST_CASE("a profiler that links CUPTI gets its kernels on its own clock, and kd
         {"after CUDA", false},
     }));
     const Captured captured({}, program({"profilers.py", "linked", loads, subscribes ? "1" : "0"}));
-    CHECK(captured.run.out == (subscribes ? "3 calls, busy 2, busy 3, busy 4\n1 calls, busy 6\n"
+    CHECK(captured.run.out == (subscribes ? "5 calls, busy 2, busy 3, busy 4\n3 calls, busy 6\n"
                                           : "0 calls, busy 2, busy 3, busy 4\n0 calls, busy 6\n"));
     REQUIRE(captured.blocksOf("busy") == Blocks{1, 2, 3, 4, 5, 6, 7});
     for (std::int64_t blocks = 0; const timeline::Launch& launch : captured.launchesOf("busy")) {

@@ -22,7 +22,7 @@ def check(tmp_path):
 
 def rows(session, sql):
     answer = json.loads(kdbg("query", "--json", session.path, sql).stdout)
-    return [tuple(row.values()) if isinstance(row, dict) else tuple(row) for row in answer["rows"]]
+    return [tuple(row) for row in answer["rows"]]
 
 
 def kinds(session):
