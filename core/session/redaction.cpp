@@ -1,6 +1,7 @@
 #include "core/session/redaction.h"
 
 #include "core/base/ascii.h"
+#include "core/session/calls.h"
 
 #include <algorithm>
 
@@ -119,6 +120,15 @@ void redactSecrets(Session& session, Secrets known) {
     }
     for (Output& output : session.outputs) {
         output.text = std::make_shared<MaskedOutput>(output.text, known);
+    }
+    if (session.calls) {
+        auto calls = std::make_shared<Calls>(*session.calls);
+        for (Call& call : calls->all) {
+            for (auto& [name, value] : call.properties) {
+                maskIn(value, known);
+            }
+        }
+        session.calls = std::move(calls);
     }
     for (Finding& finding : session.findings) {
         maskIn(finding.message, known);
