@@ -105,6 +105,11 @@ private:
             if (std::ranges::none_of(job.arguments, [](const replay::Argument& it) { return it.after.has_value(); })) {
                 fail("its outputs were not recorded");
             }
+            for (const replay::Argument& argument : job.arguments) {
+                if (!argument.hasValue() && !argument.parameter.unused) {
+                    fail("the contents of {} were not recorded", argument.parameter.name);
+                }
+            }
             return Judge(std::move(job), m_suspect.programs, m_request, m_progress);
         } catch (const Error& error) {
             giveUp(error.what());
@@ -153,7 +158,10 @@ private:
         } else if (m_blame.finding) {
             m_blame.culprit = Culprit::Finding;
         } else {
+            m_blame.cell.reset();
             m_blame.notes = judgement.run.causes;
+            giveUp("its outputs differ from the interpreter's, but it has more than one right result");
+            return;
         }
         summarise();
     }
@@ -163,8 +171,9 @@ private:
                                                const analysis::RecordedCall& call) {
         const std::vector<Finding> findings = findingsThatFreeTheGpu(m_session, call, m_progress);
         for (const replay::CpuRun::Output& output : judgement.run.outputs | std::views::filter(isWrongOutput)) {
-            const auto cause = std::ranges::find_if(
-                findings, [&](const Finding& it) { return canAffect(m_session, it, positionOfOutput(job, output)); });
+            const auto cause = std::ranges::find_if(findings, [&](const Finding& it) {
+                return canAffect(m_session, call, it, positionOfOutput(job, output));
+            });
             if (cause == findings.end()) {
                 m_blame.finding.reset();
                 if (!findings.empty()) {

@@ -102,13 +102,33 @@ std::pair<EventId, std::string> breachOf(const ProgramTrace& trace, ir::OpId op)
     return {EventId::None, {}};
 }
 
+/// The positions of the parameters that point into the same memory as that one, itself included.
+std::vector<std::size_t> aliasesOf(const analysis::RecordedCall& call, std::size_t position) {
+    std::vector<std::size_t> aliases{position};
+    const std::optional<std::size_t> at = call.argumentAt(position);
+    if (!at || !call.arguments[*at].address) {
+        return aliases;
+    }
+    const session::MemorySpan own = analysis::spanOf(call.arguments[*at]);
+    for (const session::Argument& other : call.arguments) {
+        const session::MemorySpan span = other.address ? analysis::spanOf(other) : session::MemorySpan();
+        if (span.address < own.address + own.bytes && own.address < span.address + span.bytes) {
+            aliases.push_back(other.position);
+        }
+    }
+    return aliases;
+}
+
 /// The ops that the parameter's contents depend on, also through other tensors that the kernel writes and reads back.
-std::set<ir::OpId> opsBehind(const analysis::KernelCode& code, std::size_t parameter) {
+std::set<ir::OpId> opsBehind(const analysis::KernelCode& code, const analysis::RecordedCall& call,
+                             std::size_t parameter) {
     const triton::Calls calls(code.module);
     interpreter::Demand demand;
     const auto addStoresTo = [&](std::size_t position) {
+        const std::vector<std::size_t> aliases = aliasesOf(call, position);
         for (const triton::GlobalAccess& access : code.accesses) {
-            if (access.writes && access.mayUse(position) && std::ranges::count(demand.whole, access.op) == 0) {
+            const bool reaches = std::ranges::any_of(aliases, [&](std::size_t it) { return access.mayUse(it); });
+            if (access.writes && reaches && std::ranges::count(demand.whole, access.op) == 0) {
                 demand.whole.push_back(access.op);
             }
         }
@@ -142,7 +162,8 @@ std::vector<Finding> findingsThatFreeTheGpu(const session::Session& session, con
     return findings;
 }
 
-bool canAffect(const session::Session& session, const Finding& finding, std::size_t parameter) {
+bool canAffect(const session::Session& session, const analysis::RecordedCall& call, const Finding& finding,
+               std::size_t parameter) {
     // An address that has gone astray can be anyone's.
     if (finding.kind == FindingKind::OutOfBounds || finding.kind == FindingKind::Overflow || !finding.op) {
         return true;
@@ -152,7 +173,7 @@ bool canAffect(const session::Session& session, const Finding& finding, std::siz
                           ? analysis::readKernelCode(session, *finding.kernel, {session[*document].stage})
                           : nullptr;
     const ir::OpId op = code ? code->module.find(*finding.op) : ir::OpId::None;
-    return op == ir::OpId::None || opsBehind(*code, parameter).contains(op);
+    return op == ir::OpId::None || opsBehind(*code, call, parameter).contains(op);
 }
 
 std::optional<Finding> brokenPromise(const ProgramTrace& trace) {

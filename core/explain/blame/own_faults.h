@@ -10,7 +10,8 @@ std::vector<Finding> findingsThatFreeTheGpu(const session::Session& session, con
                                             const Progress& progress);
 
 /// Whether data can flow from the finding's op to the parameter at that position. True where that is not known.
-bool canAffect(const session::Session& session, const Finding& finding, std::size_t parameter);
+bool canAffect(const session::Session& session, const analysis::RecordedCall& call, const Finding& finding,
+               std::size_t parameter);
 
 /// The first `tl.assume`, `tl.multiple_of`, `tl.max_contiguous` or `tl.max_constancy` that is false in the program.
 std::optional<Finding> brokenPromise(const ProgramTrace& trace);

@@ -161,6 +161,17 @@ TEST_CASE("A race or a false hint is the kernel's fault, and gets no reproducer"
     CHECK_FALSE(blame.reproducer);
 }
 
+TEST_CASE("A finding explains only the tensors that its op can reach, and those that overlap them") {
+    const LaunchId launch = launchOfKernel(miscompiled(), "tally");
+    const std::vector<analysis::RecordedCall> calls = analysis::recordedCalls(miscompiled());
+    analysis::RecordedCall call = *std::ranges::find(calls, launch, &analysis::RecordedCall::launch);
+    const Finding race = findingsThatFreeTheGpu(miscompiled(), call, {}).at(0);
+    CHECK(canAffect(miscompiled(), call, race, 1));
+    CHECK_FALSE(canAffect(miscompiled(), call, race, 0));
+    call.arguments[0].address = call.arguments[1].address;
+    CHECK(canAffect(miscompiled(), call, race, 0));
+}
+
 TEST_CASE("A loop that ends too early is found at the first value that it never computes") {
     const LaunchId launch = launchOfKernel(miscompiled(), "decay");
     const std::vector<analysis::RecordedCall> calls = analysis::recordedCalls(miscompiled());
