@@ -55,6 +55,7 @@ Variables::Variables(const session::Session& session, const analysis::KernelCode
     nameParameters(session, code);
     nameAssignments(session, code);
     nameCarriedValues(code.module);
+    nameReversedIndices(code.module);
 }
 
 const instrument::PythonLine* Variables::lineAround(const SourcePlace& place) const {
@@ -179,6 +180,32 @@ void Variables::nameCarriedValues(const ir::Module& module) {
                 }
             }
             std::ranges::for_each(results, inherit);
+        }
+    }
+}
+
+/// Triton runs a loop with a negative step forwards, and starts its body with `upper - index + lower`. That is the
+/// user's variable, although it lies at the body's first statement.
+void Variables::nameReversedIndices(const ir::Module& module) {
+    for (const ir::OpId loop : module.allOps()) {
+        if (triton::kindOf(module, loop) != triton::Op::For || !statementOf(loop) ||
+            module.arguments(module.body(loop)).empty()) {
+            continue;
+        }
+        const ir::ValueId index = module.arguments(module.body(loop)).front();
+        const auto onlyResultFrom = [&](ir::ValueId value, triton::Op kind, ir::ValueId first, ir::ValueId second) {
+            const auto uses = value == ir::ValueId::None ? std::span<const ir::Use>() : module.uses(value);
+            const ir::OpId op = uses.size() == 1 ? uses.front().op : ir::OpId::None;
+            const bool fits = triton::kindOf(module, op) == kind && module.operand(op, 0) == first &&
+                              module.operand(op, 1) == second && module.results(op).size() == 1;
+            return fits ? module.results(op).front() : ir::ValueId::None;
+        };
+        const ir::ValueId rest = onlyResultFrom(index, triton::Op::SubI, module.operand(loop, 1), index);
+        const ir::ValueId reversed = onlyResultFrom(rest, triton::Op::AddI, rest, module.operand(loop, 0));
+        if (reversed != ir::ValueId::None) {
+            m_names[indexOf(reversed)] = std::exchange(m_names[indexOf(index)], {});
+            m_names[indexOf(rest)].clear();
+            m_statements[indexOf(module[rest].op)] = m_statements[indexOf(module[reversed].op)] = statementOf(loop);
         }
     }
 }

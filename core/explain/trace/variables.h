@@ -27,6 +27,7 @@ private:
     void nameAssignments(const session::Session& session, const analysis::KernelCode& code);
     void nameParameters(const session::Session& session, const analysis::KernelCode& code);
     void nameCarriedValues(const ir::Module& module);
+    void nameReversedIndices(const ir::Module& module);
     bool leavesItsStatement(const ir::Module& module, ir::ValueId value) const;
 
     std::vector<std::string> m_names;
