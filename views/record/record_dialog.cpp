@@ -5,6 +5,7 @@
 #include "core/base/text.h"
 #include "views/common/style.h"
 
+#include <QButtonGroup>
 #include <QCheckBox>
 #include <QDateTime>
 #include <QFileDialog>
@@ -14,6 +15,7 @@
 #include <QLineEdit>
 #include <QPlainTextEdit>
 #include <QPushButton>
+#include <QRadioButton>
 #include <QSettings>
 
 namespace kdbg::views {
@@ -44,6 +46,11 @@ QStringList valuesOf(const QLineEdit& field) {
     return text.split(isList ? ' ' : '\n', Qt::SkipEmptyParts);
 }
 
+/// `kdbg check` and `kdbg profile` take only these options of `kdbg capture`.
+bool isOptionOfEveryMode(const QString& option) {
+    return QStringList{"force", "range", "count", "paused", "snapshot", "budget", "passes"}.contains(option);
+}
+
 QPushButton* makeButton(const QString& name, const QString& text) {
     auto* button = new QPushButton(text);
     button->setObjectName(name);
@@ -58,6 +65,7 @@ RecordDialog::RecordDialog(QWidget* parent) : QDialog(parent) {
     m_form = new QWidget;
     auto* form = new QVBoxLayout(m_form);
     form->setContentsMargins({});
+    form->addLayout(makeModes());
     form->addWidget(makeProgramGroup());
     auto* options = new QHBoxLayout;
     options->addWidget(makeCollectGroup(), 3);
@@ -82,6 +90,13 @@ RecordDialog::RecordDialog(QWidget* parent) : QDialog(parent) {
     m_folder->setText(settings.value("record/folder", QDir::currentPath()).toString());
     m_host->setText(settings.value("record/host").toString());
     m_remoteProgram->setText(settings.value("record/remote-kdbg").toString());
+    for (QAbstractButton* mode : m_modes->buttons()) {
+        mode->setChecked(mode->isChecked() || mode->objectName() == settings.value("record/mode").toString());
+    }
+    connect(m_modes, &QButtonGroup::buttonToggled, this, &RecordDialog::enableFields);
+    connect(m_host, &QLineEdit::textChanged, this, &RecordDialog::enableFields);
+    enableFields();
+    m_command->setFocus();
 
     m_outputTimer.setInterval(50);
     connect(&m_outputTimer, &QTimer::timeout, this, &RecordDialog::showPendingOutput);
@@ -91,37 +106,68 @@ RecordDialog::RecordDialog(QWidget* parent) : QDialog(parent) {
     setRunning(false);
 }
 
+QLayout* RecordDialog::makeModes() {
+    m_modes = new QButtonGroup(this);
+    auto* row = new QHBoxLayout;
+    const auto add = [&](const QString& command, const QString& label, const QString& help) {
+        auto* button = new QRadioButton(label);
+        button->setObjectName(command);
+        button->setToolTip(help);
+        button->setChecked(m_modes->buttons().isEmpty());
+        m_modes->addButton(button);
+        row->addWidget(button);
+    };
+    add("capture", tr("Capture"), tr("Records each launch's time, IR and prints (kdbg capture)."));
+    add("check", tr("Check"), tr("Finds the faulty lines of Triton kernels, and opens on them (kdbg check)."));
+    add("profile", tr("Profile"), tr("Finds what makes the program slow, and opens on that (kdbg profile)."));
+    m_modeHelp = makeElidedLabel();
+    m_modeHelp->setForegroundRole(QPalette::PlaceholderText);
+    row->addSpacing(12);
+    row->addWidget(m_modeHelp, 1);
+    return row;
+}
+
+void RecordDialog::enableFields() {
+    const bool isCapture = m_modes->checkedButton()->objectName() == "capture";
+    const bool isRemote = isCapture && !m_host->text().trimmed().isEmpty();
+    m_modeHelp->setText(m_modes->checkedButton()->toolTip());
+    for (QWidget* field : QList<QWidget*>(m_valueOptions.begin(), m_valueOptions.end()) +
+                              QList<QWidget*>(m_flagOptions.begin(), m_flagOptions.end())) {
+        field->setEnabled(isCapture || isOptionOfEveryMode(field->objectName()));
+    }
+    m_host->setEnabled(isCapture);
+    for (QLabel* label : m_form->findChildren<QLabel*>()) {
+        label->setEnabled(!label->buddy() || label->buddy()->isEnabledTo(m_form));
+    }
+    m_remoteProgram->setEnabled(isRemote);
+    m_browse->setEnabled(!isRemote);
+    m_folder->setPlaceholderText(isRemote ? tr("the home folder there") : QString());
+    m_output->setPlaceholderText(isRemote ? tr("a new file in your home folder here, named after the time")
+                                          : tr("a new file in the folder, named after the time"));
+}
+
 QWidget* RecordDialog::makeProgramGroup() {
     m_command = makeField("command", "python train.py --steps 10");
     m_folder = makeField("folder", {});
-    m_output = makeField("output", tr("a new file in the folder, named after the time"));
+    m_output = makeField("output", {});
     m_environment = new QPlainTextEdit;
     m_environment->setObjectName("environment");
     m_environment->setPlaceholderText(tr("NAME=value, one a line"));
     m_environment->setTabChangesFocus(true);
     m_environment->setFixedHeight(52);
 
-    QPushButton* browse = makeButton("browse", tr("Browse…"));
-    connect(browse, &QPushButton::clicked, this, [this] {
+    m_browse = makeButton("browse", tr("Browse…"));
+    connect(m_browse, &QPushButton::clicked, this, [this] {
         if (const QString chosen = QFileDialog::getExistingDirectory(this, {}, m_folder->text()); !chosen.isEmpty()) {
             m_folder->setText(chosen);
         }
     });
     auto* folderRow = new QHBoxLayout;
     folderRow->addWidget(m_folder);
-    folderRow->addWidget(browse);
+    folderRow->addWidget(m_browse);
 
     m_host = makeField("host", tr("this machine, or a name that ssh knows"));
     m_remoteProgram = makeField("remote-kdbg", tr("the path of kdbg there, if it is not on PATH"));
-    m_remoteProgram->setEnabled(false);
-    connect(m_host, &QLineEdit::textChanged, this, [this, browse](const QString& host) {
-        const bool isRemote = !host.trimmed().isEmpty();
-        m_remoteProgram->setEnabled(isRemote);
-        browse->setEnabled(!isRemote);
-        m_folder->setPlaceholderText(isRemote ? tr("the home folder there") : QString());
-        m_output->setPlaceholderText(isRemote ? tr("a new file in your home folder here, named after the time")
-                                              : tr("a new file in the folder, named after the time"));
-    });
     auto* hostRow = new QHBoxLayout;
     hostRow->addWidget(m_host);
     hostRow->addWidget(m_remoteProgram);
@@ -217,19 +263,20 @@ QLayout* RecordDialog::makeButtons() {
 }
 
 RecordRequest RecordDialog::request() const {
-    RecordRequest request{m_command->text(), m_folder->text(), m_environment->toPlainText(), m_output->text()};
-    request.host = m_host->text().trimmed();
+    RecordRequest request{m_modes->checkedButton()->objectName(), m_command->text(), m_folder->text(),
+                          m_environment->toPlainText(), m_output->text()};
+    request.host = m_host->isEnabled() ? m_host->text().trimmed() : QString();
     request.remoteProgram = m_remoteProgram->text().trimmed();
     if (request.output.isEmpty()) {
         request.output = QDateTime::currentDateTime().toString("'run-'yyyyMMdd-HHmmss'.kdbgsession'");
     }
     for (const QLineEdit* field : m_valueOptions) {
-        for (const QString& value : valuesOf(*field)) {
+        for (const QString& value : field->isEnabled() ? valuesOf(*field) : QStringList()) {
             request.options << "--" + field->objectName() + "=" + value;
         }
     }
     for (const QCheckBox* box : m_flagOptions) {
-        if (box->isChecked()) {
+        if (box->isChecked() && box->isEnabled()) {
             request.options << "--" + box->objectName();
         }
     }
@@ -254,7 +301,8 @@ void RecordDialog::start() {
     QSettings settings;
     settings.setValue("record/command", toQString(withoutSecrets(asked.command.toStdString())));
     settings.setValue("record/folder", asked.folder);
-    settings.setValue("record/host", asked.host);
+    settings.setValue("record/mode", asked.mode);
+    settings.setValue("record/host", m_host->text().trimmed());
     settings.setValue("record/remote-kdbg", asked.remoteProgram);
 }
 
@@ -274,10 +322,13 @@ void RecordDialog::finish(int exitStatus, const QString& sessionPath) {
         m_status->setText(tr("Nothing was saved; the output above says why."));
         return;
     }
-    m_status->setText(tr("The program ended with status %1. Saved %2.")
-                          .arg(QString::number(exitStatus), QFileInfo(sessionPath).fileName()));
+    // A check that finds an error ends with status 1, as failing tests do. The window then shows why.
+    const bool hasFoundFault = m_modes->checkedButton()->objectName() == "check" && exitStatus == 1;
+    const QString ending = hasFoundFault ? tr("The check or the program failed.")
+                                         : tr("The program ended with status %1.").arg(exitStatus);
+    m_status->setText(tr("%1 Saved %2.").arg(ending, QFileInfo(sessionPath).fileName()));
     emit recorded(sessionPath);
-    if (exitStatus == 0) {
+    if (exitStatus == 0 || hasFoundFault) {
         accept();
     }
 }

@@ -5,6 +5,7 @@
 #include <QDialog>
 #include <QTimer>
 
+class QButtonGroup;
 class QCheckBox;
 class QFormLayout;
 class QLabel;
@@ -26,6 +27,7 @@ signals:
     void recorded(const QString& sessionPath);
 
 private:
+    QLayout* makeModes();
     QWidget* makeProgramGroup();
     QWidget* makeCollectGroup();
     QWidget* makeLimitGroup();
@@ -33,6 +35,8 @@ private:
     void addValue(QFormLayout& form, const QString& option, const QString& label, const QString& hint,
                   const QString& help);
     void addFlag(QFormLayout& form, const QString& option, const QString& label);
+    /// Enables the fields that apply to the chosen mode and host.
+    void enableFields();
     RecordRequest request() const;
     void start();
     void finish(int exitStatus, const QString& sessionPath);
@@ -41,6 +45,10 @@ private:
 
     Recorder m_recorder;
     QWidget* m_form = nullptr;
+    /// Each button is named after its command of kdbg.
+    QButtonGroup* m_modes = nullptr;
+    QLabel* m_modeHelp = nullptr;
+    QPushButton* m_browse = nullptr;
     QLineEdit* m_command = nullptr;
     QLineEdit* m_host = nullptr;
     QLineEdit* m_remoteProgram = nullptr;

@@ -113,7 +113,7 @@ void Recorder::start(const RecordRequest& request) {
     m_process.setProcessEnvironment(environment);
     m_process.setWorkingDirectory(folder.absolutePath());
     m_process.start(QString::fromStdString(installationRoot() / "bin/kdbg"),
-                    QStringList{"capture", "--output=" + m_output} + options + QStringList{"--"} + words);
+                    QStringList{request.mode, "--output=" + m_output} + options + QStringList{"--"} + words);
 }
 
 void Recorder::stop() {

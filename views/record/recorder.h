@@ -8,19 +8,21 @@ namespace kdbg::views {
 
 /// What the user asks for in the Record dialog.
 struct RecordRequest {
+    /// The command of kdbg that records: "capture", "check" or "profile".
+    QString mode;
     QString command;
     QString folder;
     /// NAME=value, one a line.
     QString environment;
     QString output;
-    /// Options of `kdbg capture`.
+    /// Options of that command.
     QStringList options;
     /// Empty for this machine. Otherwise the command, folder and environment are that host's.
     QString host;
     QString remoteProgram;
 };
 
-/// Runs `kdbg capture`, so that the desktop records exactly as the command line does.
+/// Runs `kdbg`, so that the desktop records exactly as the command line does.
 class Recorder : public QObject {
     Q_OBJECT
 

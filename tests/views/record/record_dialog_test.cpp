@@ -7,9 +7,11 @@
 #include <QLineEdit>
 #include <QPlainTextEdit>
 #include <QPushButton>
+#include <QRadioButton>
 #include <QScopeGuard>
 #include <QSignalSpy>
 #include <QTest>
+#include <catch2/generators/catch_generators.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 
 namespace kdbg::views {
@@ -20,9 +22,11 @@ using Catch::Matchers::ContainsSubstring;
 struct Fixture {
     TemporaryDirectory folder;
     RecordDialog dialog;
+    QString mode = "capture";
     QSignalSpy recorded{&dialog, &RecordDialog::recorded};
 
     void record(const QString& command, const QString& host = {}) {
+        test::child<QRadioButton>(dialog, mode).click();
         test::child<QLineEdit>(dialog, "host").setText(host);
         test::show(dialog, 820, 720);
         test::child<QLineEdit>(dialog, "command").setText(command);
@@ -85,6 +89,27 @@ TEST_CASE("every option of the dialog is one that capture takes") {
     CHECK(properties.at("only_ranges") == "step 1");
 }
 
+TEST_CASE("the Check and Profile modes run their commands, with only the options that those take") {
+    Fixture f;
+    f.mode = GENERATE("check", "profile");
+    for (const auto& [name, value] : {std::pair("snapshot", "mat*"),
+                                      {"budget", "1M"},
+                                      {"passes", "*"},
+                                      {"watch", "b:x"},
+                                      {"range", "step 1"},
+                                      {"count", "5"}}) {
+        test::child<QLineEdit>(f.dialog, name).setText(value);
+    }
+    f.record("sh -c 'echo $KDBG_PURPOSE; exit 1'", "ignored");
+    const session::SessionPtr session = f.waitForSession();
+    CHECK(session->outputs.at(0).text->readAll().view() == f.mode.toStdString() + "\n");
+    CHECK(session->properties.at("only_ranges") == "step 1");
+    // Failing tests are what a check is for, so it goes on to its findings.
+    CHECK(f.dialog.isVisible() == (f.mode == "profile"));
+    CHECK_FALSE(test::child<QLineEdit>(f.dialog, "watch").isEnabled());
+    test::screenshot(f.dialog, "record-" + f.mode);
+}
+
 TEST_CASE("a recording on another host is live, can be stopped, and comes back") {
     const QByteArray path = qgetenv("PATH");
     const auto restore = qScopeGuard([&] { qputenv("PATH", path); });
@@ -105,7 +130,8 @@ TEST_CASE("a recording on another host is live, can be stopped, and comes back")
 
 TEST_CASE("the fields that concern another host follow its name") {
     Fixture f;
-    test::show(f.dialog, 820, 620);
+    test::show(f.dialog, 820, 650);
+    test::child<QRadioButton>(f.dialog, "capture").click();
     test::child<QLineEdit>(f.dialog, "host").clear();
     CHECK_FALSE(test::child<QLineEdit>(f.dialog, "remote-kdbg").isEnabled());
     for (const auto& [name, value] : {std::pair("command", "python train.py --steps 10"),
