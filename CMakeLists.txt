@@ -38,7 +38,7 @@ add_subdirectory(app/cli)
 include(cmake/Install.cmake)
 
 if(KDBG_DESKTOP)
-    set(KDBG_VIEWS findings ir launches notes output profile record replay schedule values welcome windows)
+    set(KDBG_VIEWS debugger findings ir launches notes output profile record replay schedule values welcome windows)
     add_subdirectory(views)
     add_subdirectory(app/desktop)
 endif()

@@ -8,6 +8,7 @@
 #include "app/desktop/workspace.h"
 #include "core/analysis/launches/launch_summary.h"
 #include "core/base/input_files.h"
+#include "core/explain/stepping/variable_tensors.h"
 #include "core/import/inputs.h"
 #include "core/session/session_file.h"
 #include "core/tensor/properties.h"
@@ -183,8 +184,9 @@ void MainWindow::selectStart(const OpenRequest& request, const Opened& opened) {
     } else if (!session.tensors.empty()) {
         m_selection.selectTensor(TensorId{0});
     }
-    const auto failedCheck =
-        std::ranges::find_if(session.tensors, [](auto& one) { return hasFlag(one, tensor::kExpected); });
+    const auto failedCheck = std::ranges::find_if(session.tensors, [](auto& one) {
+        return hasFlag(one, tensor::kExpected) && !explain::stepping::isDebuggersTensor(one);
+    });
     if (!isChosen && failedCheck != session.tensors.end()) {
         m_selection.selectTensor(static_cast<TensorId>(failedCheck - session.tensors.begin()));
     }
@@ -198,7 +200,7 @@ void MainWindow::noteExtension() {
     const session::Session& session = *m_selection.session();
     // A tensor from a file, to compare with, has no launch here, and is not lost with the window.
     const auto isReading = [](const tensor::Tensor& added) {
-        return added.origin.launch &&
+        return added.origin.launch && !explain::stepping::isDebuggersTensor(added) &&
                (added.origin.source == tensor::Source::Watch || added.origin.source == tensor::Source::Probe);
     };
     if (!m_selection.keptDocuments() ||

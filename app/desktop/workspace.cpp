@@ -1,8 +1,10 @@
 #include "app/desktop/workspace.h"
 
 #include "app/desktop/dock_looks.h"
+#include "core/analysis/stores/cell_stores.h"
 #include "core/draw/timeline_data.h"
 #include "core/import/iree/iree.h"
+#include "views/debugger/debugger_view.h"
 #include "views/findings/findings_view.h"
 #include "views/ir/ir_view.h"
 #include "views/launches/launches_view.h"
@@ -76,12 +78,14 @@ Workspace::Workspace(views::SelectionModel& selection, QWidget* parent)
       m_findings(addView("findings", tr("Findings"), m_findingsView)),
       m_notes(addView("notes", tr("Notes"), m_notesView)),
       m_output(addView("output", tr("Output"), new views::OutputView(selection))),
-      m_windows(addView("windows", tr("Block pointers"), new views::WindowsView(selection))) {
+      m_windows(addView("windows", tr("Block pointers"), new views::WindowsView(selection))),
+      m_debugger(addView("debugger", tr("Debugger"), new views::DebuggerView(selection))) {
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins({});
     layout->addWidget(m_manager);
 
     ads::CDockAreaWidget* left = m_manager->addDockWidget(ads::CenterDockWidgetArea, m_ir);
+    m_manager->addDockWidgetTabToArea(m_debugger, left);
     m_manager->addDockWidgetTabToArea(m_replay, left);
     m_ir->setAsCurrentTab();
 
@@ -113,6 +117,7 @@ Workspace::Workspace(views::SelectionModel& selection, QWidget* parent)
             offer(m_values);
         }
     });
+    connectDebugger();
     connect(qApp, &QApplication::focusChanged, m_manager, [this](QWidget*, QWidget* now) { markKeyboard(now); });
 }
 
@@ -135,7 +140,9 @@ ads::CDockWidget* Workspace::addView(const QString& name, const QString& title, 
     dock->setTitleBarActions({maximiseAction});
 
     m_focusActions << new QAction(title, this);
-    m_focusActions.back()->setShortcut(QKeySequence(QString("Ctrl+%1").arg(m_docks.size())));
+    if (m_docks.size() <= 10) {
+        m_focusActions.back()->setShortcut(QKeySequence(QString("Ctrl+%1").arg(m_docks.size() % 10)));
+    }
     connect(m_focusActions.back(), &QAction::triggered, this, [this, view] { focusView(*view); });
     return dock;
 }
@@ -254,6 +261,8 @@ void Workspace::showViewsFor(const session::Session& session) {
     setShown(m_launches, isCapture);
     setShown(m_replay, hasStage(session, {Stage::Ttgir, Stage::Ttir, Stage::Ptx}));
     setShown(m_ir, hasIr);
+    setShown(m_debugger, hasStage(session, {Stage::Ttgir, Stage::Ttir}) &&
+                             (session.calls || std::ranges::any_of(session.tensors, analysis::isSnapshotAfterLaunch)));
     setShown(m_windows, false);
     // IREE's phases hold no pipelined loop, and its values need the room.
     const bool isIree = std::ranges::any_of(session.kernels, [](const session::Kernel& kernel) {
@@ -267,6 +276,8 @@ void Workspace::showViewsFor(const session::Session& session) {
     ads::CDockWidget* front = m_launches;
     if (!session.bookmarks.empty()) {
         front = m_notes;
+    } else if (session.calls && !session.host) {
+        front = m_findings;
     } else if (!hasTimeline) {
         front = m_output;
     } else if (!draw::hasTiming(session)) {
@@ -312,6 +323,11 @@ QByteArray Workspace::saveLayout() {
 void Workspace::restoreLayout(const QByteArray& layout) {
     if (!layout.isEmpty()) {
         m_manager->restoreState(layout);
+    }
+    // A layout from before a view existed has no place for it.
+    if (!std::ranges::all_of(m_docks, &ads::CDockWidget::dockAreaWidget)) {
+        m_manager->restoreState(m_defaultLayout);
+        divideAsDefault();
     }
 }
 

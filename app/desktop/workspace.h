@@ -54,6 +54,9 @@ protected:
 
 private:
     ads::CDockWidget* addView(const QString& name, const QString& title, QWidget* view);
+    /// In workspace_debugger.cpp.
+    void connectDebugger();
+    void openDebugger();
     void divideAsDefault();
     bool isMaximised() const { return !m_frontBeforeMaximising.isEmpty(); }
     void maximise(ads::CDockWidget* dock);
@@ -83,6 +86,7 @@ private:
     ads::CDockWidget* m_notes;
     ads::CDockWidget* m_output;
     ads::CDockWidget* m_windows;
+    ads::CDockWidget* m_debugger;
     QByteArray m_defaultLayout;
     /// While one view has the whole window: the views that were open, and those of them that were in front.
     QList<ads::CDockWidget*> m_openBeforeMaximising;

@@ -3,7 +3,10 @@
 #include "core/analysis/finding_list.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
+#include "core/check/check.h"
+#include "core/explain/stepping/variable_tensors.h"
 #include "core/ir/origins.h"
+#include "views/common/footprint_canvas.h"
 #include "views/common/style.h"
 #include "views/common/table_actions.h"
 
@@ -11,6 +14,9 @@
 #include <QEvent>
 #include <QHeaderView>
 #include <QLabel>
+#include <QScrollArea>
+#include <QSplitter>
+#include <QToolButton>
 #include <QTreeWidget>
 #include <fmt/format.h>
 
@@ -57,6 +63,11 @@ QString detailsOf(const session::Session& session, const analysis::FindingPlaces
     return lines.join('\n');
 }
 
+bool isAboutAProgram(const session::Session& session, const Finding& finding) {
+    return finding.evidence.contains("call") || (finding.kernel && finding.program) ||
+           (finding.tensor && explain::stepping::mayHaveProgram(session, session[*finding.tensor]));
+}
+
 QColor colorOf(Severity severity) {
     const draw::Theme& theme = currentTheme();
     if (severity == Severity::Advice) {
@@ -69,7 +80,7 @@ QColor colorOf(Severity severity) {
 
 FindingsView::FindingsView(SelectionModel& selection, QWidget* parent)
     : QWidget(parent), m_selection(selection), m_list(new QTreeWidget), m_detail(makeLabel()),
-      m_notice(makeEmptyNotice()) {
+      m_notice(makeEmptyNotice()), m_footprint(new FootprintCanvas) {
     m_list->setObjectName("findings");
     m_list->setAccessibleName(tr("Findings"));
     m_list->setHeaderLabels({tr("Severity"), tr("Where"), tr("What"), tr("Count")});
@@ -82,42 +93,87 @@ FindingsView::FindingsView(SelectionModel& selection, QWidget* parent)
     m_list->header()->moveSection(CountColumn, WhatColumn);
 
     addCopyAndExport(*m_list, "findings.csv");
-    m_detail->setWordWrap(true);
-    m_detail->setMargin(8);
-    m_detail->setAlignment(Qt::AlignTop);
-    m_detail->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Ignored);
+    m_notice->setObjectName("findingsNotice");
+    m_notice->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Ignored);
 
+    auto* panes = new QSplitter;
+    panes->setHandleWidth(1);
+    panes->addWidget(m_list);
+    panes->addWidget(makeDetails());
+    panes->addWidget(m_footprint);
+    panes->setSizes({10'000, 7'000, 6'000});
+    panes->setChildrenCollapsible(false);
+    m_panes = panes;
     auto* layout = new QHBoxLayout(this);
     layout->setContentsMargins({});
-    layout->setSpacing(0);
-    layout->addWidget(m_list, 13);
-    layout->addWidget(m_detail, 7);
-    layout->addWidget(m_notice, 1);
+    layout->addWidget(m_panes);
+    layout->addWidget(m_notice);
     setFocusProxy(m_list);
 
-    const auto choose = [this] {
-        if (const QList<QTreeWidgetItem*> items = m_list->selectedItems(); items.size() == 1) {
-            const int row = m_list->indexOfTopLevelItem(items.front());
-            m_detail->setText(m_rows.details[row]);
-            jumpTo(m_rows.findings[static_cast<std::size_t>(row)]);
-        }
-    };
-    connect(m_list, &QTreeWidget::itemSelectionChanged, this, choose);
+    connect(m_list, &QTreeWidget::itemSelectionChanged, this, &FindingsView::choose);
     // The row that is selected already leads back to its place.
-    connect(m_list, &QTreeWidget::itemClicked, this, choose);
-    connect(m_list, &QTreeWidget::itemActivated, this, choose);
+    connect(m_list, &QTreeWidget::itemClicked, this, &FindingsView::choose);
+    connect(m_list, &QTreeWidget::itemActivated, this,
+            [this] { m_debug->isEnabled() ? m_debug->trigger() : choose(); });
     connect(&selection, &SelectionModel::sessionChanged, this, [this] {
-        const session::Session& now = *m_selection.session();
-        if (!m_selection.keptDocuments() || m_selection.extendedFrom()->findings != now.findings ||
-            m_selection.extendedFrom()->tensors.size() != now.tensors.size()) {
+        if (isOutdated()) {
             load();
         }
     });
-    connect(&m_gathering, &BackgroundJob::failed, m_notice, &QLabel::setText);
+    connect(&m_gathering, &BackgroundJob::failed, this, [this](const QString& why) {
+        showFindings({m_rows.findings, m_rows.places, m_rows.details, '\n' + tr("The checks ended early: %1").arg(why)},
+                     why);
+    });
     connect(&m_gathering, &BackgroundJob::progressed, this, [this](const QString& task, double fraction) {
-        m_notice->setText(tr("%1: %2%").arg(task).arg(qRound(100 * fraction)));
+        m_notice->setText(fraction < 0 ? task + "…" : tr("%1: %2%").arg(task).arg(qRound(100 * fraction)));
+    });
+    connect(&m_footprintJob, &BackgroundJob::failed, this, [this](const QString& why) {
+        m_footprint->setMaps({}, tr("Its access cannot be drawn: %1").arg(why));
+        m_footprint->show();
     });
     load();
+}
+
+QWidget* FindingsView::makeDetails() {
+    m_detail->setObjectName("findingDetails");
+    m_detail->setWordWrap(true);
+    m_detail->setMargin(6);
+    m_detail->setAlignment(Qt::AlignTop);
+    auto* scroll = new QScrollArea;
+    scroll->setFrameShape(QFrame::NoFrame);
+    scroll->setWidgetResizable(true);
+    scroll->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    scroll->setMinimumSize(120, 40);
+    scroll->setWidget(m_detail);
+    // A long name must not widen the text beyond the pane.
+    m_detail->setMinimumWidth(1);
+
+    m_debug = addAction(tr("Debug the finding's program"), this, [this] {
+        choose();
+        emit debugRequested();
+    });
+    m_debug->setIconText(tr("Debug"));
+    m_debug->setToolTip(tr("Open this program in the Debugger, at this line (Enter, or a double click)"));
+    auto* button = new QToolButton;
+    button->setObjectName("debugFinding");
+    button->setDefaultAction(m_debug);
+    m_debugButton = button;
+
+    auto* details = new QWidget;
+    auto* row = new QHBoxLayout(details);
+    row->setContentsMargins(2, 2, 4, 0);
+    row->setSpacing(2);
+    row->addWidget(scroll, 1);
+    row->addWidget(button, 0, Qt::AlignTop);
+    return details;
+}
+
+bool FindingsView::isOutdated() const {
+    const session::Session& now = *m_selection.session();
+    const session::Session* before = m_selection.extendedFrom();
+    return !m_selection.keptDocuments() || before->findings != now.findings ||
+           !std::ranges::all_of(std::span(now.tensors).subspan(before->tensors.size()),
+                                explain::stepping::isDebuggersTensor);
 }
 
 void FindingsView::changeEvent(QEvent* event) {
@@ -128,19 +184,33 @@ void FindingsView::changeEvent(QEvent* event) {
 }
 
 void FindingsView::load() {
-    m_list->clear();
-    m_rows = {};
-    showFindings(tr("Checking…"));
+    showFindings({}, tr("Checking…"));
     m_gathering.start(
-        [session = m_selection.session()](const Progress& progress) { return rowsOf(*session, progress); },
-        [this](Rows rows) {
-            m_rows = std::move(rows);
-            showFindings(tr("Nothing was found by these checks:") + m_rows.coverage);
+        [session = m_selection.session()](const Progress& progress) {
+            analysis::FindingsReport report = analysis::gatherFindings(*session, {}, progress);
+            return std::tuple(rowsOf(*session, report), report, !analysis::recordedCalls(*session).empty());
+        },
+        [this](std::tuple<Rows, analysis::FindingsReport, bool> gathered) {
+            auto& [rows, report, hasCalls] = gathered;
+            if (!hasCalls) {
+                showFindings(rows, tr("Nothing was found by these checks:") + rows.coverage);
+                return;
+            }
+            rows.coverage.prepend('\n' + tr("The launches are still being checked…"));
+            showFindings(std::move(rows), tr("Checking the launches…"));
+            checkLaunches(report);
         });
 }
 
-FindingsView::Rows FindingsView::rowsOf(const session::Session& session, const Progress& progress) {
-    analysis::FindingsReport report = analysis::gatherFindings(session, {}, progress);
+void FindingsView::checkLaunches(const analysis::FindingsReport& gathered) {
+    m_gathering.start(
+        [session = m_selection.session(), gathered](const Progress& progress) {
+            return rowsOf(*session, check::withFaultsOfLaunches(*session, gathered, {}, progress));
+        },
+        [this](const Rows& rows) { showFindings(rows, tr("Nothing was found by these checks:") + rows.coverage); });
+}
+
+FindingsView::Rows FindingsView::rowsOf(const session::Session& session, analysis::FindingsReport report) {
     const analysis::FindingPlaces places(session);
     Rows rows{.findings = std::move(report.findings)};
     for (const Finding& finding : rows.findings) {
@@ -153,7 +223,12 @@ FindingsView::Rows FindingsView::rowsOf(const session::Session& session, const P
     return rows;
 }
 
-void FindingsView::showFindings(const QString& whyEmpty) {
+void FindingsView::showFindings(Rows rows, const QString& whyEmpty) {
+    const std::optional<std::size_t> before = chosenRow();
+    const std::optional<Finding> kept = before ? std::optional(m_rows.findings[*before]) : std::nullopt;
+    const QSignalBlocker quiet(m_list);
+    m_list->clear();
+    m_rows = std::move(rows);
     for (qsizetype row = 0; const Finding& finding : m_rows.findings) {
         const QString text = toQString(finding.message + (finding.remedy.empty() ? "" : " — " + finding.remedy));
         const QString& place = m_rows.places[row++];
@@ -165,30 +240,91 @@ void FindingsView::showFindings(const QString& whyEmpty) {
                                                                                           finding.source->line))
                                                                   : place));
         item->setToolTip(WhatColumn, plainToolTip(text));
+        if (finding == kept) {
+            m_list->setCurrentItem(item);
+        }
     }
     constexpr int kWidestPlace = 260;
     m_list->resizeColumnToContents(WhereColumn);
     m_list->resizeColumnToContents(CountColumn);
     m_list->setColumnWidth(WhereColumn, std::min(m_list->columnWidth(WhereColumn) + 12, kWidestPlace));
-    m_list->setVisible(!m_rows.findings.empty());
-    m_detail->setVisible(!m_rows.findings.empty());
-    m_detail->setText(tr("Choose a finding to go to its place.") + '\n' + m_rows.coverage);
+    m_panes->setVisible(!m_rows.findings.empty());
+    m_detailed.reset();
+    showDetails();
     m_notice->setVisible(m_rows.findings.empty());
     m_notice->setText(whyEmpty);
     emit summaryChanged(summaryOf(m_rows.findings));
 }
 
+std::optional<std::size_t> FindingsView::chosenRow() const {
+    const QList<QTreeWidgetItem*> items = m_list->selectedItems();
+    return items.size() == 1 ? std::optional<std::size_t>(m_list->indexOfTopLevelItem(items.front())) : std::nullopt;
+}
+
+void FindingsView::choose() {
+    if (const std::optional<std::size_t> row = chosenRow()) {
+        const Finding finding = m_rows.findings[*row];
+        showDetails();
+        jumpTo(finding);
+        emit chosen(finding);
+    }
+}
+
+void FindingsView::showDetails() {
+    const std::optional<std::size_t> row = chosenRow();
+    if (row && row == m_detailed) {
+        return;
+    }
+    m_detailed = row;
+    m_footprintJob.cancel();
+    m_footprint->setMaps({});
+    const Finding* finding = row ? &m_rows.findings[*row] : nullptr;
+    m_debug->setEnabled(finding && isAboutAProgram(*m_selection.session(), *finding));
+    m_debugButton->setVisible(m_debug->isEnabled());
+    m_detail->setText(row ? m_rows.details[static_cast<qsizetype>(*row)]
+                          : tr("Choose a finding to go to its place.") + '\n' + m_rows.coverage);
+    if (!finding) {
+        m_footprint->hide();
+        return;
+    }
+    m_footprintJob.start(
+        [session = m_selection.session(), finding = *finding](const Progress& progress) {
+            std::vector<draw::FootprintMap> maps;
+            if (auto footprint = explain::stepping::footprintOfFinding(*session, finding, progress)) {
+                maps.push_back(
+                    draw::mapOf(std::make_shared<const explain::stepping::Footprint>(std::move(*footprint))));
+            }
+            return maps;
+        },
+        [this](std::vector<draw::FootprintMap> maps) {
+            m_footprint->setVisible(!maps.empty());
+            m_footprint->setMaps(std::move(maps));
+        });
+}
+
 void FindingsView::jumpTo(const Finding& finding) {
-    if (finding.tensor) {
+    const session::Session& session = *m_selection.session();
+    if (finding.op && finding.program) {
+        // The launch's own choice of a tensor, so that Values shows what it wrote.
+        if (finding.launch && !finding.tensor) {
+            m_selection.selectLaunch(*finding.launch);
+        }
+        const std::optional<TensorId> shown = finding.launch ? m_selection.current().tensor : std::nullopt;
+        m_selection.select({finding.kernel, finding.launch, finding.op, finding.iteration, finding.program,
+                            finding.tensor ? finding.tensor : shown});
+    } else if (finding.tensor) {
         m_selection.selectTensor(*finding.tensor);
-    } else if (finding.launch) {
-        m_selection.selectLaunch(*finding.launch);
     } else if (finding.op) {
         const Selection& current = m_selection.current();
         Selection place = current.kernel == finding.kernel ? current : Selection{finding.kernel};
+        if (finding.launch && finding.launch != place.launch) {
+            place = {session.launches.setupOf(*finding.launch).kernel, finding.launch};
+        }
         place.op = finding.op;
         place.iteration = finding.iteration;
         m_selection.select(place);
+    } else if (finding.launch) {
+        m_selection.selectLaunch(*finding.launch);
     } else if (finding.kernel) {
         m_selection.selectKernel(*finding.kernel);
     }

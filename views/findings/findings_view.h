@@ -6,12 +6,15 @@
 
 #include <QWidget>
 
+class QAction;
 class QLabel;
 class QTreeWidget;
 
 namespace kdbg::views {
 
-/// Faults, hazards, NaNs, spills, lost records and advice. Choosing one selects its place.
+class FootprintCanvas;
+
+/// Faults, hazards, NaNs, spills, lost records and advice. Choosing one selects its place, and draws its access.
 class FindingsView : public QWidget {
     Q_OBJECT
 
@@ -21,6 +24,10 @@ public:
 signals:
     /// Such as "2 errors, 1 warning"; empty while there is nothing to list.
     void summaryChanged(const QString& summary);
+    /// Its place has been selected.
+    void chosen(const kdbg::Finding& finding);
+    /// The user wants to step through the chosen finding's program.
+    void debugRequested();
 
 protected:
     void changeEvent(QEvent* event) override;
@@ -35,17 +42,32 @@ private:
         QString coverage;
     };
 
-    static Rows rowsOf(const session::Session& session, const Progress& progress);
+    static Rows rowsOf(const session::Session& session, analysis::FindingsReport report);
+    QWidget* makeDetails();
+    bool isOutdated() const;
     void load();
-    void showFindings(const QString& whyEmpty);
+    /// Adds the faults of the launches, which take longer to find than all else.
+    void checkLaunches(const analysis::FindingsReport& gathered);
+    void showFindings(Rows rows, const QString& whyEmpty);
+    /// Absent unless exactly one is selected.
+    std::optional<std::size_t> chosenRow() const;
+    void choose();
+    void showDetails();
     void jumpTo(const Finding& finding);
 
     SelectionModel& m_selection;
     BackgroundJob m_gathering;
+    BackgroundJob m_footprintJob;
     Rows m_rows;
+    /// The row that the details are of.
+    std::optional<std::size_t> m_detailed;
     QTreeWidget* m_list;
     QLabel* m_detail;
     QLabel* m_notice;
+    FootprintCanvas* m_footprint;
+    QAction* m_debug = nullptr;
+    QWidget* m_debugButton = nullptr;
+    QWidget* m_panes = nullptr;
 };
 
 } // namespace kdbg::views

@@ -1,6 +1,7 @@
 #include "views/values/values_view.h"
 
 #include "core/base/text.h"
+#include "core/explain/stepping/variable_tensors.h"
 #include "core/export/tensor_export.h"
 #include "core/tensor/shape.h"
 #include "views/common/style.h"
@@ -115,8 +116,15 @@ ValuesView::ValuesView(SelectionModel& selection, QWidget* parent)
     column->addWidget(splitter, 1);
     auto* store = new StoreStrip(m_model);
     connect(store, &StoreStrip::cellsChanged, m_canvas, &HeatmapCanvas::setOutlined);
-    column->addWidget(store);
-    column->addWidget(m_readout);
+    m_debug = makeButton("debugCell", tr("Debug"), tr("Step through the program that wrote the picked cell (Enter)"),
+                         [this] { emit debugRequested(); });
+    auto* strips = tight<QVBoxLayout>();
+    strips->addWidget(store);
+    strips->addWidget(m_readout);
+    auto* bottom = tight<QHBoxLayout>();
+    bottom->addLayout(strips, 1);
+    bottom->addWidget(m_debug);
+    column->addLayout(bottom);
     setFocusProxy(m_canvas);
     addCanvasActions();
 
@@ -200,6 +208,11 @@ void ValuesView::addCanvasActions() {
             QGuiApplication::clipboard()->setText(toQString(m_pickedCaption.value));
         }
     });
+    add(tr("Debug the program that wrote this cell"), Qt::Key_Return, [this] {
+        if (!m_debug->isHidden()) {
+            m_debug->click();
+        }
+    });
     add(tr("Go to index…"), Qt::CTRL | Qt::Key_G, [this] { askForIndex(); });
     add(tr("Watch this program…"), Qt::CTRL | Qt::SHIFT | Qt::Key_W, [this] {
         if (const std::optional<KernelId> kernel = m_model.selection().current().kernel) {
@@ -259,6 +272,8 @@ void ValuesView::showScene() {
     for (QAction* action : m_canvas->actions()) {
         action->setEnabled(scene != nullptr);
     }
+    m_debug->setVisible(scene != nullptr && m_model.shown() &&
+                        explain::stepping::mayHaveProgram(m_model.session(), m_model.session()[*m_model.shown()]));
     m_linesButton->setEnabled(!m_model.session().outputs.empty());
     m_linesButton->setChecked(m_linesButton->isChecked() && m_linesButton->isEnabled());
     showPage();

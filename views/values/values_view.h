@@ -28,6 +28,10 @@ public:
 
     ValuesModel& model() { return m_model; }
 
+signals:
+    /// The user wants to step through the program that wrote the picked cell.
+    void debugRequested();
+
 private:
     QLayout* makeToolRow();
     QWidget* makeSidePanel();
@@ -55,6 +59,7 @@ private:
     TextStrip* m_notes;
     TextStrip* m_runVerdict;
     QToolButton* m_firstDifference = nullptr;
+    QToolButton* m_debug = nullptr;
     TextStrip* m_verdict;
     TextStrip* m_readout;
     QString m_hoverText;
