@@ -95,6 +95,13 @@ std::vector<std::string> argumentsOf(int argc, char** argv) {
         arguments.erase(arguments.begin());
         arguments.emplace_back("--help");
     }
+    // CLI11 would take the word after `--name=` for its value.
+    for (auto word = arguments.begin(); word != arguments.end() && *word != "--"; ++word) {
+        if (word->starts_with("--") && word->find('=') + 1 == word->size()) {
+            word->pop_back();
+            word = arguments.emplace(word + 1);
+        }
+    }
     return arguments;
 }
 

@@ -256,6 +256,10 @@ std::string Report::summary() const {
 Report checkSession(const session::Session& session, const Options& options, const Progress& progress) {
     std::vector<Finding> gathered = analysis::gatherFindings(session, options.selector, progress).findings;
     std::erase_if(gathered, [](const Finding& finding) { return !isAboutCorrectness(finding.kind); });
+    for (Finding& finding : gathered) {
+        // It is a limit of kdbg's, and says nothing against the kernel.
+        finding.severity = finding.kind == FindingKind::UnknownSchedule ? Severity::Advice : finding.severity;
+    }
     return SessionChecker(session, options, progress).check(std::move(gathered));
 }
 

@@ -17,6 +17,9 @@ bool keepsMagnitude(const ir::Module& module, ir::OpId op, ir::ValueId result) {
     if (isBetween(kind, And, Xor)) {
         return triton::typeOf(module, result).element == tensor::ElementType::I1;
     }
+    if (kind == ExtendU) {
+        return isNarrowUnsigned(module, module.operand(op, 0));
+    }
     if (kind == Bitcast) {
         return triton::typeOf(module, result).isAddress();
     }
@@ -28,6 +31,26 @@ bool keepsMagnitude(const ir::Module& module, ir::OpId op, ir::ValueId result) {
 }
 
 } // namespace
+
+bool usesBlockPointer(const Subject& subject, ir::OpId access) {
+    const ir::ValueId address = subject.accessOf(access).address;
+    const auto says = [&](ir::OpId op, std::string_view word) {
+        return subject.textOf(op).find(word) != std::string::npos;
+    };
+    return triton::typeOf(subject.module, address).kind == triton::Type::Kind::BlockPointer ||
+           says(access, "boundary_check") ||
+           std::ranges::any_of(arithmeticOf(subject, {address}).steps,
+                               [&](ir::OpId step) { return says(step, "make_block_ptr"); });
+}
+
+bool isNarrowUnsigned(const ir::Module& module, ir::ValueId value) {
+    const triton::Op kind = triton::kindOf(module, module.definingOp(value));
+    return (kind == triton::Op::AddI || kind == triton::Op::MulI) &&
+           tensor::bitsOf(triton::typeOf(module, value).element) < 32 &&
+           std::ranges::any_of(
+               module.uses(value),
+               [&](const ir::Use& use) { return triton::kindOf(module, use.op) == triton::Op::ExtendU; });
+}
 
 AddressArithmetic arithmeticOf(const Subject& subject, std::vector<ir::ValueId> values) {
     const ir::Module& module = subject.module;

@@ -15,6 +15,12 @@ struct AddressArithmetic {
     bool grows = false;
 };
 
+/// Whether it is a sum or a product of 8 or 16 bits that is taken as unsigned. Wider unsigned numbers wrap on purpose.
+bool isNarrowUnsigned(const ir::Module& module, ir::ValueId value);
+
 AddressArithmetic arithmeticOf(const Subject& subject, std::vector<ir::ValueId> values);
+
+/// Whether the user wrote the access with a block pointer, which the compiler may have turned into plain ones since.
+bool usesBlockPointer(const Subject& subject, ir::OpId access);
 
 } // namespace kdbg::check

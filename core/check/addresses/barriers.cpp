@@ -45,20 +45,36 @@ bool mayHoldBarrier(const ir::Module& module, ir::OpId op) {
            (kind != Op::Print && (triton::effectsOf(module, op) & kMayMeet) != 0);
 }
 
-/// Several threads may load one cell. Only one of them stores what follows from it, unless the value spreads.
-bool copiesAreUsed(const ir::Module& module, ir::ValueId loaded) {
+/// The bits of a lane's or a warp's number along which the value has copies. A scalar has them along all.
+unsigned copyBitsOf(const ir::Module& module, ir::ValueId value, Layout::Level level) {
+    const std::optional<Layout> layout =
+        triton::typeOf(module, value).shape.empty() ? std::nullopt : triton::layoutOf(module, value);
+    unsigned bits = triton::typeOf(module, value).shape.empty() ? ~0U : 0;
+    for (std::size_t bit = 0; layout && bit < layout->steps(level).size(); ++bit) {
+        bits |= layout->steps(level)[bit] == 0 ? 1U << bit : 0;
+    }
+    return layout ? bits | ~(layout->count(level) - 1) : bits;
+}
+
+/// Several threads may load one cell. The copies only count if they steer a branch or a loop, or reach a store that
+/// those threads make.
+bool copiesAreUsed(const ir::Module& module, ir::ValueId loaded, unsigned copies, Layout::Level level) {
     std::vector pending{loaded};
     std::set seen{loaded};
-    while (!pending.empty()) {
+    while (copies != 0 && !pending.empty()) {
         const ir::ValueId value = pending.back();
         pending.pop_back();
         for (const ir::Use& use : module.uses(value)) {
-            const Op kind = triton::kindOf(module, use.op);
             std::vector<ir::ValueId> next = triton::outgoingValues(module, use);
-            if (triton::isElementwise(kind) || kind == Op::Reduce || kind == Op::Scan || kind == Op::Load) {
-                next.assign(module.results(use.op).begin(), module.results(use.op).end());
-            } else if (next.empty() && (triton::effectsOf(module, use.op) & triton::WritesGlobal) == 0) {
+            if (isBetween(triton::kindOf(module, use.op), Op::Call, Op::WarpPartitions) && next.empty()) {
                 return true;
+            }
+            if ((triton::effectsOf(module, use.op) & triton::WritesGlobal) != 0 &&
+                (copies & ~copyBitsOf(module, value, level)) != 0) {
+                return true;
+            }
+            if (next.empty()) {
+                next.assign(module.results(use.op).begin(), module.results(use.op).end());
             }
             std::ranges::copy_if(next, std::back_inserter(pending),
                                  [&](ir::ValueId it) { return seen.insert(it).second; });
@@ -81,20 +97,17 @@ struct Threads {
 std::optional<Threads> threadsOf(const ir::Module& module, const triton::GlobalAccess& access) {
     const triton::Type type = triton::typeOf(module, access.address);
     const auto results = module.results(access.op);
-    const bool spreads = !access.writes && !results.empty() && copiesAreUsed(module, results[0]);
-    if (access.isAtomic || type.kind != triton::Type::Kind::Pointers) {
+    const std::optional<Layout> layout = type.shape.empty() ? std::nullopt : triton::layoutOf(module, access.address);
+    if (access.isAtomic || type.kind != triton::Type::Kind::Pointers || (!layout && !type.shape.empty())) {
         return std::nullopt;
     }
-    if (type.shape.empty()) {
-        return Threads{{0}, spreads && triton::warpsOf(module, module[access.op].block) > 1, spreads};
-    }
-    const std::optional<Layout> layout = triton::layoutOf(module, access.address);
-    if (!layout) {
-        return std::nullopt;
-    }
+    const auto spreads = [&](Layout::Level level, std::int64_t count) {
+        const unsigned copies = copyBitsOf(module, access.address, level) & static_cast<unsigned>(count - 1);
+        return !access.writes && !results.empty() && copiesAreUsed(module, results[0], copies, level);
+    };
     Threads threads{{0},
-                    spreads && std::ranges::count(layout->steps(Layout::Level::Warp), 0) > 0,
-                    spreads && std::ranges::count(layout->steps(Layout::Level::Lane), 0) > 0};
+                    spreads(Layout::Level::Warp, triton::warpsOf(module, module[access.op].block)),
+                    spreads(Layout::Level::Lane, 32)};
     for (int bit = 0; bit < triton::indexBitsOf(type.shape); ++bit) {
         const Layout::Place place = layout->placeOf(1U << bit);
         for (std::size_t cell = 0; cell < std::size_t{1} << bit; ++cell) {

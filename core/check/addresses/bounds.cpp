@@ -64,12 +64,9 @@ void BoundsCheck::onAccess(const interpreter::Moment& moment, const interpreter:
         m_doubts.add(access.op, {spotOf(moment, access.op), doubt});
     }
     if (strays && moment.doubt == interpreter::Mark::None) {
-        Stray stray{.spot = spotOf(moment, access.op), .view = view};
-        if (access.window) {
-            stray.checkedAxes = access.window->checked;
-            stray.rank = access.window->rank;
-            stray.isDescriptor = access.window->isDescriptor;
-        }
+        const Stray stray{.spot = spotOf(moment, access.op),
+                          .view = view,
+                          .isDescriptor = access.window && access.window->isDescriptor};
         addStrays(stray, FindingKind::OutOfBounds, outside);
         addStrays(stray, FindingKind::OutsideView, inside);
     }
@@ -158,11 +155,12 @@ std::string BoundsCheck::boundsRemedy(const Stray& stray) const {
     if (stray.isDescriptor) {
         return "The descriptor's shape or strides reach beyond the tensor. Give it the tensor's own.";
     }
-    if (stray.checkedAxes && std::cmp_less(std::popcount(*stray.checkedAxes), stray.rank)) {
-        return "Name each axis of the block pointer in boundary_check.";
+    if (usesBlockPointer(m_subject, access.op)) {
+        return "Name each axis of the block pointer in boundary_check, and give it the tensor's own shape and strides.";
     }
-    if (stray.checkedAxes) {
-        return "The block pointer's base, shape or strides reach beyond the tensor. Give it the tensor's own.";
+    if (const session::Argument& tensor = stray.view->argument(); std::ranges::count(tensor.strides, 0) > 0) {
+        return fmt::format(
+            "The tensor is expanded: an axis has the stride 0. Use its strides, or pass {}.contiguous().", tensor.name);
     }
     if (const std::vector<ir::OpId> loads = arithmeticOf(m_subject, {access.address}).loads; !loads.empty()) {
         return fmt::format("Its address uses the values that {} loads. If they can be out of range, mask those lanes.",
@@ -188,7 +186,8 @@ Finding BoundsCheck::outsideView(const Stray& stray, std::uint64_t bytes) const 
                     m_subject.accessText(op), isBetween ? "between" : "beside", view.text(), strides,
                     programText(stray.spot.program), verbOf(m_subject.accessOf(op)),
                     signedCount(view.offsetOf(stray.address)), tallyText(bytes / view.width())),
-        isBetween ? fmt::format("Compute the offset from the tensor's own strides, or pass {}.contiguous().",
+        isBetween ? fmt::format("Compute the offset from the view's own strides and mask it to the view's shape, or "
+                                "pass {}.contiguous().",
                                 view.argument().name)
                   : boundsRemedy(stray));
     finding.evidence["strides"] = fmt::to_string(fmt::join(view.argument().strides, ","));

@@ -20,9 +20,6 @@ private:
         Spot spot;
         const TensorView* view = nullptr;
         std::uint64_t address = 0;
-        /// Through a block pointer or a descriptor, the axes along which it is checked.
-        std::optional<unsigned> checkedAxes;
-        std::size_t rank = 0;
         bool isDescriptor = false;
     };
     struct Doubt {

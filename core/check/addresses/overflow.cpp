@@ -1,9 +1,9 @@
 #include "core/check/addresses/overflow.h"
 
-#include "core/base/names.h"
 #include "core/base/units.h"
 #include "core/check/addresses/address_arithmetic.h"
 #include "core/check/run/access_cells.h"
+#include "core/check/run/source_text.h"
 #include "core/interpreter/values/integers.h"
 #include "core/triton/attributes.h"
 #include "core/triton/operands.h"
@@ -44,14 +44,23 @@ std::vector<ir::ValueId> placingValuesOf(const Subject& subject, const triton::G
     return values;
 }
 
+/// The tile's cells as the step reads them.
+Tile asMeant(const ir::Module& module, const Maker& step, const Tile& tile) {
+    const int bits = tensor::bitsOf(step.element);
+    return bits < 32 && isNarrowUnsigned(module, module.results(step.op).front())
+               ? castIntegers(Op::ExtendU, tile, bits, 64, step.extent)
+               : tile;
+}
+
 /// What the op would give if its integers had 64 bits.
 Tile in64Bits(const ir::Module& module, const interpreter::Moment& moment, const Maker& step) {
-    const Tile& first = operandOf(module, moment, step.op, 0);
-    const Tile& second = operandOf(module, moment, step.op, 1);
+    const Tile first = asMeant(module, step, operandOf(module, moment, step.op, 0));
+    const Tile second = asMeant(module, step, operandOf(module, moment, step.op, 1));
     if (step.kind == Op::CompareI) {
         return compareIntegers(*triton::integerPredicateOf(module, step.op), first, second, 64, step.extent);
     }
-    return step.kind == Op::TruncateI ? first : combineIntegers(step.kind, first, second, 64, step.extent, step.op);
+    const bool isCast = step.kind == Op::TruncateI || step.kind == Op::ExtendU;
+    return isCast ? first : combineIntegers(step.kind, first, second, 64, step.extent, step.op);
 }
 
 /// Lists where one program's accesses go, as it is or with wide integers.
@@ -154,7 +163,7 @@ std::string_view nounOf(Op kind) {
     }
 }
 
-constexpr std::string_view kWiden = "Widen an operand before it, as in tl.program_id(0).to(tl.int64).";
+constexpr std::string_view kWiden = "Widen one of its operands first, with .to(tl.int64).";
 
 } // namespace
 
@@ -169,7 +178,7 @@ OverflowCheck::OverflowCheck(const Subject& subject, interpreter::Demand& demand
         const int bits = tensor::bitsOf(maker.element);
         const bool computes = triton::isIntegerArithmetic(maker.kind) || maker.kind == Op::TruncateI;
         return std::ranges::binary_search(steps, maker.op) &&
-               (maker.kind == Op::CompareI || (computes && bits > 1 && bits < 64));
+               (maker.kind == Op::CompareI || maker.kind == Op::ExtendU || (computes && bits > 1 && bits < 64));
     };
     m_steps.watchAll(subject, isNarrowStep);
     m_growing.watchAll(subject, [&](const Maker& maker) { return isNarrowStep(maker) && canWrap(maker.kind); });
@@ -194,11 +203,12 @@ void OverflowCheck::Worker::onValue(const interpreter::Moment& moment, ir::Value
     }
     using Integers = interpreter::CellReader<std::int64_t>;
     const Integers wide(exact, step->extent);
-    const Integers narrow(tile, step->extent);
+    const Integers narrow(asMeant(module, *step, tile), step->extent);
     for (std::size_t cell = 0; cell < step->extent.cells; ++cell) {
         if (wide.values[cell] != narrow.values[cell] && !isUnknown(narrow.marks[cell])) {
             const auto operand = [&](std::size_t index) {
-                return Integers(operandOf(module, moment, step->op, index), step->extent).values[cell];
+                return Integers(asMeant(module, *step, operandOf(module, moment, step->op, index)), step->extent)
+                    .values[cell];
             };
             m_check->m_wraps.add(
                 step->op, {spotOf(moment, step->op), operand(0), operand(1), wide.values[cell], narrow.values[cell]});
@@ -262,7 +272,12 @@ void OverflowCheck::confirm(const Wrap& wrap, Verdict& verdict) const {
 /// Of the 32-bit products that step through a whole tensor, the one that is nearest to wrapping.
 std::optional<Finding> OverflowCheck::advice() {
     // Inductor writes 64-bit offsets once the sizes need them.
-    if (matchesGlob("triton_???_*", m_subject.session[m_subject.call.kernel].name)) {
+    if (isGenerated(m_subject.session,
+                    m_subject
+                        .sourceOf(m_subject.code.accesses.empty() ? m_subject.code.function
+                                                                  : m_subject.code.accesses.front().op)
+                        .value_or(SourcePlace())
+                        .file)) {
         return std::nullopt;
     }
     std::tuple<std::int64_t, ir::OpId, const TensorView*> nearest{0, ir::OpId::None, nullptr};

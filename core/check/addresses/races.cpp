@@ -140,7 +140,7 @@ ir::OpId unfollowedWaitIn(const Subject& subject) {
 
 class RaceJudge {
 public:
-    explicit RaceJudge(const Subject& subject) : m_subject(subject) {}
+    explicit RaceJudge(const Subject& subject) : m_subject(subject), m_before(subject.launch().regions) {}
 
     std::optional<Finding> judge(const Conflicts& conflicts) {
         for (const Conflict& conflict : conflicts.sample) {
@@ -193,7 +193,9 @@ private:
     }
 
     std::string elsewhere(const Event& own, const Event& other) const {
-        return own.spot.op == other.spot.op ? "" : " on " + m_subject.lineText(other.spot.op, own.spot.op);
+        return m_subject.sourceOf(own.spot.op) == m_subject.sourceOf(other.spot.op)
+                   ? ""
+                   : " on " + m_subject.lineText(other.spot.op, own.spot.op);
     }
 
     const StoredCells& lastStoresOf(const Dim3& program) {
@@ -216,13 +218,14 @@ private:
                 rival->spot.op != other.spot.op || !cell.differsFrom(*rival, slackBetween(cell, *rival))) {
                 continue;
             }
-            const bool isReal = m_subject.call.hasValues();
+            const std::string values =
+                m_subject.call.hasValues()
+                    ? fmt::format("Program {} stores {}, and program {} stores {}", programText(own.spot.program),
+                                  numberText(cell.value), programText(other.spot.program), numberText(rival->value))
+                    : fmt::format("They are {} and {}", programText(own.spot.program), programText(other.spot.program));
             return race({cell.spot, 0, own.access}, {rival->spot, 0, other.access}, cell.address,
-                        fmt::format("Two programs store different values to {}, in no order. Program {} stores {}, and "
-                                    "program {} stores {}{}.",
-                                    cellText(own, cell.address), programText(own.spot.program),
-                                    isReal ? numberText(cell.value) : "one", programText(other.spot.program),
-                                    isReal ? numberText(rival->value) : "another", elsewhere(own, other)),
+                        fmt::format("Two programs store different values to {}, in no order. {}{}.",
+                                    cellText(own, cell.address), values, elsewhere(own, other)),
                         "Give each cell to one program, with a mask or the right stride. To add them up, use "
                         "tl.atomic_add.");
         }
@@ -245,6 +248,12 @@ private:
             "Set the tensor before the launch, as with torch.zeros, and only update it with atomics here.");
     }
 
+    std::optional<double> oldValueAt(std::uint64_t address, tensor::ElementType element) const {
+        const interpreter::Tile cell = m_before.load(interpreter::integerTile(static_cast<std::int64_t>(address)),
+                                                     interpreter::integerTile(1), element, {}, ir::OpId::None);
+        return cell.marks ? std::nullopt : std::optional(numbersOf(cell, element, {}).front());
+    }
+
     /// The load reads the old values or the new ones. If it makes no difference which, the race does no harm.
     std::optional<Finding> judgeRead(const Event& load, const Event& store, const Conflict& conflict,
                                      const Conflicts& all) {
@@ -257,7 +266,10 @@ private:
                 return loaded;
             }
             if (cell->isKnown && !cell->isAtomic) {
-                return cell->value;
+                // Where programs take turns, the load has seen the new value.
+                return cell->value != loaded
+                           ? cell->value
+                           : oldValueAt(address, element).value_or(LoadTweak::another(address, loaded, element));
             }
             return cell->isKnown && cell->value == 0 && isSum ? loaded : LoadTweak::another(address, loaded, element);
         };
@@ -284,6 +296,7 @@ private:
     }
 
     const Subject& m_subject;
+    interpreter::Memory m_before;
     std::optional<Experiment> m_experiment;
     std::map<Dim3, StoredCells> m_stores;
 };

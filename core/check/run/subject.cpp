@@ -2,6 +2,7 @@
 
 #include "core/base/units.h"
 #include "core/check/run/access_cells.h"
+#include "core/check/run/source_text.h"
 #include "core/ir/origins.h"
 #include "core/tensor/shape.h"
 
@@ -159,6 +160,15 @@ Dim3 programNumbered(const Dim3& grid, std::uint64_t number) {
             static_cast<std::uint32_t>(number / grid[0] / grid[1])};
 }
 
+std::optional<SourcePlace> Subject::sourceOf(ir::OpId op) const {
+    const std::optional<SourcePlace> place = code.sourceOf(op);
+    return place && isGenerated(session, place->file) ? originalOf(session, *place).value_or(*place) : place;
+}
+
+std::string Subject::textOf(ir::OpId op) const {
+    return statementAt(session, code.sourceOf(op).value_or(SourcePlace()));
+}
+
 Finding Subject::findingAt(FindingKind kind, ir::OpId op, std::string message, std::string remedy) const {
     Finding finding = makeFinding(kind, std::move(message), std::move(remedy));
     finding.kernel = call.kernel;
@@ -166,7 +176,11 @@ Finding Subject::findingAt(FindingKind kind, ir::OpId op, std::string message, s
     finding.document = code.document;
     finding.op = code.refOf(op);
     finding.line = module[op].line;
-    finding.source = code.sourceOf(op);
+    finding.source = sourceOf(op);
+    // For a kernel that torch.compile wrote, the user's own line is the one that ran it.
+    if (finding.source && call.source && isGenerated(session, finding.source->file)) {
+        finding.related.push_back(*std::exchange(finding.source, call.source));
+    }
     if (call.id) {
         finding.evidence["call"] = std::to_string(indexOf(*call.id));
     }
@@ -193,7 +207,7 @@ void Subject::pointAt(Finding& finding, const TensorView& view, std::uint64_t ad
 }
 
 void Subject::relate(Finding& finding, ir::OpId op) const {
-    const std::optional<SourcePlace> place = code.sourceOf(op);
+    const std::optional<SourcePlace> place = sourceOf(op);
     if (place && place != finding.source && std::ranges::count(finding.related, *place) == 0) {
         finding.related.push_back(*place);
     }
@@ -201,7 +215,7 @@ void Subject::relate(Finding& finding, ir::OpId op) const {
 
 void Subject::relate(Finding& finding, const Spot& access) const {
     // A race of a line with itself still has another access.
-    if (const std::optional<SourcePlace> place = code.sourceOf(access.op)) {
+    if (const std::optional<SourcePlace> place = sourceOf(access.op)) {
         finding.related.push_back(*place);
     }
     finding.evidence["other_op"] = std::to_string(code.refOf(access.op).offset);
@@ -212,11 +226,14 @@ void Subject::relate(Finding& finding, const Spot& access) const {
 }
 
 std::string Subject::lineText(ir::OpId op, ir::OpId from) const {
-    const std::optional<SourcePlace> place = code.sourceOf(op);
+    const std::optional<SourcePlace> place = sourceOf(op);
     if (!place) {
         return fmt::format("line {} of the IR", module[op].line);
     }
-    const bool isSameFile = from != ir::OpId::None && code.sourceOf(from).value_or(SourcePlace()).file == place->file;
+    if (isGenerated(session, place->file)) {
+        return fmt::format("line {} of the generated kernel", place->line);
+    }
+    const bool isSameFile = from != ir::OpId::None && sourceOf(from).value_or(SourcePlace()).file == place->file;
     return isSameFile ? fmt::format("line {}", place->line)
                       : fmt::format("{}:{}", ir::baseName(place->file), place->line);
 }

@@ -74,6 +74,10 @@ public:
     std::string whyStopped(const interpreter::Outcome& outcome) const;
     std::uint64_t programCount() const;
 
+    std::optional<SourcePlace> sourceOf(ir::OpId op) const;
+    /// The Python of the op's statement, without comments.
+    std::string textOf(ir::OpId op) const;
+
     Finding findingAt(FindingKind kind, ir::OpId op, std::string message, std::string remedy = {}) const;
     Finding findingAt(FindingKind kind, const Spot& spot, std::string message, std::string remedy = {}) const;
     /// Records which tensor, and which of its elements, the finding is about.

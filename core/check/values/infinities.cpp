@@ -58,7 +58,7 @@ private:
 std::string infinityRemedyFor(const Subject& subject, const Birth& birth) {
     const ir::OpId op = birth.spot.op;
     if (operationText(subject.module, op).find("exp") != std::string::npos) {
-        return "In a softmax, subtract the row's maximum first.";
+        return "Keep its argument small: subtract the row's maximum first, or treat large values apart with tl.where.";
     }
     const bool isHalf = triton::typeOf(subject.module, subject.module.results(op).front()).element == ElementType::F16;
     return isHalf && std::ranges::count(birth.operands, 0) == 0 ? "f16 ends at 65,504. Keep this value in tl.float32."

@@ -43,7 +43,12 @@ std::string nanRemedyFor(const ir::Module& module, const Birth& birth) {
     if (isBetween(kind, Op::DivF, Op::ApproximateDivF) && birth.operands == std::vector<double>{0, 0}) {
         return "Keep the divisor away from zero, as with tl.maximum(divisor, 1e-12).";
     }
-    return {};
+    if (kind == Op::MulF && std::ranges::count(birth.operands, 0) == 1) {
+        return "A product with zero does not hide an infinity. Choose with tl.where instead.";
+    }
+    return operationText(module, birth.spot.op) == "sqrt"
+               ? "If only rounding makes it negative, clamp it with tl.maximum(x, 0)."
+               : "";
 }
 
 } // namespace

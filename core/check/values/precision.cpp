@@ -1,6 +1,5 @@
 #include "core/check/values/precision.h"
 
-#include "core/analysis/finding_list.h"
 #include "core/check/run/experiment.h"
 #include "core/check/values/non_finite.h"
 #include "core/interpreter/values/conversions.h"
@@ -114,16 +113,15 @@ bool comesStraightFromLoad(const Subject& subject, ir::ValueId value) {
 
 /// The IR does not tell a precision that was asked for from the default, but the call's text does.
 bool namesItsPrecision(const Subject& subject, ir::OpId dot) {
-    constexpr int kLongestCall = 8;
-    SourcePlace place = subject.code.sourceOf(dot).value_or(SourcePlace());
-    std::string text;
-    for (int lines = 0;
-         lines == 0 || (lines < kLongestCall && std::ranges::count(text, '(') > std::ranges::count(text, ')'));
-         ++lines, ++place.line) {
-        text += analysis::wholeLineAt(subject.session, place);
-    }
-    std::ranges::transform(text, text.begin(), [](unsigned char letter) { return std::tolower(letter); });
-    return text.find("tf32") != std::string::npos || text.find("precision") != std::string::npos;
+    const std::string text = subject.textOf(dot);
+    return std::ranges::any_of(std::array{"tf32", "TF32", "precision", "PRECISION"},
+                               [&](const char* word) { return text.find(word) != std::string::npos; });
+}
+
+bool cutsToTf32(const ir::Module& module, ir::OpId op) {
+    return triton::kindOf(module, op) == Op::Dot &&
+           triton::typeOf(module, module.operand(op, 0)).element == ElementType::F32 &&
+           triton::precisionOf(module, op) == triton::Precision::Tf32;
 }
 
 std::string percentText(double share) {
@@ -243,7 +241,10 @@ private:
                  ++cell) {
                 deviation.add(own.entries[at].cells[cell], wide.entries[at].cells[cell]);
             }
-            if (deviation.relative() > limit) {
+            // Any op after it only amplifies what the dot has dropped.
+            const bool isCut = rounding < kSmallestLoss && deviation.relative() > kSmallestLoss / 10 &&
+                               cutsToTf32(m_subject.module, own.entries[at].spot.op);
+            if (deviation.relative() > limit || isCut) {
                 return findingFor(wide.entries[at], store, rounding);
             }
         }
@@ -259,9 +260,7 @@ private:
         const bool sums = maker.kind == Op::Dot || maker.kind == Op::Reduce || maker.kind == Op::Scan ||
                           triton::loopAround(module, maker.op) != ir::OpId::None;
         const bool accumulates = !cancels && sums && interpreter::isNarrow(maker.element);
-        const bool isTf32 = maker.kind == Op::Dot &&
-                            triton::typeOf(module, module.operand(maker.op, 0)).element == ElementType::F32 &&
-                            triton::precisionOf(module, maker.op) == triton::Precision::Tf32;
+        const bool isTf32 = cutsToTf32(module, maker.op);
         const bool isDiscontinuous = !(isBetween(maker.kind, Op::AddF, Op::ApproximateDivF) || maker.kind == Op::Fma ||
                                        maker.kind == Op::Math || maker.kind == Op::ExternElementwise || sums);
         if ((!accumulates && !store.deviation.exceeds(kRoundingsAllowed * rounding)) ||
@@ -277,7 +276,10 @@ private:
                 "Pass input_precision=\"ieee\" for full accuracy, or input_precision=\"tf32\" if this is enough.";
             const bool isPlain = comesStraightFromLoad(m_subject, module.operand(maker.op, 0)) &&
                                  comesStraightFromLoad(m_subject, module.operand(maker.op, 1));
-            finding.severity = isPlain ? Severity::Warning : Severity::Advice;
+            // In a library, it is its authors' choice.
+            const bool isOwn = finding.source && finding.source->file.find("-packages/") == std::string::npos;
+            finding.severity =
+                (isPlain && isOwn) || finding.severity == Severity::Error ? finding.severity : Severity::Advice;
         } else if (accumulates) {
             finding.message = fmt::format("This {} accumulates in {}, and its rounding errors add up.", operation,
                                           nameOf(maker.element));

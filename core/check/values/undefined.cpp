@@ -1,6 +1,6 @@
 #include "core/check/values/undefined.h"
 
-#include "core/analysis/finding_list.h"
+#include "core/check/addresses/address_arithmetic.h"
 #include "core/check/run/experiment.h"
 #include "core/check/values/non_finite.h"
 #include "core/check/values/stored_marks.h"
@@ -16,19 +16,28 @@ using interpreter::Mark;
 /// Below this, a change is only another rounding, as when a softmax subtracts another maximum.
 constexpr double kRoundingShare = 0.01;
 
+/// What to try in place of the zero. The tile's own extremes lose a maximum or a minimum that the zero has won.
+enum class Fill : std::uint8_t { Fraction, Lowest, Highest };
+
 /// Gives the undefined lanes of every load another value than zero.
 class LaneFiller : public interpreter::Observer {
 public:
-    LaneFiller(const Makers& loads, ir::OpId watched, double fill) : m_loads(loads), m_watched(watched), m_fill(fill) {}
+    LaneFiller(const Makers& loads, ir::OpId watched, Fill fill) : m_loads(loads), m_watched(watched), m_fill(fill) {}
 
     void onValue(const interpreter::Moment& moment, ir::ValueId value, interpreter::Tile& tile) override {
         const Maker* const load = tile.marks ? m_loads.find(value) : nullptr;
+        const std::vector<double> loaded = load ? numbersOf(tile, load->element, load->extent) : std::vector<double>();
         std::vector<std::pair<std::size_t, double>> cells;
-        for (std::size_t cell = 0; load && cell < load->extent.cells; ++cell) {
-            if (tile.marks.lanes<Mark>(load->extent.cells)[cell] == markOf(interpreter::Reason::MaskedLoad, load->op)) {
-                cells.emplace_back(cell, tensor::isFloat(load->element) ? m_fill : 1);
+        std::optional<double> extreme;
+        for (std::size_t cell = 0; cell < loaded.size(); ++cell) {
+            if (tile.marks.lanes<Mark>(loaded.size())[cell] == markOf(interpreter::Reason::MaskedLoad, load->op)) {
+                cells.emplace_back(cell, tensor::isFloat(load->element) ? 0.75 : 1);
+            } else if (m_fill != Fill::Fraction &&
+                       (!extreme || (loaded[cell] < *extreme) == (m_fill == Fill::Lowest))) {
+                extreme = loaded[cell];
             }
         }
+        std::ranges::for_each(cells, [&](auto& cell) { cell.second = extreme.value_or(cell.second); });
         if (!cells.empty()) {
             first = first || load->op != m_watched ? first : spotOf(moment, load->op);
             replaceCells(tile, load->element, load->extent, cells);
@@ -41,7 +50,7 @@ public:
 private:
     const Makers& m_loads;
     ir::OpId m_watched;
-    double m_fill;
+    Fill m_fill;
 };
 
 } // namespace
@@ -100,10 +109,7 @@ void UndefinedCheck::onAccess(const interpreter::Moment& moment, const interpret
 }
 
 Finding UndefinedCheck::findingFor(ir::OpId load, const Arrival& arrival, bool isHarmful) const {
-    const bool isWindow =
-        triton::typeOf(m_subject.module, m_subject.accessOf(load).address).isWindow() ||
-        analysis::wholeLineAt(m_subject.session, m_subject.code.sourceOf(load).value_or(SourcePlace()))
-                .find("boundary_check") != std::string::npos;
+    const bool isWindow = usesBlockPointer(m_subject, load);
     const auto mixing = m_mixings.all().find(load);
     const ir::OpId mixer = isHarmful && mixing != m_mixings.all().end() ? mixing->second.first.spot.op : ir::OpId::None;
     const std::string way = mixer == ir::OpId::None
@@ -122,8 +128,10 @@ Finding UndefinedCheck::findingFor(ir::OpId load, const Arrival& arrival, bool i
                                                     "the GPU gives them does no harm here. {}",
                                                     reach));
     if (isHarmful) {
-        finding.remedy = "Give the load an `other` that is neutral, such as -float(\"inf\") for a maximum, or leave "
-                         "those lanes out with tl.where.";
+        finding.remedy =
+            isWindow ? "Replace those lanes with a neutral value, with tl.where."
+                     : "Give the load an `other` that is neutral, such as -float(\"inf\") for a maximum, or leave "
+                       "those lanes out with tl.where.";
     } else {
         finding.remedy = isWindow ? "Say so with padding_option=\"zero\"." : "Say so with other=0.";
         finding.severity = Severity::Advice;
@@ -141,7 +149,8 @@ std::vector<Finding> UndefinedCheck::findings() const {
         Finding finding = findingFor(load, entry.first, false);
         for (const Arrival* arrival : {&entry.last, &entry.first}) {
             // A lane that counts in a maximum and again in a sum can cancel itself, which only a run shows.
-            for (const double fill : seemsHarmful ? std::vector{0.75, -0.75} : std::vector<double>()) {
+            for (const Fill fill :
+                 seemsHarmful ? std::vector{Fill::Fraction, Fill::Lowest, Fill::Highest} : std::vector<Fill>()) {
                 const Experiment experiment(m_subject, {.values = m_loads.values()});
                 LaneFiller filler(m_loads, load, fill);
                 if (firstChange(experiment.storesOf(arrival->spot.program),

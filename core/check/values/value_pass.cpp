@@ -88,11 +88,15 @@ ValueVerdict checkValues(const Subject& subject, const AddressVerdict& addresses
     const interpreter::Outcome outcome = subject.run(kernel, all, memory, isPartial ? programs : std::vector<Dim3>());
 
     ValueVerdict verdict{undefined.findings(), subject.whyStopped(outcome)};
-    for (std::optional<Finding> finding : {infinities.finding(), nans.finding(kernel),
-                                           outcome.isOutOfBudget ? std::nullopt : findLostPrecision(subject)}) {
+    const auto add = [&](std::optional<Finding> finding) {
         if (finding) {
             verdict.findings.push_back(std::move(*finding));
         }
+    };
+    add(infinities.finding());
+    add(nans.finding(kernel));
+    if (!outcome.isOutOfBudget && std::ranges::none_of(verdict.findings, isError)) {
+        add(findLostPrecision(subject));
     }
     const bool hasFault =
         std::ranges::any_of(addresses.findings, isError) || std::ranges::any_of(verdict.findings, isError);
