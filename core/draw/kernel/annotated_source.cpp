@@ -49,7 +49,10 @@ void addAnnotatedFile(std::vector<SourceRow>& rows, std::string_view text,
         if (next > 0 && first > next + 1) {
             rows.push_back({.kind = SourceRow::Kind::Gap, .text = "…"});
         }
-        const std::uint64_t last = context > 0 ? std::min<std::uint64_t>(noted + context, lines.size()) : noted;
+        std::uint64_t last = noted;
+        while (last < std::min<std::uint64_t>(noted + context, lines.size()) && !trim(lines[last]).empty()) {
+            ++last;
+        }
         for (next = next > 0 && first <= next + 1 ? next : first; next <= last; ++next) {
             const auto line = static_cast<std::uint32_t>(next);
             const auto own = notes.find(line);

@@ -43,11 +43,13 @@ public:
             m_peaks = m_peaks ? m_peaks : &*kernels[isSelectedKnown ? *selected : at].peaks;
             if (kernel.peaks->device == m_peaks->device) {
                 const double intensity = kernel.work->flops() / static_cast<double>(kernel.work->bytes());
+                const auto& flops = kernel.work->flopsByUnit;
+                const auto busiest = static_cast<Unit>(std::ranges::max_element(flops) - flops.begin());
                 m_dots.push_back({at,
                                   {std::log10(intensity), std::log10(*flopRateOf(kernel))},
                                   *kernel.ns * static_cast<double>(kernel.count),
-                                  *kernel.limit->unit});
-                m_units.insert(*kernel.limit->unit);
+                                  busiest});
+                m_units.insert(busiest);
             }
         }
         std::ranges::stable_sort(m_dots, std::greater(), &RooflineDot::totalNs);

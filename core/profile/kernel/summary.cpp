@@ -42,10 +42,12 @@ std::string peaksInWords(const KernelProfile& profile) {
     const Peaks& peaks = *profile.peaks;
     const Limit& limit = *profile.limit;
     const bool fitsInL2 = profile.work->bytes() <= peaks.l2Bytes;
-    return fmt::format("{}{} from {} ({}, from {})",
-                       limit.unit ? formatScaled(*peaks[*limit.unit], "FLOP/s") + " and " : "",
-                       formatScaled(fitsInL2 ? *peaks.l2BytesPerSecond : *peaks.memoryBytesPerSecond, "B/s"),
-                       fitsInL2 ? "L2" : "memory", peaks.device, peaks.source);
+    return fmt::format(
+        "{}{} from {} ({}, from {})",
+        limit.unit ? fmt::format("{} on {} and ", formatScaled(*peaks[*limit.unit], "FLOP/s"), describe(*limit.unit))
+                   : "",
+        formatScaled(fitsInL2 ? *peaks.l2BytesPerSecond : *peaks.memoryBytesPerSecond, "B/s"),
+        fitsInL2 ? "L2" : "memory", peaks.device, peaks.source);
 }
 
 } // namespace

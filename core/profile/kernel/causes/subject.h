@@ -5,7 +5,7 @@
 #include <set>
 
 // What holds a kernel back. Each cause has a file, and a model of the time that it costs. The constants of those models
-// were measured on an H100; tests/benchmarks/remedies.py tests the gains that follow from them.
+// were measured on an H100; tests/gpu/test_limits.py tests the gains that follow from them.
 namespace kdbg::profile::causes {
 
 /// A load that nothing overlaps, on a busy GPU.

@@ -181,6 +181,8 @@ void describeCounts(KernelProfile& profile, const VariantModel& model, const ana
     describer.addWork();
     describer.addGlobalAccesses();
     describer.addSharedAccesses();
+    std::ranges::stable_sort(profile.accesses, {}, &GlobalAccess::source);
+    std::ranges::stable_sort(profile.sharedAccesses, {}, &SharedAccess::source);
 }
 
 const session::Argument* tensorOf(const analysis::RecordedCall& call, const AccessCounts& access) {
