@@ -2,16 +2,16 @@
 
 compare_with_ncu.py FOLDER [SCENE...]
 
-A scene is `accesses`, `remedies` or `libraries[:GLOB]` of limits.py, or one of third_party.py. FOLDER gets a session
-and ncu's counts for each. With no scene, those that it holds already are compared again.
+A scene is `accesses`, `remedies` or `libraries[:GLOB]` of limits.py, or several of third_party.py with commas between.
+FOLDER gets a session and ncu's counts for each, unless it has them already. Nothing else may be using the GPU.
 """
 
 import csv
 import json
 import os
+import re
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 TESTS = Path(__file__).resolve().parents[1]
@@ -31,18 +31,20 @@ FIRST_LAUNCHES = "SELECT name, min(number) FROM launches GROUP BY name"
 
 def command_of(scene):
     name, _, pattern = scene.partition(":")
-    words = ["third_party.py", name] if "." in name else ["limits.py", name, "1", pattern or "*"]
+    words = ["third_party.py", *name.split(",")] if "." in name else ["limits.py", name, "1", pattern or "*"]
     return [sys.executable, TESTS / "gpu/programs" / words[0], *words[1:]]
 
 
 def record(folder, scene):
-    stem = folder / scene.replace(":", "-").strip("*_")
+    stem = folder / re.sub(r"\W+", "_", scene)[:40]
     quiet = {"stdout": subprocess.DEVNULL, "check": True}
-    subprocess.run([KDBG, "profile", "--force", "-o", f"{stem}.kdbgsession", "--", *command_of(scene)], **quiet)
+    if not stem.with_suffix(".kdbgsession").exists():
+        subprocess.run([KDBG, "profile", "-o", f"{stem}.kdbgsession", "--", *command_of(scene)], **quiet)
     metrics = ",".join(metric for metrics in METRICS.values() for metric in metrics)
     options = ["--clock-control=none", "--cache-control=none", "--kernel-id=:::1", f"--metrics={metrics}"]
     output = ["--page=raw", "--csv", "--print-units=base", f"--log-file={stem}.csv"]
-    subprocess.run(["ncu", *options, *output, *command_of(scene)], **quiet)
+    if not stem.with_suffix(".csv").exists():
+        subprocess.run(["ncu", *options, *output, *command_of(scene)], **quiet)
 
 
 def ask(*words):
@@ -98,8 +100,8 @@ def compare(path):
 def main(folder, *scenes):
     folder = Path(folder)
     folder.mkdir(exist_ok=True)
-    with ThreadPoolExecutor(6) as pool:
-        list(pool.map(lambda scene: record(folder, scene), scenes))
+    for scene in scenes:
+        record(folder, scene)
     verdicts = [verdict for path in sorted(folder.glob("*.csv")) for verdict in compare(path)]
     print(f"{sum(verdicts)} of {len(verdicts)} kernels are within 2% in every count")
     return 0 if verdicts and sum(verdicts) >= 0.9 * len(verdicts) else 1

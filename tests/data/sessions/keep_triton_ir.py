@@ -1,10 +1,10 @@
-"""Shrinks a session in place, by dropping every compiled stage after TTGIR:   python keep_triton_ir.py SESSION"""
+"""Shrinks a session in place, by dropping the stages after TTGIR:   python keep_triton_ir.py SESSION [KEPT...]"""
 
 import sqlite3
 import struct
 import sys
 
-KEPT = "('source', 'ttir', 'ttgir', 'metadata')"
+KEPT = ("source", "ttir", "ttgir", "metadata", *sys.argv[2:])
 IN_USE = """SELECT content FROM document UNION SELECT content FROM source UNION SELECT content FROM output
     UNION SELECT content FROM tensor UNION SELECT known FROM tensor WHERE known IS NOT NULL"""
 

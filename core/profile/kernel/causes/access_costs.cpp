@@ -46,11 +46,12 @@ double gainOfFixing(const Subject& subject, std::vector<AccessCost>& costs) {
 void addOtherAccesses(Finding& finding, const Subject& subject, std::span<const AccessCost> costs,
                       Explained& explained) {
     constexpr double kLeastShareOfFirst = 0.1;
+    constexpr std::size_t kMostRelated = 2;
     for (const AccessCost& cost : costs) {
         explained.insert(cost.index);
         const std::optional<SourcePlace> place = subject.model.code->sourceOf(subject.model.globalOps[cost.index].op);
         if (savingOf(cost) >= kLeastShareOfFirst * savingOf(costs.front()) && place && place != finding.source &&
-            std::ranges::count(finding.related, *place) == 0) {
+            finding.related.size() < kMostRelated && std::ranges::count(finding.related, *place) == 0) {
             finding.related.push_back(*place);
         }
     }

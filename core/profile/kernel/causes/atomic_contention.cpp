@@ -19,7 +19,7 @@ constexpr double kParallelShareOfLines = 0.6;
 constexpr double kLeastUpdatesOfEach = 16;
 
 double updatesOfEachSector(const counting::AccessCounts& counts) {
-    return counts.traffic.updates / std::ceil(counts.distinctBytes / counting::kSectorBytes);
+    return counts.traffic.sectors / std::ceil(counts.distinctBytes / counting::kSectorBytes);
 }
 
 } // namespace
@@ -31,7 +31,7 @@ std::optional<Finding> atomicContention(const Subject& subject, Explained& expla
         if (hasTraffic(subject, index) && counts.distinctBytes > 0 &&
             updatesOfEachSector(counts) >= kLeastUpdatesOfEach) {
             const double atOnce = std::max(kParallelShareOfLines * counts.distinctBytes / counting::kLineBytes, 1.0);
-            costs.push_back({index, counts.traffic.updates * kSectorUpdateNs / atOnce, 0});
+            costs.push_back({index, counts.traffic.sectors * kSectorUpdateNs / atOnce, 0});
         }
     }
     const double gain = gainOfFixing(subject, costs);
@@ -42,7 +42,7 @@ std::optional<Finding> atomicContention(const Subject& subject, Explained& expla
     const counting::AccessCounts& counts = subject.counts.accesses[index];
     const auto updates = static_cast<std::uint64_t>(updatesOfEachSector(counts));
     const auto bytes = static_cast<std::uint64_t>(counts.distinctBytes);
-    const bool collidesInTile = counts.traffic.updates >= 2 * counts.traffic.sectors;
+    const bool collidesInTile = 2 * counts.traffic.repeats >= counts.traffic.sectors;
     Finding finding = subject.finding(
         FindingKind::AtomicContention, gain, subject.model.globalOps[index].op,
         fmt::format("The {} updates the same {} about {} times, and those updates take turns.",

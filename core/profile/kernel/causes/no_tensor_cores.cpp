@@ -42,7 +42,9 @@ std::optional<Finding> noTensorCores(const Subject& subject) {
         fmt::format("This dot of f32 has IEEE precision, so it runs on the CUDA cores. Their peak is {}, and that of "
                     "the tensor cores is {}.",
                     formatScaled(*peaks[Unit::F32], "FLOP/s"), formatScaled(*peaks[Unit::TensorTf32], "FLOP/s")),
-        R"(Pass input_precision="tf32", which rounds the operands to 10 bits of mantissa, or "tf32x3", which keeps nearly all 23.)");
+        "Pass input_precision=\"tf32\", which keeps 10 bits of each operand's mantissa, or \"tf32x3\", which keeps "
+        "nearly "
+        "all 23. Both are fastest where the operands are contiguous along K.");
     finding.evidence = {{"flops", fmt::format("{:.0f}", flops)}};
     return finding;
 }

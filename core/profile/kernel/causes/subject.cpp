@@ -1,6 +1,7 @@
 #include "core/profile/kernel/causes/subject.h"
 
 #include "core/base/finding_kinds.h"
+#include "core/import/host/site_maker.h"
 #include "core/profile/kernel/counting/describe_counts.h"
 #include "core/triton/operands.h"
 
@@ -148,9 +149,15 @@ std::vector<Finding> findCauses(const Subject& subject) {
         add(smallGrid(subject));
         add(tailWave(subject));
     }
+    const bool isGenerated = importer::host::isNamedByInductor(profile.name);
     for (Finding& finding : findings) {
         *finding.gainNs *= static_cast<std::int64_t>(profile.count);
-        finding.severity = isMostlyLatency(subject) ? Severity::Advice : finding.severity;
+        finding.severity = isMostlyLatency(subject) || isGenerated ? Severity::Advice : finding.severity;
+        if (isGenerated) {
+            finding.remedy =
+                "Inductor wrote this kernel, so you can change only its inputs and options. In a kernel of your own: " +
+                finding.remedy;
+        }
     }
     std::ranges::stable_sort(findings, std::greater(), &Finding::gainNs);
     return findings;

@@ -52,7 +52,7 @@ std::optional<Finding> uncoalesced(const Subject& subject, Explained& explained)
         const counting::AccessCounts& counts = subject.counts.accesses[index];
         const counting::Traffic& traffic = counts.traffic;
         if (hasTraffic(subject, index) && !explained.contains(index) && !isGather(subject, op) &&
-            traffic.sectors >= kLeastSectorExcess * traffic.idealSectors) {
+            traffic.sectors - traffic.repeats >= kLeastSectorExcess * traffic.idealSectors) {
             costs.push_back({index, std::max(subject.nsOfCycles(cyclesOf(op, traffic)), overfetchNs(subject, counts)),
                              subject.nsOfCycles(cyclesOf(op, idealTraffic(op, traffic, op.vectorBytes)))});
         }

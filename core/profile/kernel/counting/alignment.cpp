@@ -283,7 +283,7 @@ std::vector<ir::ValueId> Alignment::unknowns() const {
     return values;
 }
 
-std::vector<std::int64_t> Alignment::widths(const Assumptions& assumptions) const {
+std::vector<TileFacts> Alignment::solve(const Assumptions& assumptions) const {
     std::vector<TileFacts> known(m_nodes.size());
     // Facts only get weaker, so this ends.
     for (bool hasChanged = true; std::exchange(hasChanged, false);) {
@@ -305,6 +305,11 @@ std::vector<std::int64_t> Alignment::widths(const Assumptions& assumptions) cons
             known[place] = std::move(facts);
         }
     }
+    return known;
+}
+
+std::vector<std::int64_t> Alignment::widths(const Assumptions& assumptions) const {
+    const std::vector<TileFacts> known = solve(assumptions);
     const auto bytes = static_cast<std::int64_t>(tensor::bytesOf(m_nodes.front().type.element));
     std::vector<std::int64_t> result;
     for (std::size_t axis = 0; axis < known.front().axes.size(); ++axis) {

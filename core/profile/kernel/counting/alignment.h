@@ -40,6 +40,7 @@ public:
     std::vector<ir::ValueId> unknowns() const;
     /// For each axis, how many neighbours along it one instruction could move.
     std::vector<std::int64_t> widths(const Assumptions& assumptions = {}) const;
+    std::vector<AxisFacts> pointerFacts() const { return solve({}).front().axes; }
 
 private:
     struct Node {
@@ -59,6 +60,8 @@ private:
     std::size_t nodeOf(ir::ValueId value);
     std::vector<ir::ValueId> describe(Node& node, const triton::Calls& calls) const;
     TileFacts derive(const Node& node, const std::vector<TileFacts>& known) const;
+    /// For each node. The pointer is the first.
+    std::vector<TileFacts> solve(const Assumptions& assumptions) const;
 
     const ir::Module& m_module;
     std::vector<Node> m_nodes;

@@ -6,6 +6,7 @@
 #include "core/ir/origins.h"
 #include "core/ir/types.h"
 #include "core/profile/kernel/counting/banks.h"
+#include "core/profile/kernel/counting/requests.h"
 
 #include <unordered_map>
 
@@ -153,35 +154,86 @@ private:
     std::unordered_map<std::string, bool> m_isKnown;
 };
 
-std::optional<Wavefronts> sharedWavefronts(const ptx::Statement& statement, std::uint32_t bytes, FirstWarp& warp) {
+/// Instructions on shared memory that differ only in the constant that they add to their address.
+struct SharedRun {
+    ir::StackId stack = ir::StackId::None;
+    Family family = Family::SharedLoad;
+    bool isOfMatrices = false;
+    std::string base;
+    std::string guard;
+
+    auto operator<=>(const SharedRun&) const = default;
+};
+
+/// The bytes that each moves, by that constant.
+using RunPieces = std::map<std::int64_t, std::uint32_t>;
+
+void addToRun(std::map<SharedRun, RunPieces>& runs, SharedRun run, const ptx::Statement& statement,
+              std::uint32_t bytes) {
     const auto address =
         std::ranges::find_if(statement.operands, [](const auto& it) { return it.front().starts_with('['); });
     if (address == statement.operands.end()) {
-        return std::nullopt;
+        return;
     }
-    // A constant offset moves all lanes alike.
-    const std::string_view inside = std::string_view(address->front()).substr(1);
-    const auto addresses = warp.valuesOf(std::string(trim(inside.substr(0, inside.find_first_of("+]")))), {});
-    if (!addresses) {
-        return std::nullopt;
+    const std::string_view inside = std::string_view(address->front()).substr(1, address->front().find(']') - 1);
+    const std::size_t plus = std::min(inside.find('+'), inside.size());
+    run.isOfMatrices = movesMatrices(statement);
+    run.base = trim(inside.substr(0, plus));
+    run.guard = statement.guard;
+    runs[run][parseNumber<std::int32_t>(trim(inside.substr(std::min(plus + 1, inside.size())))).value_or(0)] = bytes;
+}
+
+/// ptxas joins adjacent pieces into one vector where that is aligned.
+RunPieces joinedPieces(RunPieces pieces, std::span<const std::int64_t> addresses) {
+    for (std::uint32_t half = 4; half < kWidestVectorBytes; half *= 2) {
+        for (auto& [offset, bytes] : pieces) {
+            const auto next = pieces.find(offset + half);
+            const auto isAligned = [&, at = offset](std::int64_t address) {
+                return (address + at) % (2 * std::int64_t{half}) == 0;
+            };
+            if (bytes == half && next != pieces.end() && next->second == half &&
+                std::ranges::all_of(addresses, isAligned)) {
+                bytes *= 2;
+                pieces.erase(next);
+            }
+        }
     }
-    if (movesMatrices(statement)) {
-        return matrixWavefronts(*addresses, bytes / 4);
-    }
+    return pieces;
+}
+
+/// Where the guard is unknown, or false because it depends on what is taken to be zero, all lanes count.
+std::uint32_t activeLanes(const std::string& guard, FirstWarp& warp) {
+    const auto holds = guard.empty() ? std::nullopt : warp.valuesOf(guard, {tensor::ElementType::I1});
     std::uint32_t active = 0;
-    const auto guard =
-        statement.guard.empty() ? std::nullopt : warp.valuesOf(statement.guard, {tensor::ElementType::I1});
-    for (std::size_t lane = 0; guard && lane < kWarpLanes; ++lane) {
-        active |= (*guard)[lane] != 0 ? 1U << lane : 0;
+    for (std::size_t lane = 0; holds && lane < kWarpLanes; ++lane) {
+        active |= (*holds)[lane] != 0 ? 1U << lane : 0;
     }
-    return wavefrontsOf(*addresses, active == 0 ? ~0U : active, bytes);
+    return active == 0 ? ~0U : active;
+}
+
+void addWavefronts(PtxAccesses::Group& group, const SharedRun& run, const RunPieces& pieces, FirstWarp& warp) {
+    const auto addresses = warp.valuesOf(run.base, {});
+    if (!addresses) {
+        return;
+    }
+    const std::uint32_t active = activeLanes(run.guard, warp);
+    const bool mayJoin = !run.isOfMatrices && run.family != Family::AsyncCopy && run.guard.empty();
+    // A constant moves all lanes alike, and so changes no conflict.
+    for (const auto& [offset, bytes] : mayJoin ? joinedPieces(pieces, *addresses) : pieces) {
+        const Wavefronts passes =
+            run.isOfMatrices ? matrixWavefronts(*addresses, bytes / 4) : wavefrontsOf(*addresses, active, bytes);
+        group.widths.insert(bytes);
+        group.bytes += bytes;
+        group.wavefronts += passes.taken;
+        group.idealWavefronts += passes.ideal;
+    }
 }
 
 } // namespace
 
 PtxAccesses::PtxAccesses(const ir::Listing& ptx) {
-    FirstWarp warp(ptx);
     std::map<std::pair<ir::StackId, Family>, Group> byStack;
+    std::map<SharedRun, RunPieces> runs;
     for (std::uint32_t at = 0; at < ptx.itemCount(); ++at) {
         const ir::Item item = ptx[ir::ItemId{at}];
         const std::optional<Family> family = familyOf(item.name.of(ptx.text()));
@@ -190,14 +242,14 @@ PtxAccesses::PtxAccesses(const ir::Listing& ptx) {
         if (bytes == 0 || item.stack == ir::StackId::None) {
             continue;
         }
-        Group& group = byStack[{item.stack, *family}];
-        group.widths.insert(bytes);
-        if (const auto passes =
-                family >= Family::AsyncCopy ? sharedWavefronts(statements.front(), bytes, warp) : std::nullopt) {
-            group.bytes += bytes;
-            group.wavefronts += passes->taken;
-            group.idealWavefronts += passes->ideal;
+        byStack[{item.stack, *family}].widths.insert(bytes);
+        if (family >= Family::AsyncCopy) {
+            addToRun(runs, {item.stack, *family}, statements.front(), bytes);
         }
+    }
+    FirstWarp warp(ptx);
+    for (const auto& [run, pieces] : runs) {
+        addWavefronts(byStack[{run.stack, run.family}], run, pieces, warp);
     }
     // Under each start of its frames, since PTX often lacks the callers that the IR has.
     for (const auto& [key, group] : byStack) {

@@ -26,7 +26,19 @@ std::pair<std::vector<Layout::Cell>, std::vector<std::uint32_t>> placesAlong(std
     return {std::move(cells), std::move(numbers)};
 }
 
-void addRequest(Traffic& traffic, std::span<std::uint64_t> addresses, std::uint32_t vectorBytes) {
+/// For each sector, the most lanes that have one address in it, less one.
+std::uint32_t repeatsIn(std::span<const std::uint64_t> sorted) {
+    std::uint32_t repeats = 0;
+    for (std::uint32_t at = 1, same = 0, most = 0; at < sorted.size(); ++at) {
+        same = sorted[at] == sorted[at - 1] ? same + 1 : 0;
+        most = (sorted[at] ^ sorted[at - 1]) < kSectorBytes ? most : 0;
+        repeats += same > most ? 1 : 0;
+        most = std::max(most, same);
+    }
+    return repeats;
+}
+
+Traffic trafficOfRequest(std::span<std::uint64_t> addresses, std::uint32_t vectorBytes, bool isAtomic) {
     if (!std::ranges::is_sorted(addresses)) {
         std::ranges::sort(addresses);
     }
@@ -40,8 +52,9 @@ void addRequest(Traffic& traffic, std::span<std::uint64_t> addresses, std::uint3
         lines += change >= kLineBytes ? 1 : 0;
     }
     const std::uint64_t ideal = (std::uint64_t{vectors} * vectorBytes + kSectorBytes - 1) / kSectorBytes;
-    traffic.add({1, static_cast<double>(sectors), static_cast<double>(std::min<std::uint64_t>(ideal, sectors)),
-                 static_cast<double>(lines), static_cast<double>(sectors * addresses.size()) / vectors});
+    const std::uint32_t repeats = isAtomic ? repeatsIn(addresses) : 0;
+    return {1, static_cast<double>(sectors + repeats), static_cast<double>(std::min<std::uint64_t>(ideal, sectors)),
+            static_cast<double>(lines), static_cast<double>(repeats)};
 }
 
 } // namespace
@@ -51,20 +64,26 @@ void Traffic::add(const Traffic& other, double weight) {
     sectors += other.sectors * weight;
     idealSectors += other.idealSectors * weight;
     lines += other.lines * weight;
-    updates += other.updates * weight;
+    repeats += other.repeats * weight;
 }
 
-RequestPlan::RequestPlan(const Layout& layout, std::uint32_t vectorCells, std::uint32_t elementBytes, Copies copies)
-    : m_vectorBytes(vectorCells * elementBytes) {
+RequestPlan::RequestPlan(const Layout& layout, const Instruction& instruction)
+    : m_vectorBytes(instruction.vectorCells * instruction.elementBytes),
+      m_isAtomic(instruction.kind == GlobalAccess::Kind::Atomic) {
     Cells registers;
     std::ranges::remove_copy(layout.steps(Layout::Level::Register), std::back_inserter(registers), 0U);
-    const auto inVector = std::min(static_cast<std::size_t>(std::countr_zero(vectorCells)), registers.size());
-    m_instructions = placesAlong(std::span(registers).subspan(inVector), true).first;
+    const auto inVector = std::min<std::ptrdiff_t>(std::countr_zero(instruction.vectorCells), std::ssize(registers));
+    registers.erase(registers.begin(), registers.begin() + inVector);
+    std::erase_if(registers, [&](Layout::Cell step) { return (step & ~instruction.sharedBits) == 0; });
+    m_instructions = placesAlong(registers, true).first;
 
+    // Where several threads hold a cell, all of them load it, but only the first stores or copies it.
+    const bool skipsCopies =
+        instruction.kind != GlobalAccess::Kind::Load || instruction.path != GlobalAccess::Path::Registers;
     Cells warps(layout.steps(Layout::Level::Warp).begin(), layout.steps(Layout::Level::Warp).end());
     std::ranges::copy(layout.steps(Layout::Level::Block), std::back_inserter(warps));
-    std::tie(m_warps, m_warpNumbers) = placesAlong(warps, copies == Copies::FirstThread);
-    std::tie(m_lanes, m_laneNumbers) = placesAlong(layout.steps(Layout::Level::Lane), copies == Copies::FirstThread);
+    std::tie(m_warps, m_warpNumbers) = placesAlong(warps, skipsCopies);
+    std::tie(m_lanes, m_laneNumbers) = placesAlong(layout.steps(Layout::Level::Lane), skipsCopies);
 }
 
 Layout RequestPlan::scalarLayout(std::int64_t warps) {
@@ -86,7 +105,7 @@ Traffic RequestPlan::count(Numbers addresses, Numbers mask) const {
                 lanes += mask[cell] != 0 ? 1 : 0;
             }
             if (lanes > 0) {
-                addRequest(traffic, std::span(active).first(lanes), m_vectorBytes);
+                traffic.add(trafficOfRequest(std::span(active).first(lanes), m_vectorBytes, m_isAtomic));
             }
         }
     }

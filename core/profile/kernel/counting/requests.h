@@ -17,8 +17,8 @@ struct Traffic {
     double idealSectors = 0;
     /// L1 looks up one cache line at a time.
     double lines = 0;
-    /// For atomics: a sector counts once for each lane that updates the same address in it.
-    double updates = 0;
+    /// Of `sectors`, those that an atomic has to send again because several lanes update one address.
+    double repeats = 0;
 
     void add(const Traffic& other, double weight = 1);
 };
@@ -28,10 +28,16 @@ using Numbers = interpreter::Lanes<std::int64_t>;
 /// Which cells of a tile the lanes of each of its instructions move.
 class RequestPlan {
 public:
-    /// Where several threads hold a cell, all of them load it, but only the first stores or copies it.
-    enum class Copies : std::uint8_t { AllThreads, FirstThread };
+    struct Instruction {
+        GlobalAccess::Kind kind = GlobalAccess::Kind::Load;
+        GlobalAccess::Path path = GlobalAccess::Path::Registers;
+        std::uint32_t vectorCells = 1;
+        std::uint32_t elementBytes = 1;
+        /// A thread's cells whose indices differ only in these bits share one instruction.
+        triton::Layout::Cell sharedBits = 0;
+    };
 
-    RequestPlan(const triton::Layout& layout, std::uint32_t vectorCells, std::uint32_t elementBytes, Copies copies);
+    RequestPlan(const triton::Layout& layout, const Instruction& instruction);
     /// Of a scalar, which every thread holds.
     static triton::Layout scalarLayout(std::int64_t warps);
 
@@ -39,8 +45,6 @@ public:
     Traffic count(Numbers addresses, Numbers mask) const;
     /// The first few of those requests.
     std::vector<ExampleRequest> examples(Numbers addresses, Numbers mask) const;
-    /// How many instructions each thread issues.
-    std::size_t instructions() const { return m_instructions.size(); }
 
 private:
     using Cells = std::vector<triton::Layout::Cell>;
@@ -53,6 +57,7 @@ private:
     std::vector<std::uint32_t> m_warpNumbers;
     std::vector<std::uint32_t> m_laneNumbers;
     std::uint32_t m_vectorBytes;
+    bool m_isAtomic;
 };
 
 /// Of one transfer by the tensor memory accelerator, which reads whole rows from L2 and involves no warp.

@@ -1,10 +1,12 @@
 #include "core/profile/kernel/counting/variant_model.h"
 
 #include "core/ir/types.h"
+#include "core/profile/kernel/counting/banks.h"
 #include "core/profile/kernel/counting/shared_ops.h"
 #include "core/tensor/codes.h"
 #include "core/tensor/shape.h"
 #include "core/triton/attributes.h"
+#include "core/triton/operands.h"
 
 namespace kdbg::profile::counting {
 namespace {
@@ -31,8 +33,16 @@ PtxAccesses::Family ptxFamilyOf(const GlobalOp& op) {
                                                     : static_cast<PtxAccesses::Family>(op.kind);
 }
 
-/// Only sums of floats can be atomic a vector at a time: from Hopper on, and before that in pairs of 16 bits.
-std::uint32_t widestBytesOf(const ir::Module& module, const GlobalOp& op, std::int64_t capability) {
+/// A copy's vectors have to be whole in shared memory too. Only sums of floats can be atomic a vector at a time: from
+/// Hopper on, and before that in pairs of 16 bits.
+std::uint32_t widestBytesOf(const ir::Module& module, const GlobalOp& op, const triton::Layout& layout,
+                            std::int64_t capability) {
+    if (op.path == GlobalAccess::Path::AsyncCopy) {
+        const auto shared = triton::layoutOf(module, triton::Operands(module, op.op)[triton::Field::Destination]);
+        const auto access =
+            shared ? triton::sharedAccess(layout, *shared, static_cast<int>(8 * op.elementBytes)) : std::nullopt;
+        return access ? access->vectorWidth * op.elementBytes : kWidestVectorBytes;
+    }
     if (op.kind != GlobalAccess::Kind::Atomic) {
         return kWidestVectorBytes;
     }
@@ -56,6 +66,30 @@ std::uint32_t vectorBytesOf(const GlobalOp& op, const triton::Layout& layout, st
     }
     const auto wide = inPtx->widths.lower_bound(predicted);
     return std::max(wide == inPtx->widths.end() ? *inPtx->widths.rbegin() : *wide, op.elementBytes);
+}
+
+/// ptxas makes one of a thread's loads that are known to have the same address, unless they have a mask. Returns the
+/// bits of a cell's index that leave its address as it is.
+triton::Layout::Cell mergedBitsOf(const ir::Module& module, const GlobalOp& op, const triton::GlobalAccess& access,
+                                  const triton::Layout& layout) {
+    if (triton::kindOf(module, op.op) != Op::Load || access.mask != ir::ValueId::None ||
+        ir::flagAttribute(module, op.op, "isVolatile")) {
+        return 0;
+    }
+    const std::vector<AxisFacts> axes = op.alignment->pointerFacts();
+    triton::Layout::Cell bits = 0;
+    for (std::size_t axis = 0; axis < std::min(axes.size(), layout.shape().size()); ++axis) {
+        const auto equal = static_cast<triton::Layout::Cell>(std::min(axes[axis].constancy, layout.shape()[axis]));
+        bits |= (equal - 1) << triton::indexBitsOf(std::span(layout.shape()).subspan(axis + 1));
+    }
+    return bits;
+}
+
+bool fitsABlock(const triton::Layout& layout) {
+    using enum triton::Layout::Level;
+    // In the largest cluster.
+    constexpr std::uint32_t kMostWarps = 16 * 32;
+    return layout.count(Lane) == kWarpLanes && layout.count(Warp) * layout.count(Block) <= kMostWarps;
 }
 
 /// Such as 90. 0 for another maker's GPU, and for IR with no target.
@@ -138,13 +172,12 @@ void VariantModel::addGlobalOp(const triton::GlobalAccess& access, std::size_t b
     const std::optional<triton::Layout> layout = type.shape.empty()
                                                      ? RequestPlan::scalarLayout(triton::warpsOf(ir, ir[op.op].block))
                                                      : triton::layoutOf(ir, access.address);
-    if (layout) {
+    if (layout && fitsABlock(*layout)) {
         op.alignment.emplace(ir, calls, access.address, access.mask);
-        op.vectorBytes = vectorBytesOf(op, *layout, widestBytesOf(ir, op, capabilityOf(ir, op.op)),
+        op.vectorBytes = vectorBytesOf(op, *layout, widestBytesOf(ir, op, *layout, capabilityOf(ir, op.op)),
                                        ptx.find(ir.frames(op.op), ptxFamilyOf(op)));
-        const bool isByAll = op.kind == Load && op.path == GlobalAccess::Path::Registers;
-        op.plan.emplace(*layout, op.vectorBytes / op.elementBytes, op.elementBytes,
-                        isByAll ? RequestPlan::Copies::AllThreads : RequestPlan::Copies::FirstThread);
+        op.plan.emplace(*layout, RequestPlan::Instruction{op.kind, op.path, op.vectorBytes / op.elementBytes,
+                                                          op.elementBytes, mergedBitsOf(ir, op, access, *layout)});
     }
 }
 

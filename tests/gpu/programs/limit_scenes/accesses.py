@@ -14,6 +14,10 @@ def add_repeated(n, period):
     return case(kernels.add_repeated, (-(-n // 1024),), *tensors, n, period, 1024)
 
 
+def scale_rows(columns, policy):
+    return case(kernels.scale_rows, (20,), *(zeros(20_480, dtype=F16) for _ in range(3)), 1024, columns, policy)
+
+
 def matmul_descriptors(m, n, k):
     tensors = zeros(m, k, dtype=F16), zeros(k, n, dtype=F16), zeros(m, n, dtype=F16)
     return case(kernels.matmul_descriptors, (-(-m // 128), -(-n // 128)), *tensors, m, n, k, 128, 128, 64)
@@ -36,6 +40,9 @@ CASES = {
     "bias_narrow": lambda: add_bias(64, 8),
     "repeated_even": lambda: add_repeated(20_480, 320),
     "repeated_odd": lambda: add_repeated(20_001, 37),
+    "scaled_rows": lambda: scale_rows(320, ""),
+    "scaled_rows_kept": lambda: scale_rows(320, "evict_last"),
+    "scaled_rows_short": lambda: scale_rows(6, "evict_last"),
     "gather": lambda: case(kernels.gather, (8,), zeros(5000), indices(5000, 2000, I64), zeros(2000), 2000, 256),
     "softmax": lambda: launches.softmax(300, 1000, 1024),
     "softmax_short": lambda: launches.softmax(300, 80, 2048, F32, num_warps=8),

@@ -40,6 +40,12 @@ def add_repeated(x, bias, out, n, period, BLOCK: tl.constexpr):
 
 
 @triton.jit
+def scale_rows(x, factors, out, BLOCK: tl.constexpr, COLUMNS: tl.constexpr, POLICY: tl.constexpr):
+    at = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    tl.store(out + at, tl.load(x + at) * tl.load(factors + at // COLUMNS, eviction_policy=POLICY))
+
+
+@triton.jit
 def gather(x, index, out, n, BLOCK: tl.constexpr):
     at = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     tl.store(out + at, tl.load(x + tl.load(index + at, at < n, 0), at < n), at < n)
