@@ -26,7 +26,7 @@ METRICS = {
         for count in ("requests", "sectors")
     },
 }
-FIRST_LAUNCHES = "SELECT name, min(number) FROM launches GROUP BY name"
+FIRST_LAUNCHES = "SELECT name, min(number) FROM launches GROUP BY name ORDER BY 2"
 
 
 def command_of(scene):
@@ -51,10 +51,16 @@ def ask(*words):
     return json.loads(subprocess.run([KDBG, *words, "--json"], capture_output=True, check=False).stdout)
 
 
+def bare_name(name):
+    """Without namespaces, template arguments and parameters, which the two tools spell differently."""
+    name = re.sub(r"\(anonymous namespace\)|<unnamed>|^std::enable_if<.*?>::type ", "", name)
+    return re.split(r"[ :]", re.split(r"[<(]", name)[0])[-1]
+
+
 def counts_of_ncu(path):
     rows = csv.DictReader(line for line in path.read_text().splitlines() if line.startswith('"'))
     return {
-        row["Kernel Name"]: {
+        bare_name(row["Kernel Name"]): {
             key: sum(float(row[metric].replace(",", "")) for metric in metrics) for key, metrics in METRICS.items()
         }
         for row in rows
@@ -64,7 +70,7 @@ def counts_of_ncu(path):
 
 def counts_of_kdbg(kernel):
     counts = {"occupancy": 100 * kernel["occupancy"], "waves": round(kernel["waves"], 2)}
-    for kind in KINDS:
+    for kind in KINDS if kernel["accesses"] else []:
         # TMA bypasses the counters of L1.
         accesses = [it for it in kernel["accesses"] if it["kind"] == kind and it["path"] != "tma"]
         for count in ("requests", "sectors"):
@@ -78,23 +84,21 @@ def differences(ours, theirs):
     return [
         f"{key} {ours[key]} against {count:.0f}"
         for key, count in theirs.items()
-        if ours[key] is None or abs(ours[key] - count) > 0.02 * count + (0.0101 if key == "waves" else 0)
+        if key in ours
+        and (ours[key] is None or abs(ours[key] - count) > 0.02 * count + (0.0101 if key == "waves" else 0))
     ]
 
 
-def compare(path):
-    """Prints each Triton kernel that is off by more than 2%, and returns for each whether it agrees."""
+def compare(path, verdicts):
+    """Prints each kernel that is off by more than 2%, and counts it among Triton's or among the others."""
     session, measured = path.with_suffix(".kdbgsession"), counts_of_ncu(path)
-    verdicts = []
     for name, number in ask("query", session, FIRST_LAUNCHES)["rows"]:
-        kernel = ask("profile", session, "--launch", str(number))["kernels"][0] if name in measured else None
-        if kernel and kernel["accesses"]:
-            off = differences(counts_of_kdbg(kernel), measured[name])
-            verdicts.append(not off)
+        if theirs := measured.pop(bare_name(name), None):
+            kernel = ask("profile", session, "--launch", str(number))["kernels"][0]
+            off = differences(counts_of_kdbg(kernel), theirs)
+            verdicts["Triton" if kernel["accesses"] else "other"].append(not off)
             if off:
-                print(f"  {name}{' (estimate)' if kernel['estimate'] else ''}: {'; '.join(off)}")
-    print(f"{path.stem}: {sum(verdicts)} of {len(verdicts)}")
-    return verdicts
+                print(f"{path.stem}: {bare_name(name)}{' (estimate)' if kernel['estimate'] else ''}: {'; '.join(off)}")
 
 
 def main(folder, *scenes):
@@ -102,9 +106,12 @@ def main(folder, *scenes):
     folder.mkdir(exist_ok=True)
     for scene in scenes:
         record(folder, scene)
-    verdicts = [verdict for path in sorted(folder.glob("*.csv")) for verdict in compare(path)]
-    print(f"{sum(verdicts)} of {len(verdicts)} kernels are within 2% in every count")
-    return 0 if verdicts and sum(verdicts) >= 0.9 * len(verdicts) else 1
+    verdicts = {"Triton": [], "other": []}
+    for path in sorted(folder.glob("*.csv")):
+        compare(path, verdicts)
+    for kind, agree in verdicts.items():
+        print(f"{sum(agree)} of {len(agree)} {kind} kernels are within 2% in every count")
+    return 0 if verdicts["Triton"] and sum(verdicts["Triton"]) >= 0.9 * len(verdicts["Triton"]) else 1
 
 
 if __name__ == "__main__":

@@ -5,10 +5,8 @@ import sys
 
 from conftest import PROGRAMS, ROOT, kdbg
 
-KINDS = (
-    "uncoalesced not_vectorised bank_conflicts atomic_contention no_tensor_cores not_pipelined spills low_occupancy "
-    "small_grid tail_wave"
-).split()
+KINDS = ["uncoalesced", "not_vectorised", "bank_conflicts", "atomic_contention", "no_tensor_cores", "not_pipelined"]
+KINDS += ["spills", "low_occupancy", "small_grid", "tail_wave"]
 LAUNCHES = 9
 
 
