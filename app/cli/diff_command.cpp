@@ -5,10 +5,13 @@
 #include "app/cli/output.h"
 #include "app/cli/progress.h"
 #include "app/cli/time_diff.h"
+#include "core/analysis/calls/recorded_calls.h"
 #include "core/analysis/iree/dispatches.h"
+#include "core/analysis/stores/cell_stores.h"
 #include "core/analysis/values/tensor_choice.h"
 #include "core/base/error.h"
 #include "core/base/units.h"
+#include "core/explain/explain.h"
 #include "core/import/type_options.h"
 #include "core/tensor/properties.h"
 
@@ -131,6 +134,26 @@ void mentionPassedOver(const Side& lone, const Side& other) {
     }
 }
 
+/// The chain to the line at which the diverging launch goes wrong, if it is one of Triton's.
+std::optional<explain::Explanation> lineOfDivergence(const Session& a, const Session& b,
+                                                     const analysis::TensorDiff& diff) {
+    const analysis::TensorPair* const pair = diff.divergence && diff.first ? &diff.pairs[*diff.first] : nullptr;
+    if (!pair || !pair->aId || !pair->comparison || !pair->comparison->first ||
+        !analysis::isSnapshotAfterLaunch(pair->a) || !analysis::addressOf(pair->a) ||
+        !a.documentOf(*pair->a.origin.kernel, ir::Stage::Ttir)) {
+        return std::nullopt;
+    }
+    // The first mismatch may be rounding, or a cell that neither run stores.
+    for (const auto& cell : {pair->comparison->first, pair->comparison->worst}) {
+        explain::Explanation explanation = explain::explainCell(
+            a, {.tensor = pair->aId, .cell = cell->index, .good = &b, .seeksCause = false}, terminalProgress());
+        if (explanation.difference && explanation.difference->source) {
+            return explanation;
+        }
+    }
+    return std::nullopt;
+}
+
 int runTensorDiff(const DiffOptions& options, const Side& a, const Side* b) {
     const auto diff = b ? analysis::diffTensors({a.session, a.tensors}, {b->session, b->tensors}, options.tolerance,
                                                 terminalProgress())
@@ -145,7 +168,8 @@ int runTensorDiff(const DiffOptions& options, const Side& a, const Side* b) {
     } else if (options.exportTo) {
         printMessage("nothing was exported, since no dispatch of IREE's diverges");
     }
-    printTensorDiff(a.session, (b ? *b : a).session, diff, options.inputs.json, exported);
+    const auto line = b ? lineOfDivergence(a.session, b->session, diff) : std::nullopt;
+    printTensorDiff(a.session, (b ? *b : a).session, diff, options.inputs.json, exported, line ? &*line : nullptr);
     return diff.equal() == true ? kExitFine : kExitFinding;
 }
 

@@ -1,5 +1,6 @@
 #include "app/cli/diff_output.h"
 
+#include "app/cli/explain_output.h"
 #include "app/cli/progress.h"
 #include "app/cli/tensor_output.h"
 #include "core/base/text.h"
@@ -337,11 +338,12 @@ private:
 } // namespace
 
 void printTensorDiff(const Session& a, const Session& b, const analysis::TensorDiff& diff, bool json,
-                     const std::vector<std::string>& exported) {
+                     const std::vector<std::string>& exported, const explain::Explanation* line) {
     const DiffPrinter printer(a, b, diff);
     if (json) {
         Json all = printer.json();
         all["exported"] = exported.empty() ? Json() : Json(exported);
+        all["difference"] = line ? differenceJson(*line) : Json();
         printer.tensorsJson().printIn(all, "tensors");
         return;
     }
@@ -352,6 +354,10 @@ void printTensorDiff(const Session& a, const Session& b, const analysis::TensorD
         std::ranges::for_each(exported, [](const std::string& command) { printLine("  " + command); });
     } else if (diff.divergence && !diff.divergence->aGroup.empty()) {
         printLine("--export DIR writes that dispatch as a program, with its inputs and the commands that run it.");
+    }
+    if (line) {
+        printLine("");
+        printLine(line->difference->message);
     }
 }
 

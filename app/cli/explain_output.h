@@ -12,6 +12,9 @@ Json explanationJson(const session::Session& session, const session::Session* go
 /// `{source, message, step}`, or null.
 Json differenceJson(const explain::Explanation& explanation);
 
+/// Roughly, with the heading of the launch that a store begins.
+std::size_t linesOfStep(const explain::Step& step);
+/// The chain and its notes, without the cause and the difference.
 void printExplanation(const session::Session& session, const explain::Explanation& explanation);
 
 } // namespace kdbg::cli

@@ -49,17 +49,16 @@ Start startOf(Launches& launches, const Target& target, std::vector<std::string>
 }
 
 Step stepWithoutStore(Launches& launches, const Start& start) {
-    Step step{.kind = Step::Kind::Opaque, .notes = start.writer.notes};
-    if (start.location) {
-        const tensor::Tensor& snapshot = *start.location->snapshot;
+    Step step{.kind = Step::Kind::Opaque};
+    if (const std::optional<Location> location = start.writer.hole ? start.writer.hole : start.location) {
+        const tensor::Tensor& snapshot = *location->snapshot;
         step.launch = snapshot.origin.launch;
         step.kernel = snapshot.origin.kernel;
-        step.value = start.location->valueAs(snapshot.type);
-        step.notes.insert(
-            step.notes.begin(),
+        step.value = location->valueAs(snapshot.type);
+        step.notes = {
             snapshot.origin.source == tensor::Source::After && launches.callOf(*step.launch)
                 ? fmt::format("No store reaches this cell of '{}', so it keeps what it held before.", snapshot.name)
-                : fmt::format("The session does not show what wrote this cell of '{}'.", snapshot.name));
+                : fmt::format("The session does not show what wrote this cell of '{}'.", snapshot.name)};
     }
     return step;
 }
@@ -72,7 +71,8 @@ void noteInputs(const Chain& chain, std::vector<std::string>& notes) {
         }
     }
     if (!names.empty()) {
-        notes.push_back(fmt::format("No recorded launch wrote what the chain loads from {}.", fmt::join(names, ", ")));
+        notes.push_back(
+            fmt::format("The session does not show what wrote the loaded cells of {}.", fmt::join(names, ", ")));
     }
 }
 
@@ -102,16 +102,14 @@ std::optional<Ending> compareWithGood(GoodSession& good, const Start& start, Exp
 
 } // namespace
 
-bool hasCellToExplain(const session::Session& session, const Question& question, const Progress& progress) {
-    return chooseTarget(Launches(session, progress), question).has_value();
-}
-
 Explanation explainCell(const session::Session& session, const Question& question, const Progress& progress) {
     Launches launches(session, progress);
     const std::optional<Target> target = chooseTarget(launches, question);
     if (!target) {
-        fail("it knows of no mismatch and no NaN{}; name a cell with --tensor and --cell",
-             question.tensor ? fmt::format(" in '{}'", printable(session[*question.tensor].name)) : "");
+        throw NothingToExplain(question.tensor
+                                   ? fmt::format("it knows of no mismatch and no NaN in '{}'; name a cell with --cell",
+                                                 printable(session[*question.tensor].name))
+                                   : "it knows of no mismatch and no NaN; name a cell with --tensor and --cell");
     }
     Explanation explanation{.tensor = target->tensor,
                             .cell = target->cell,
@@ -126,9 +124,9 @@ Explanation explainCell(const session::Session& session, const Question& questio
     }
 
     Chain chain(launches, good ? &*good : nullptr, question);
-    const bool isUnwritten = start.writer.stores.empty() && !start.writer.opaque;
+    const bool isUnwritten = start.writer.hole || (start.writer.stores.empty() && !start.writer.opaque);
     if (isUnwritten) {
-        chain.startWith(stepWithoutStore(launches, start));
+        chain.startWith(stepWithoutStore(launches, start), start.writer.hole);
     }
     if (difference && (isUnwritten || difference->step || !difference->spots.empty())) {
         chain.follow(*difference);
@@ -136,10 +134,13 @@ Explanation explainCell(const session::Session& session, const Question& questio
         chain.explore(start.writer);
     }
     if (question.seeksCause) {
-        explanation.cause = findCause(launches, chain, isUnwritten ? start.location : std::nullopt);
+        findCause(launches, chain, explanation);
     }
     chain.finish(explanation);
     noteInputs(chain, explanation.notes);
+    for (const ChainEntry& entry : chain.entries()) {
+        explanation.programs.emplace_back(*entry.flow->trace().call().launch, entry.flow->trace().program());
+    }
     return explanation;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/error.h"
 #include "core/base/progress.h"
 #include "core/explain/explanation.h"
 #include "core/session/session.h"
@@ -18,6 +19,8 @@ struct Question {
 
     /// How many steps to choose, besides those that lead to a cause or a difference.
     std::size_t steps = 12;
+    /// How many of those a step counts for, such as its lines of text. If it is empty, each counts for one.
+    std::function<std::size_t(const Step&)> sizeOf;
     /// How many of the largest terms each summary lists.
     std::size_t terms = 3;
     /// Each is a Step::id, to show what lies behind that step. "4@17" takes term or iteration 17 of step 4.
@@ -26,10 +29,12 @@ struct Question {
     bool seeksCause = true;
 };
 
-/// Whether the question names a cell, or the session knows of a mismatch or a NaN where the question looks.
-bool hasCellToExplain(const session::Session& session, const Question& question, const Progress& progress = {});
+/// The question names no cell, and the session knows of no wrong one.
+struct NothingToExplain : Error {
+    using Error::Error;
+};
 
-/// Throws Error if there is no such cell, or none is given and the session knows of no wrong one.
+/// Throws NothingToExplain, or Error if there is no such cell or no recorded launch leads to it.
 Explanation explainCell(const session::Session& session, const Question& question, const Progress& progress = {});
 
 } // namespace kdbg::explain

@@ -154,6 +154,8 @@ struct Explanation {
     std::vector<Step> steps;
     /// Further loads that the cell depends on, for which there was no room among the steps. They have no `id`.
     std::vector<Step> otherLoads;
+    /// The programs that the chain passes through, shown or not, in the order of their launches.
+    std::vector<std::pair<LaunchId, Dim3>> programs;
     /// The first finding of `kdbg check` that lies on the chain.
     std::optional<Finding> cause;
     std::optional<Difference> difference;

@@ -30,9 +30,9 @@ TEST_CASE("a command line that lacks its command is told so") {
 
 TEST_CASE("every command has --help, --version and --json") {
     CHECK_THAT(runKdbg({"--version"}).out, StartsWith("kdbg 0."));
-    const std::string command = GENERATE("capture", "import", "report", "findings", "ir", "schedule", "stalls",
-                                         "tensors", "export", "diff", "profile", "query", "replay", "tune", "notes",
-                                         "windows", "instrument", "dispatches", "mask", "doctor");
+    const std::string command = GENERATE("capture", "import", "report", "findings", "explain", "ir", "schedule",
+                                         "stalls", "tensors", "export", "diff", "profile", "query", "replay", "tune",
+                                         "notes", "windows", "instrument", "dispatches", "mask", "doctor");
     const Run help = runKdbg({command, "--help"});
     CHECK(help.status == 0);
     CHECK_THAT(help.out, ContainsSubstring("kdbg " + command) && ContainsSubstring("--json"));

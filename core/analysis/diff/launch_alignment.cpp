@@ -41,7 +41,9 @@ std::vector<std::vector<Step>> stepsOf(const session::Session& session, std::spa
     std::map<LaunchId, Step> byLaunch;
     for (const TensorId id : tensors) {
         const tensor::Origin& origin = session[id].origin;
-        if (origin.launch && !session.launches[*origin.launch].has(timeline::AutotuneTrial)) {
+        // The two sides of a failed comparison only say which launch came before them.
+        if (origin.launch && origin.source != tensor::Source::Saved &&
+            !session.launches[*origin.launch].has(timeline::AutotuneTrial)) {
             Step& step = byLaunch[*origin.launch];
             step.launch = *origin.launch;
             step.kernel = origin.kernel ? session[*origin.kernel].name : std::string_view();

@@ -242,7 +242,7 @@ Tensor singleTensor(const session::Session& session, std::span<const TensorId> i
 std::string describeTensor(const session::Session& session, const LaunchNumbers& numbers, const Tensor& tensor) {
     const tensor::Origin& origin = tensor.origin;
     std::string text(origin.launch ? kernelNameOf(session, tensor) : propertyOf(tensor, tensor::kFunction));
-    if (const auto number = origin.launch ? numbers.ofKernel(*origin.launch) : std::nullopt) {
+    if (const auto number = origin.launch && origin.kernel ? numbers.ofKernel(*origin.launch) : std::nullopt) {
         text += fmt::format("#{}", *number);
     }
     text += (text.empty() ? "" : ":") + tensor.name;

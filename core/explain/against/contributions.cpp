@@ -152,6 +152,11 @@ private:
                                                missed ? "; that reads " + textOf(m_good.flow.elementOf(*missed)) : ""),
                                .spots = {{.pair = &m_pair, .cell = *lane}},
                                .readsOtherElements = true};
+            // The right elements may have been loaded, and their result stored in the wrong place.
+            if (!firstEditBehind(*lane) && m_pair.isEdited(m_store.cell)) {
+                blameEdit(m_store.cell.event);
+                m_trails.ending->spots.clear();
+            }
             return;
         }
         if (missed && m_missed.empty()) {
@@ -208,38 +213,41 @@ private:
 
     void end(const Spot& spot) {
         m_trails.ending = endingAt(spot, nullptr);
-        m_trails.ending->spots = {spot};
+        m_trails.ending->spots.insert(m_trails.ending->spots.begin(), spot);
     }
 
     /// The values on the way to the spot could not be compared, so the first edited line among them is the suspect.
     void endWithoutPair(const Spot& spot) {
         end(spot);
         m_trails.ending->message += m_missed;
-        const std::set<EventId> all = everythingBehind(spot.cell);
-        std::set<std::optional<SourcePlace>> seen;
-        for (const EventId event : all) {
-            const std::optional<SourcePlace> source = m_own.flow.trace().statementOf(event);
-            if (seen.insert(source).second && !m_wholePlaces.contains(m_own.placeOf(event)) &&
-                m_pair.isEdited({event, 0})) {
-                m_trails.ending->message = fmt::format(
-                    "this is the first edited line on the way to line {}, where {} The tiles differ, so the "
-                    "values in between could not be compared.",
-                    m_trails.ending->source.value_or(SourcePlace()).line, m_trails.ending->message);
-                m_trails.ending->source = source;
-                return;
-            }
+        const std::optional<EventId> edit = firstEditBehind(spot.cell);
+        if (!edit) {
+            m_trails.ending->message += " The tiles differ, so the cause may lie in an earlier line.";
+        } else if (m_own.flow.trace().statementOf(*edit) != m_trails.ending->source) {
+            blameEdit(*edit);
         }
-        m_trails.ending->message += " The tiles differ, so the cause may lie in an earlier line.";
     }
 
-    std::set<EventId> everythingBehind(Cell cell) const {
-        std::set<EventId> events;
+    void blameEdit(EventId edit) {
+        Ending& ending = *m_trails.ending;
+        ending.message = fmt::format(
+            "the tiles differ, so this is inferred: it is the first edited line that bears on line {}. There, {}",
+            ending.source.value_or(SourcePlace()).line, ending.message);
+        ending.source = m_own.flow.trace().statementOf(edit);
+    }
+
+    /// Among the cell's statement and those that it depends on, but for variables that have been found to agree.
+    std::optional<EventId> firstEditBehind(Cell cell) const {
+        std::set<std::optional<SourcePlace>> seen;
         for (const auto& entry : dependencesOf(m_own.flow, std::array{cell}, Reach::Everything)) {
-            if (entry.first == cell.event || !m_own.flow.nameOf({entry.first, 0}).empty()) {
-                events.insert(entry.first);
+            const EventId event = entry.first;
+            const bool isSuspect = event == cell.event || (!m_own.flow.nameOf({event, 0}).empty() &&
+                                                           !m_wholePlaces.contains(m_own.placeOf(event)));
+            if (isSuspect && seen.insert(m_own.flow.trace().statementOf(event)).second && m_pair.isEdited({event, 0})) {
+                return event;
             }
         }
-        return events;
+        return std::nullopt;
     }
 
     const ProgramPair& m_pair;

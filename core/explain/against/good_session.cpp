@@ -254,7 +254,7 @@ Trails GoodSession::trailsOfStores(std::span<const Store> stores, std::span<cons
 
 Trails GoodSession::trailsAcross(const Writer& writer, const Writer& goodWriter, const std::string& what) {
     if (writer.stores.empty() && goodWriter.stores.empty()) {
-        Ending ending{.message = what + " No recorded launch wrote it, so the two runs have different inputs.",
+        Ending ending{.message = what + " Neither session shows what wrote it; the inputs may differ.",
                       .isOutside = true};
         if (writer.opaque) {
             ending.message =

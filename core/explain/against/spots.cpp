@@ -76,7 +76,10 @@ std::string differenceOfValues(const Spot& spot) {
                                  textOf(theirs.value, 9))
                    : fmt::format("{} has another shape, stride or offset than in the good session.", mine.name);
     }
-    std::string text = fmt::format("{} where the good session has {}", textOf(mine), textOf(theirs));
+    const bool isSameCell = mine.name == theirs.name && mine.cell == theirs.cell;
+    const std::string other = textOf(theirs);
+    std::string text = fmt::format("{} where the good session has {}", textOf(mine),
+                                   isSameCell ? other.substr(other.find(" = ") + 3) : other);
     if (own.isCarried(spot.cell) && good.isCarried(spot.goodCell)) {
         const std::size_t trips = own.iterationsOf(spot.cell).size() - 1;
         const std::size_t goodTrips = good.iterationsOf(spot.goodCell).size() - 1;
@@ -85,6 +88,32 @@ std::string differenceOfValues(const Spot& spot) {
                     : fmt::format(", after {} instead of {}", formatCount(trips, "iteration"), goodTrips);
     }
     return text + ".";
+}
+
+/// The variable nearest behind the cell whose statement the other kernel lacks.
+std::optional<Cell> statementOfOneSide(const ProgramPair& pair, Side side, Cell user) {
+    constexpr std::size_t kMostCells = 1 << 14;
+    const CellFlow& flow = side == Side::Own ? *pair.own : *pair.good;
+    const TracedKernel& other = (side == Side::Own ? pair.good : pair.own)->trace().kernel();
+    std::vector<Cell> cells{user};
+    std::unordered_set<std::uint64_t> seen;
+    std::unordered_set<ir::ValueId> variables;
+    for (std::size_t at = 0; at < std::min(cells.size(), kMostCells); ++at) {
+        const Cell cell = cells[at];
+        if (at > 0 && (side == Side::Own ? pair.forward : pair.backward).isPairable(cell.event)) {
+            continue;
+        }
+        if (at > 0 && isVariable(flow, cell) && variables.insert(flow.eventOf(cell).value).second &&
+            isEdited(flow.trace().kernel(), flow.trace().statementOf(cell.event), other)) {
+            return cell;
+        }
+        for (const Input& input : flow.derive(cell).inputs) {
+            if (seen.insert(input.cell.key()).second) {
+                cells.push_back(input.cell);
+            }
+        }
+    }
+    return std::nullopt;
 }
 
 /// The branches and loops that the program entered on its way from `since` to `event`, outermost first.
@@ -177,9 +206,21 @@ Ending endingAt(const Spot& spot, const Spot* user) {
                                                 : "")};
     }
     const std::optional<SourcePlace> source = own.statementOf(spot.cell.event);
-    return {.source = source,
-            .message =
-                what + howGoodReads(*spot.pair, source, spot.pair->good->trace().statementOf(spot.goodCell.event))};
+    const ProgramPair& pair = *spot.pair;
+    const std::string edit = howGoodReads(pair, source, pair.good->trace().statementOf(spot.goodCell.event));
+    if (const auto added = edit.empty() ? statementOfOneSide(pair, Side::Own, spot.cell) : std::nullopt) {
+        return {.source = own.statementOf(added->event),
+                .message = fmt::format("the good session has no such line. It gives {}, and on line {} {}",
+                                       textOf(operandAt(*pair.own, *added)), source.value_or(SourcePlace()).line, what),
+                .spots = {{.pair = &pair, .cell = *added}}};
+    }
+    if (const auto removed = edit.empty() ? statementOfOneSide(pair, Side::Good, spot.goodCell) : std::nullopt) {
+        const Operand good = operandAt(*pair.good, *removed);
+        return {.source = source,
+                .message = fmt::format("{} Before it, only the good session runs its line {}: {}", what,
+                                       good.source.value_or(SourcePlace()).line, good.code)};
+    }
+    return {.source = source, .message = what + edit};
 }
 
 Trails whyOnlyOneRuns(const ProgramPair& pair, Side side, Cell store) {

@@ -1,9 +1,173 @@
 #include "core/explain/chain/cause.h"
 
-namespace kdbg::explain {
+#include "core/analysis/finding_list.h"
+#include "core/base/finding_kinds.h"
+#include "core/base/properties.h"
+#include "core/check/check.h"
+#include "core/explain/trace/dependences.h"
+#include "core/ir/origins.h"
 
-std::optional<Finding> findCause(Launches&, Chain&, const std::optional<Location>&) {
+#include <algorithm>
+#include <cmath>
+
+namespace kdbg::explain {
+namespace {
+
+std::vector<Finding> faultsOf(Launches& launches, LaunchId launch, std::vector<Dim3> programs) {
+    std::vector<Finding> findings = check::checkCall(launches.session(), *launches.callOf(launch),
+                                                     {.programs = std::move(programs)}, launches.progress());
+    std::erase_if(findings, [](const Finding& finding) { return finding.severity == Severity::Advice; });
+    return analysis::arrangeFindings(launches.session(), std::move(findings));
+}
+
+/// A finding stands for all cells of its line. This tells whether one program's part of the chain is among them.
+class FindingMatcher {
+public:
+    FindingMatcher(const ChainEntry& entry, const Progress& progress)
+        : m_entry(entry), m_flow(*entry.flow),
+          m_cells(dependencesOf(m_flow, entry.stores, Reach::Everything, progress)) {}
+
+    bool hasLineOf(const Finding& finding) const {
+        return std::ranges::any_of(m_cells, [&](const auto& it) { return isOnLine(finding, it.first); });
+    }
+
+    /// The earliest, and a variable's or an access's where the statement has one.
+    std::optional<Cell> cellOf(const Finding& finding) const {
+        std::optional<Cell> unnamed;
+        for (const auto& [event, numbers] : m_cells) {
+            const bool hasStep = m_flow.trace()[event].isAccess() || isVariable(m_flow, {event, 0});
+            for (std::size_t at = 0;
+                 at < numbers.size() && (hasStep || !unnamed) && (at > 0 || isOnLine(finding, event)); ++at) {
+                if (const Cell cell{event, numbers[at]}; shows(finding, cell)) {
+                    if (hasStep) {
+                        return cell;
+                    }
+                    unnamed = cell;
+                }
+            }
+        }
+        return unnamed;
+    }
+
+private:
+    bool isOnLine(const Finding& finding, EventId event) const {
+        const std::optional<SourcePlace> own = m_flow.trace().statementOf(event);
+        const auto isOwn = [&](const SourcePlace& place) {
+            return m_flow.trace().kernel().variables().statementAround(place) == own;
+        };
+        return (finding.source && isOwn(*finding.source)) ||
+               (finding.kind == FindingKind::Race && std::ranges::any_of(finding.related, isOwn));
+    }
+
+    bool strays(Cell lane) const {
+        const Element element = m_flow.elementOf(lane);
+        return !element.isMasked && element.offset && !element.index;
+    }
+
+    bool hasStrayAccess() const {
+        return std::ranges::any_of(m_cells, [&](const auto& it) {
+            return m_flow.trace()[it.first].isAccess() &&
+                   std::ranges::any_of(it.second, [&](std::uint32_t number) { return strays({it.first, number}); });
+        });
+    }
+
+    bool shows(const Finding& finding, Cell cell) const {
+        using enum FindingKind;
+        const bool isAccess = m_flow.eventOf(cell).isAccess();
+        const auto isStore = [&] { return m_flow.laneOf(cell).kind == interpreter::Access::Kind::Store; };
+        switch (finding.kind) {
+        case OutOfBounds: return isAccess && strays(cell);
+        case Overflow:
+            return finding.program == m_flow.trace().program() ||
+                   (m_hasStray ? *m_hasStray : m_hasStray.emplace(hasStrayAccess()));
+        case Race: return isAccess && (!isStore() || m_entry.isContested);
+        case GpuMismatch: return isAccess && m_entry.disagreesWithGpu;
+        case Nan: return std::isnan(m_flow.valueOf(cell).real);
+        case Infinity: return !std::isfinite(m_flow.valueOf(cell).real);
+        case UndefinedValue: return m_flow.valueOf(cell).state == Value::State::Undefined;
+        case Unwritten: return false;
+        // With strides that the tensor does not have, even an address inside it is the wrong one.
+        case OutsideView:
+        case Uninitialised:
+        case AutotuneSideEffect:
+        case MissingBarrier: return isAccess && !m_flow.laneOf(cell).isMasked;
+        default: return true;
+        }
+    }
+
+    const ChainEntry& m_entry;
+    const CellFlow& m_flow;
+    CellSets m_cells;
+    mutable std::optional<bool> m_hasStray;
+};
+
+std::optional<Finding> whyUnwritten(Launches& launches, const Location& hole) {
+    for (Finding& finding :
+         launches.callOf(hole.launch()) ? faultsOf(launches, hole.launch(), {Dim3{}}) : std::vector<Finding>()) {
+        if (finding.kind == FindingKind::Unwritten &&
+            kdbg::propertyOf(finding.evidence, "argument") == hole.snapshot->name) {
+            return std::move(finding);
+        }
+    }
     return std::nullopt;
+}
+
+/// A mismatch with the GPU only shows in the end what another finding causes.
+std::optional<Finding> firstIn(const ChainEntry& entry, std::span<const Finding> findings, Chain& chain,
+                               std::vector<std::string>& notes, const Progress& progress) {
+    const FindingMatcher matcher(entry, progress);
+    const Finding* first = nullptr;
+    Cell firstCell;
+    for (const Finding& finding : findings) {
+        const std::optional<Cell> cell = matcher.cellOf(finding);
+        if (cell && (!first || first->kind == FindingKind::GpuMismatch ||
+                     (cell->event < firstCell.event && finding.kind != FindingKind::GpuMismatch))) {
+            first = &finding;
+            firstCell = *cell;
+        } else if (!cell && finding.source && matcher.hasLineOf(finding)) {
+            notes.push_back(fmt::format("kdbg check reports {} at {}:{}, but for other cells.", nameOf(finding.kind),
+                                        ir::baseName(finding.source->file), finding.source->line));
+        }
+    }
+    if (!first) {
+        return std::nullopt;
+    }
+    chain.point(entry.flow, firstCell);
+    return *first;
+}
+
+} // namespace
+
+void findCause(Launches& launches, Chain& chain, Explanation& explanation) {
+    const std::vector<ChainEntry> entries = chain.entries();
+    std::map<LaunchId, std::vector<Dim3>> programs;
+    for (const ChainEntry& entry : entries) {
+        programs[*entry.flow->trace().call().launch].push_back(entry.flow->trace().program());
+    }
+    std::optional<Finding> hole;
+    for (auto location = chain.holes().begin(); !hole && location != chain.holes().end(); ++location) {
+        hole = whyUnwritten(launches, *location);
+    }
+    std::map<LaunchId, std::vector<Finding>> findings;
+    std::vector<std::string> notes;
+    for (const ChainEntry& entry : entries) {
+        const LaunchId launch = *entry.flow->trace().call().launch;
+        if (explanation.cause || (hole && hole->launch && launches.isEarlier(*hole->launch, launch))) {
+            break;
+        }
+        if (!findings.contains(launch)) {
+            findings[launch] = faultsOf(launches, launch, programs[launch]);
+        }
+        if (!findings[launch].empty()) {
+            explanation.cause = firstIn(entry, findings[launch], chain, notes, launches.progress());
+        }
+    }
+    explanation.cause = explanation.cause ? explanation.cause : hole;
+    for (const std::string& note : explanation.cause ? std::vector<std::string>() : notes) {
+        if (std::ranges::count(explanation.notes, note) == 0) {
+            explanation.notes.push_back(note);
+        }
+    }
 }
 
 } // namespace kdbg::explain

@@ -4,8 +4,8 @@
 
 namespace kdbg::explain {
 
-/// The error or warning of `kdbg check` that the cell's history meets first. The chain gets a step for it. `unwritten`
-/// is the cell itself, if no store reaches it.
-std::optional<Finding> findCause(Launches& launches, Chain& chain, const std::optional<Location>& unwritten);
+/// Sets the explanation's cause to the error or warning of `kdbg check` that the cell's history meets first, and gives
+/// the chain a step for it. Findings on the chain's lines that concern other cells become notes.
+void findCause(Launches& launches, Chain& chain, Explanation& explanation);
 
 } // namespace kdbg::explain

@@ -16,9 +16,15 @@ constexpr std::size_t kStepsExplored = 150;
 constexpr std::size_t kMostUrgentSteps = 2000;
 constexpr std::size_t kProgramsExplored = 12;
 
-double weightOf(Lead::Kind kind) {
-    switch (kind) {
-    case Lead::Kind::Data: return 0.93;
+/// How much a step's claim to be shown passes to the one behind it.
+double weightOf(const CellFlow& flow, const Lead& lead) {
+    switch (lead.kind) {
+    // Earlier iterations mostly repeat the one that is shown.
+    case Lead::Kind::Data:
+        return flow.isCarried(lead.cell) && flow.eventOf(lead.cell).iteration > 0 &&
+                       flow.trace()[flow.eventOf(lead.cell).scope].op == flow.eventOf(lead.cell).op
+                   ? 0.6
+                   : 0.93;
     case Lead::Kind::Choice: return 0.4;
     case Lead::Kind::LoadedIndex: return 0.8;
     case Lead::Kind::Memory: return 0.75;
@@ -32,7 +38,13 @@ using StatementKey = std::tuple<std::optional<LaunchId>, ir::OpId, ir::ValueId, 
 
 StatementKey keyOf(const CellFlow& flow, Cell cell) {
     const Event& event = flow.eventOf(cell);
-    return {flow.trace().call().launch, event.op, event.value, event.call};
+    ir::ValueId value = event.value;
+    // What a loop carries, and its result, are one variable.
+    if (const ir::Module& module = flow.trace().module(); flow.isCarried(cell) && module[value].isArgument()) {
+        const std::size_t position = module[value].index - (flow.kindOf(cell) == triton::Op::For ? 1 : 0);
+        value = position < module.results(event.op).size() ? module.results(event.op)[position] : value;
+    }
+    return {flow.trace().call().launch, event.op, value, event.call};
 }
 
 bool isLoadLane(const Spot& spot) {
@@ -70,7 +82,12 @@ std::vector<Stop> spotsWithSteps(std::span<const Spot> all) {
         const auto [place, isNew] = places.try_emplace(keyOf(flow, spot.cell), spots.size());
         if (!isNew && place->second < spots.size() &&
             keyOf(*spots[place->second].pair->own, spots[place->second].cell) == place->first) {
-            spots.resize(place->second);
+            // The step of a loop stays, and gets the iteration from the spot that follows it.
+            const bool isLoop = flow.isCarried(spot.cell);
+            spots.resize(place->second + (isLoop ? 1 : 0));
+            if (isLoop && !isLast) {
+                continue;
+            }
         }
         place->second = spots.size();
         spots.push_back({std::move(spot)});
@@ -124,17 +141,27 @@ Chain::NodeId Chain::addCell(const FlowPtr& flow, Cell cell, std::optional<NodeI
     return add(std::move(node));
 }
 
-std::optional<Chain::NodeId> Chain::addWriter(Writer writer, std::optional<NodeId> user,
+std::optional<Chain::NodeId> Chain::addWriter(Writer writer, std::optional<NodeId> user, const std::string& what,
                                               std::optional<std::int64_t> update) {
+    if (user && writer.hole) {
+        m_holes.push_back(*writer.hole);
+        // With an earlier writer, it may well be a partial update, as of a cache.
+        m_nodes[*user].isAlarming = m_nodes[*user].isAlarming || (writer.stores.empty() && !writer.opaque);
+        m_nodes[*user].step.notes.push_back(
+            fmt::format("No store of {} reaches {}, though it writes other cells of that tensor.",
+                        m_launches.describe(writer.hole->launch()), what.empty() ? "the cell" : what));
+    }
     if (writer.stores.empty() && writer.opaque) {
         Step step{.kind = Step::Kind::Opaque,
                   .launch = writer.opaque,
                   .kernel = m_launches.session().launches.setupOf(*writer.opaque).kernel,
                   .notes = writer.notes};
-        const std::string what = user && !m_nodes[*user].step.reads.empty() ? "what the chain loads" : "the cell";
-        step.notes.push_back(
-            fmt::format("It wrote {}. The session has no Triton IR with values for it, so the chain ends here.", what));
-        return add({{.step = std::move(step), .isTrivial = false}, nullptr, {}, user});
+        const bool isCopy = !step.kernel;
+        step.notes.insert(
+            step.notes.begin(),
+            fmt::format("It wrote {}.{}", what.empty() ? "the cell" : what,
+                        isCopy ? "" : " The session has no Triton IR with values for it, so the chain ends here."));
+        return add({{.step = std::move(step), .isTrivial = isCopy}, nullptr, {}, user});
     }
     if (writer.stores.empty()) {
         if (user) {
@@ -189,9 +216,10 @@ std::optional<Chain::NodeId> Chain::nodeBehind(NodeId user, std::size_t lead) {
         const auto known = m_byCell.find({node.flow.get(), cell});
         id = known != m_byCell.end() ? known->second : addCell(node.flow, cell, user, {.listed = m_question.terms});
     } else if (cell == node.cell) {
-        id = addWriter(m_launches.writerOf(*node.writer.before), user);
+        id = addWriter(m_launches.writerOf(*node.writer.before), user,
+                       textOf(*node.step.written) + " before the updates");
     } else {
-        id = addWriter(m_launches.writerOfLoad(*node.flow, cell), user);
+        id = addWriter(m_launches.writerOfLoad(*node.flow, cell), user, textOf(node.flow->elementOf(cell)));
         if (const std::optional<Location> location = id ? std::nullopt : m_launches.locationOfLoad(*node.flow, cell)) {
             m_unwritten.push_back(*location);
         }
@@ -245,7 +273,8 @@ void Chain::exploreFrom(NodeId root) {
     const auto open = [&](NodeId id) {
         const std::vector<bool> isUrgent = urgentLeads(id);
         for (std::size_t at = 0; at < isUrgent.size(); ++at) {
-            pending.push({isUrgent[at], m_nodes[id].weight * weightOf(m_nodes[id].leads[at].kind), --order, id, at});
+            pending.push({isUrgent[at], m_nodes[id].weight * weightOf(*m_nodes[id].flow, m_nodes[id].leads[at]),
+                          --order, id, at});
         }
     };
     const std::size_t room = kStepsExplored + std::min(m_question.steps, kMostUrgentSteps);
@@ -257,7 +286,7 @@ void Chain::exploreFrom(NodeId root) {
         const bool isAside = user.isAside || kind == Lead::Kind::Choice;
         const bool isMemory = kind == Lead::Kind::Memory;
         const bool isWanted = next.weight > 0 && m_nodes.size() < room &&
-                              (isMemory ? m_launches.tracedPrograms() < kProgramsExplored + m_question.steps / 4
+                              (isMemory ? m_launches.tracedPrograms() < kProgramsExplored + m_question.steps / 16
                                         : !seen.contains(keyOf(*user.flow, cell)) &&
                                               (!user.isAside || tensor::isFloat(user.flow->valueOf(cell).type)));
         if (next.isUrgent ? m_nodes.size() >= kMostUrgentSteps : !isWanted) {
@@ -273,20 +302,26 @@ void Chain::exploreFrom(NodeId root) {
         node.weight = isRepeated ? 0 : next.weight;
         node.isUrgent = next.isUrgent;
         node.isAside = isAside;
+        node.isAlarming = node.isAlarming && !isAside;
         if (!isRepeated) {
             open(*id);
         }
     }
 }
 
-void Chain::explore(const Writer& writer) {
-    if (const std::optional<NodeId> root = addWriter(writer, std::nullopt)) {
+void Chain::explore(Writer writer) {
+    writer.hole.reset();
+    const std::optional<NodeId> user = m_nodes.empty() ? std::nullopt : std::optional<NodeId>(0);
+    if (const std::optional<NodeId> root = addWriter(std::move(writer), user)) {
         m_nodes[*root].isUrgent = m_nodes[*root].isRequired = true;
         exploreFrom(*root);
     }
 }
 
-void Chain::startWith(Step step) {
+void Chain::startWith(Step step, const std::optional<Location>& hole) {
+    if (hole) {
+        m_holes.push_back(*hole);
+    }
     const NodeId id = add({{.step = std::move(step), .isTrivial = false}});
     m_nodes[id].isRequired = true;
 }

@@ -23,10 +23,11 @@ public:
     /// `good` may be null.
     Chain(Launches& launches, const GoodSession* good, const Question& question);
 
-    /// Each of these three starts the chain.
-    void explore(const Writer& writer);
+    /// A step that says why the cell has no store of its own. It comes before the next two.
+    void startWith(Step step, const std::optional<Location>& hole);
+    /// One of these two gives the rest of the chain.
+    void explore(Writer writer);
     void follow(const Ending& difference);
-    void startWith(Step step);
 
     /// Makes sure that a step for the cell's statement is shown.
     void point(const FlowPtr& flow, Cell cell);
@@ -34,6 +35,9 @@ public:
     std::vector<ChainEntry> entries() const;
     /// The loaded elements whose writers the session does not show.
     const std::vector<Location>& unwritten() const { return m_unwritten; }
+
+    /// Those of them, or the cell itself, that a launch left out when it wrote their tensor.
+    const std::vector<Location>& holes() const { return m_holes; }
 
     /// Chooses the steps, applies the question's expansions, and fills in `steps`, `otherLoads` and Difference::step.
     /// Throws Error if an expansion names no step.
@@ -64,7 +68,9 @@ private:
     NodeId add(Node node);
     NodeId addCell(const FlowPtr& flow, Cell cell, std::optional<NodeId> user, const Focus& focus,
                    std::optional<Cell> goodCell = {});
-    std::optional<NodeId> addWriter(Writer writer, std::optional<NodeId> user, std::optional<std::int64_t> update = {});
+    /// `what` names the element, and `update` chooses among atomics.
+    std::optional<NodeId> addWriter(Writer writer, std::optional<NodeId> user, const std::string& what = {},
+                                    std::optional<std::int64_t> update = {});
     std::optional<NodeId> nodeBehind(NodeId user, std::size_t lead);
     std::vector<bool> urgentLeads(NodeId id);
     void exploreFrom(NodeId root);
@@ -81,8 +87,10 @@ private:
     std::deque<Node> m_nodes;
     std::map<std::pair<const CellFlow*, Cell>, NodeId> m_byCell;
     std::map<const CellFlow*, MaskedTerms> m_masked;
+    std::size_t m_shownSize = 0;
     std::optional<NodeId> m_difference;
     std::vector<Location> m_unwritten;
+    std::vector<Location> m_holes;
 };
 
 } // namespace kdbg::explain

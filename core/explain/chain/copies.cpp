@@ -4,6 +4,7 @@
 #include "core/analysis/values/tensor_series.h"
 #include "core/base/text.h"
 #include "core/explain/chain/target.h"
+#include "core/session/call_properties.h"
 #include "core/tensor/codes.h"
 #include "core/tensor/compare.h"
 #include "core/tensor/properties.h"
@@ -24,7 +25,7 @@ constexpr std::size_t kMostPermutedAxes = 5;
 std::optional<Location> locationByAddress(const Launches& launches, const Tensor& tensor, const tensor::Shape& cell) {
     const std::optional<std::uint64_t> start = analysis::addressOf(tensor);
     tensor::Shape strides;
-    for (const auto part : std::views::split(propertyOf(tensor, "gpu_strides"), ',')) {
+    for (const auto part : std::views::split(propertyOf(tensor, session::kGpuStridesProperty), ',')) {
         strides.push_back(parseNumber<std::int64_t>(std::string_view(part.begin(), part.end())).value_or(0));
     }
     if (!start || !tensor.origin.launch || strides.size() != cell.size()) {
@@ -74,19 +75,23 @@ std::optional<Location> locationInOriginal(const Tensor& snapshot, const Tensor&
     return std::nullopt;
 }
 
+/// The last launch that changed such a tensor is preferred to later ones that only read it.
 std::optional<Location> locationByValues(const Launches& launches, const Tensor& copy, const tensor::Shape& cell) {
+    std::optional<Location> unchanged;
     for (const analysis::RecordedCall& call : std::views::reverse(launches.calls())) {
         if (copy.origin.launch && launches.isEarlier(*copy.origin.launch, *call.launch)) {
             continue;
         }
-        for (const Tensor* after : call.after) {
-            if (const auto location =
-                    after ? locationInOriginal(*after, copy, cell, launches.progress()) : std::nullopt) {
+        for (std::size_t at = 0; at < call.after.size(); ++at) {
+            const Tensor* const after = call.after[at];
+            const auto location = after ? locationInOriginal(*after, copy, cell, launches.progress()) : std::nullopt;
+            if (location && (!call.before[at] || call.before[at]->data->hash() != after->data->hash())) {
                 return location;
             }
+            unchanged = unchanged ? unchanged : location;
         }
     }
-    return std::nullopt;
+    return unchanged;
 }
 
 } // namespace

@@ -62,12 +62,15 @@ TensorId Launches::idOf(const tensor::Tensor& tensor) const {
     return static_cast<TensorId>(&tensor - m_session.tensors.data());
 }
 
-std::string Launches::describe(LaunchId launch) const {
+std::string Launches::shortName(std::string_view kernel) {
     constexpr std::size_t kLongestName = 80;
+    return shortened(analysis::withoutScope(kernel), kLongestName);
+}
+
+std::string Launches::describe(LaunchId launch) const {
     const std::string name = analysis::nameOf(m_session, m_session.launches.setupOf(launch));
     const std::optional<std::size_t> number = m_order.numberOf(launch);
-    return number ? fmt::format("launch {} ({})", *number, shortened(analysis::withoutScope(name), kLongestName))
-                  : "a " + name;
+    return number ? fmt::format("launch {} ({})", *number, shortName(name)) : "a " + name;
 }
 
 std::optional<Location> Launches::snapshotAt(LaunchId launch, tensor::Source side, std::uint64_t address,

@@ -40,6 +40,8 @@ struct Writer {
     std::optional<Location> after;
     /// What an atomic changed: the element before the launch.
     std::optional<Location> before;
+    /// The element after the last launch that has changed other elements of its tensor since, and left this one out.
+    std::optional<Location> hole;
     /// A launch that kdbg cannot look into.
     std::optional<LaunchId> opaque;
     /// Doubts about the above, a sentence each.
@@ -81,7 +83,10 @@ private:
     bool shareMemory(LaunchId first, LaunchId second) const;
     FlowPtr trace(LaunchId launch, const Dim3& program);
     Writer storesIn(LaunchId launch, const Location& wanted);
-    Writer unseenWriter(std::optional<LaunchId> since, const Location& witness);
+    static std::string shortName(std::string_view kernel);
+    bool liesBetween(LaunchId launch, const std::optional<Location>& since, const Location& witness) const;
+    std::optional<Writer> strayWriter(const std::optional<Location>& since, const Location& witness);
+    Writer unseenWriter(const std::optional<Location>& since, const Location& witness);
 
     const session::Session& m_session;
     const Progress& m_progress;

@@ -95,7 +95,7 @@ MaskedTerms::MaskedTerms(const CellFlow& flow) : m_flow(flow) {
     const ProgramTrace& trace = flow.trace();
     std::ranges::copy_if(trace.accesses(), std::back_inserter(m_maskedLoads), [&](EventId event) {
         const TracedAccess access = trace.accessAt(event);
-        return access.kind == interpreter::Access::Kind::Load && !access.mask.isAll(1);
+        return access.kind == interpreter::Access::Kind::Load && access.extent.cells > 1 && !access.mask.isAll(1);
     });
 }
 
@@ -132,7 +132,8 @@ bool MaskedTerms::isMasked(Cell cell, int depth) {
     const Derivation derivation = m_flow.derive(cell);
     bool result = false;
     if (derivation.kind == Derivation::Kind::Load) {
-        result = m_flow.laneOf(derivation.inputs.front().cell).isMasked;
+        const Cell lane = derivation.inputs.front().cell;
+        result = std::ranges::binary_search(m_maskedLoads, lane.event) && m_flow.laneOf(lane).isMasked;
     } else if (!derivation.inputs.empty() && derivation.inputs.front().term >= 0) {
         result = areAllMasked(derivation, depth);
     } else {

@@ -48,7 +48,7 @@ private:
     std::optional<Cell> accumulatorBehind(Cell cell) const;
 
     const CellFlow& m_flow;
-    /// The loads that may have a masked lane.
+    /// The loads of tiles that may have a masked lane. A masked scalar is a default, and no padding.
     std::vector<EventId> m_maskedLoads;
     std::unordered_map<std::uint64_t, bool> m_known;
     std::uint64_t m_work = 0;

@@ -15,13 +15,16 @@ constexpr double kUrgency = 1000;
 
 } // namespace
 
-/// Loads and summaries say most, since the other steps' values also appear as operands.
+/// Loads, summaries and conditions that fail say most, since the other steps' values also appear as operands.
 double Chain::scoreOf(const Node& node) const {
-    const bool isConstant = node.isTrivial && node.leads.empty() && node.step.operands.empty();
+    const bool isConstant = node.flow && node.isTrivial && node.leads.empty() && node.step.operands.empty();
     const bool summarises = std::ranges::any_of(node.step.summaries, [](const Summary& it) { return it.terms > 1; });
     double worth = node.isTrivial || (!node.step.summaries.empty() && !summarises) ? 0.3 : 1;
-    worth = summarises ? 2 : worth;
-    worth = node.step.kind == Step::Kind::Value ? worth : 3;
+    const bool isReplaced = std::ranges::any_of(node.step.operands, [](const Operand& it) {
+        return it.value.type == tensor::ElementType::I1 && it.value.integer == 0;
+    });
+    worth = summarises || isReplaced ? 2 : worth;
+    worth = node.step.kind == Step::Kind::Value || (!node.flow && node.isTrivial) ? worth : 3;
     return isConstant && !node.isUrgent ? 0 : node.weight * worth * (node.isUrgent ? kUrgency : 1);
 }
 
@@ -36,7 +39,12 @@ void Chain::show(NodeId id, std::size_t room) {
     std::ranges::sort(needed);
     needed.erase(std::ranges::unique(needed).begin(), needed.end());
     std::erase_if(needed, [&](NodeId it) { return m_nodes[it].isShown; });
-    if (static_cast<std::size_t>(std::ranges::count(m_nodes, true, &Node::isShown)) + needed.size() <= room) {
+    std::size_t size = m_shownSize;
+    for (const NodeId one : needed) {
+        size += m_question.sizeOf ? m_question.sizeOf(m_nodes[one].step) : 1;
+    }
+    if (size <= room) {
+        m_shownSize = size;
         std::ranges::for_each(needed, [&](NodeId it) { m_nodes[it].isShown = true; });
     }
 }
@@ -89,7 +97,7 @@ Chain::NodeId Chain::resolve(const std::string& id) {
             fail("step {} has no reduction, dot or loop", node.step.id);
         } else if (term) {
             const NodeId added = node.step.summaries.front().kind == Summary::Kind::Atomic
-                                     ? *addWriter(node.writer, user, term)
+                                     ? *addWriter(node.writer, user, {}, term)
                                      : addCell(node.flow, node.cell, user, {.term = term, .listed = m_question.terms});
             m_nodes[added].isShown = true;
             m_nodes[added].step.id = id;

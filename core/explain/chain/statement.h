@@ -10,14 +10,14 @@ namespace kdbg::explain {
 struct Lead {
     enum class Kind : std::uint8_t {
         Data,
-        /// A condition or a mask.
-        Choice,
-        /// A variable in an address or a mask.
-        Index,
-        /// Such a variable that comes from memory.
-        LoadedIndex,
         /// The lane of a load: the chain goes on at whatever wrote that element.
         Memory,
+        /// A condition.
+        Choice,
+        /// A variable in an address or a mask that comes from memory.
+        LoadedIndex,
+        /// Any other variable there.
+        Index,
     };
 
     Kind kind = Kind::Data;
@@ -38,6 +38,7 @@ struct Statement {
     /// One for each of the step's operands and reads, for pairing them with a good session's.
     std::vector<Cell> operandCells;
     std::vector<Cell> readLanes;
+    /// In the order of their kinds.
     std::vector<Lead> leads;
     /// It only moves or converts a value, or is a constant.
     bool isTrivial = true;

@@ -8,7 +8,7 @@
 namespace kdbg::explain {
 namespace {
 
-/// Softmax weights and products of normal numbers spread over two orders of magnitude by themselves.
+/// Softmax weights spread over many orders of magnitude by themselves, so only a gap this wide stands out.
 constexpr double kOutlierFactor = 1000;
 constexpr std::size_t kFewestForOutlier = 4;
 
@@ -37,14 +37,18 @@ void noteOutlier(Summary& summary, std::span<const Term> terms) {
     if (sizes.size() < kFewestForOutlier) {
         return;
     }
-    const auto typical = sizes.begin() + std::ssize(sizes) * 3 / 4 - 1;
-    std::ranges::nth_element(sizes, typical);
+    std::ranges::sort(sizes, std::greater());
+    sizes.resize(sizes.size() / 4 + 1);
+    const auto gap = std::ranges::adjacent_find(
+        sizes, [](double larger, double smaller) { return larger > kOutlierFactor * smaller; });
     const auto outlier = std::ranges::find_if(terms, [&](const Term& term) {
-        return oddnessOf(term.value) == 0 && std::abs(term.value.real) > kOutlierFactor * *typical;
+        return gap != sizes.end() && oddnessOf(term.value) == 0 && std::abs(term.value.real) >= *gap;
     });
     if (outlier != terms.end()) {
         summary.unusual = *outlier;
-        summary.whyUnusual = fmt::format("is over {:.0f} times as large as most", kOutlierFactor);
+        summary.whyUnusual = fmt::format("{} {}, where most are no larger than {:.4g}",
+                                         summary.kind == Summary::Kind::Loop ? "changes it by" : "is",
+                                         textOf(outlier->value, 4), *std::next(gap));
     }
 }
 

@@ -45,11 +45,23 @@ public:
         if (m_among.empty()) {
             m_among = analysis::tensorsIn(m_session, {});
         }
+        std::ranges::sort(m_among);
+        for (const Tensor& saved : m_session.tensors) {
+            const bool isReference = saved.name.starts_with("expected") || saved.name.starts_with("reference");
+            const bool isSaved = saved.origin.source == Source::Saved || saved.origin.source == Source::File;
+            if (const Tensor* const output =
+                    isReference && isSaved && !saved.origin.launch ? lastOutputLike(saved) : nullptr) {
+                m_references[output] = &saved;
+            }
+        }
     }
 
     std::optional<Target> choose() const {
         if (m_question.tensor && m_question.cell) {
             return withExpected({*m_question.tensor, *m_question.cell});
+        }
+        if (m_question.tensor && tensor::cellCount(m_session[*m_question.tensor].shape) == 1) {
+            return withExpected({*m_question.tensor, tensor::Shape(m_session[*m_question.tensor].shape.size())});
         }
         using Way = std::optional<Target> (TargetChooser::*)() const;
         for (const Way way : {&TargetChooser::failedComparison, &TargetChooser::mismatchWithGood,
@@ -65,21 +77,7 @@ public:
     }
 
 private:
-    bool isWanted(TensorId id) const { return std::ranges::count(m_among, id) > 0; }
-
-    /// What `kdbg.save("expected", ...)` stored for the last output of that shape.
-    const Tensor* savedReferenceOf(TensorId id) const {
-        const Tensor& own = m_session[id];
-        for (const Tensor& saved : std::views::reverse(m_session.tensors)) {
-            const bool isReference = saved.name.starts_with("expected") || saved.name.starts_with("reference");
-            const bool isSaved = saved.origin.source == Source::Saved || saved.origin.source == Source::File;
-            if (isReference && isSaved && !saved.origin.launch && saved.shape == own.shape &&
-                lastOutputLike(saved) == &own) {
-                return &saved;
-            }
-        }
-        return nullptr;
-    }
+    bool isWanted(TensorId id) const { return std::ranges::binary_search(m_among, id); }
 
     const Tensor* lastOutputLike(const Tensor& reference) const {
         for (const analysis::RecordedCall& call : std::views::reverse(m_launches.calls())) {
@@ -96,7 +94,9 @@ private:
 
     const Tensor* referenceOf(TensorId id) const {
         const std::optional<TensorId> expected = analysis::companionsOf(m_session, id).expected;
-        const Tensor* const reference = expected ? &m_session[*expected] : savedReferenceOf(id);
+        const auto saved = m_references.find(&m_session[id]);
+        const Tensor* reference = saved == m_references.end() ? nullptr : saved->second;
+        reference = expected ? &m_session[*expected] : reference;
         return reference && reference->shape == m_session[id].shape ? reference : nullptr;
     }
 
@@ -209,6 +209,8 @@ private:
     const session::Session& m_session;
     const Question& m_question;
     std::vector<TensorId> m_among;
+    /// What `kdbg.save("expected", ...)` stored, by the last output of its shape.
+    std::map<const Tensor*, const Tensor*> m_references;
 };
 
 } // namespace

@@ -1,11 +1,11 @@
 // Finds the store, or failing that the launch, that last wrote an element of memory.
 
-#include "core/analysis/launches/launch_names.h"
 #include "core/analysis/stores/cell_stores.h"
 #include "core/analysis/values/tensor_series.h"
 #include "core/base/units.h"
 #include "core/explain/chain/launches.h"
 #include "core/explain/trace/dependences.h"
+#include "core/session/call_properties.h"
 #include "core/tensor/properties.h"
 
 #include <algorithm>
@@ -153,38 +153,38 @@ Writer Launches::storesIn(LaunchId launch, const Location& wanted) {
 }
 
 Writer Launches::makerOf(const tensor::Tensor& tensor, std::optional<LaunchId> latest) const {
-    const std::string_view maker = tensor::propertyOf(tensor, "made_by");
+    const std::string_view maker = tensor::propertyOf(tensor, session::kMadeByProperty);
+    const std::string_view user = tensor::propertyOf(tensor, session::kLastGivenToProperty);
     Writer writer;
-    for (std::uint32_t at = 0; !maker.empty() && at < m_session.launches.size(); ++at) {
-        const LaunchId launch{at};
+    std::size_t count = 0;
+    for (const LaunchId launch : maker.empty() ? std::span<const LaunchId>() : std::span(m_order.all())) {
         const std::optional<KernelId> kernel = m_session.launches.setupOf(launch).kernel;
-        if (kernel && m_session[*kernel].name == maker && (!latest || isEarlier(launch, *latest)) &&
-            (!writer.opaque || isEarlier(*writer.opaque, launch))) {
+        if (kernel && m_session[*kernel].name == maker && (!latest || isEarlier(launch, *latest))) {
             writer.opaque = launch;
+            ++count;
         }
     }
-    if (!maker.empty() && !writer.opaque) {
-        writer.notes.push_back(fmt::format("'{}' was made by {}.", tensor.name, analysis::withoutScope(maker)));
+    if (count > 1) {
+        writer.notes.push_back(
+            fmt::format("It may have been another of this kernel's {} launches.", formatCount(count)));
+    }
+    // An input from the host needs no mention.
+    if (!maker.empty() && count == 0 && !latest) {
+        writer.notes.push_back(fmt::format("'{}' was made by {}.", tensor.name, shortName(maker)));
+    }
+    if (writer.opaque && !user.empty() && user != maker) {
+        writer.notes.push_back(
+            fmt::format("Afterwards the tensor was given to {}, which may have changed it.", shortName(user)));
     }
     return writer;
 }
 
-/// `since` is the launch after which the element held something else, if there is one.
-Writer Launches::unseenWriter(std::optional<LaunchId> since, const Location& witness) {
-    std::vector<LaunchId> between;
-    for (std::uint32_t at = 0; at < m_session.launches.size(); ++at) {
-        const LaunchId launch{at};
-        if (isEarlier(launch, witness.launch()) && (!since || isEarlier(*since, launch)) &&
-            shareMemory(launch, witness.launch())) {
-            between.push_back(launch);
-        }
-    }
-    std::ranges::sort(between, [&](LaunchId first, LaunchId second) { return isEarlier(second, first); });
+/// A store that overshoots its own tensor may land in one that its launch was not given.
+std::optional<Writer> Launches::strayWriter(const std::optional<Location>& since, const Location& witness) {
     std::size_t suspects = 0;
     for (auto call = m_calls.rbegin(); call != m_calls.rend() && suspects < kMostStraySuspects; ++call) {
-        if (std::ranges::count(between, *call->launch) > 0 &&
-            !snapshotAt(*call->launch, Source::After, witness.address(), witness.width) &&
-            mayStrayTo(*call, witness.address()) && callOf(*call->launch)) {
+        if (liesBetween(*call->launch, since, witness) && mayStrayTo(*call, witness.address()) &&
+            !snapshotAt(*call->launch, Source::After, witness.address(), witness.width) && callOf(*call->launch)) {
             ++suspects;
             if (Writer stray = storesIn(*call->launch, witness);
                 !stray.stores.empty() && leaves(stray.stores.back(), witness)) {
@@ -194,30 +194,52 @@ Writer Launches::unseenWriter(std::optional<LaunchId> since, const Location& wit
             }
         }
     }
-    std::erase_if(between, [&](LaunchId launch) { return m_snapshots.contains(launch); });
-    if (!since) {
-        return makerOf(*witness.snapshot, witness.launch());
-    }
-    const std::string changed = fmt::format("'{}' changed here after {}", witness.snapshot->name, describe(*since));
-    if (between.size() == 1) {
-        return {.opaque = between[0], .notes = {changed + ", and no other launch can have done it."}};
+    return std::nullopt;
+}
+
+bool Launches::liesBetween(LaunchId launch, const std::optional<Location>& since, const Location& witness) const {
+    return isEarlier(launch, witness.launch()) && (!since || isEarlier(since->launch(), launch)) &&
+           shareMemory(launch, witness.launch());
+}
+
+/// `since` is where the session shows that the element held something else, if it does.
+Writer Launches::unseenWriter(const std::optional<Location>& since, const Location& witness) {
+    if (std::optional<Writer> stray = strayWriter(since, witness)) {
+        return std::move(*stray);
     }
     Writer writer = makerOf(*witness.snapshot, witness.launch());
-    if (!writer.opaque || !isEarlier(*since, *writer.opaque)) {
-        writer = {.notes = {between.empty() ? changed + ", through something that was not recorded."
-                                            : fmt::format("{}, in one of {} without a snapshot. The last is {}.",
-                                                          changed, formatCount(between.size(), "launch", "launches"),
-                                                          describe(between[0]))}};
+    if (!since || (writer.opaque && isEarlier(since->launch(), *writer.opaque))) {
+        return writer;
     }
-    return writer;
+    std::size_t count = 0;
+    LaunchId last{};
+    for (std::uint32_t at = 0; at < m_session.launches.size(); ++at) {
+        if (const LaunchId launch{at}; liesBetween(launch, since, witness) && !m_snapshots.contains(launch)) {
+            last = count++ == 0 || isEarlier(last, launch) ? launch : last;
+        }
+    }
+    if (count == 1) {
+        return {.opaque = last,
+                .notes = {"It has no snapshot, but no other recorded launch can have changed the element."}};
+    }
+    // Otherwise the memory has probably been freed and used again, and what it held before is of no interest.
+    if (since->offset != witness.offset || since->snapshot->shape != witness.snapshot->shape) {
+        return {};
+    }
+    const std::string changed = fmt::format("The element changed after {}", describe(since->launch()));
+    return {.notes = {count == 0 ? changed + ", through something that was not recorded."
+                                 : fmt::format("{}, in one of {} without a snapshot. The last is {}.", changed,
+                                               formatCount(count, "launch", "launches"), describe(last))}};
 }
 
 Writer Launches::writerOf(const Location& location) {
     const std::string wanted = location.bytes();
     Location witness = location;
+    std::optional<Location> hole;
     std::vector<std::string> notes;
     const auto noting = [&](Writer writer) {
         writer.notes.insert(writer.notes.begin(), notes.begin(), notes.end());
+        writer.hole = hole;
         return writer;
     };
     for (const LaunchId launch : m_snapshotted) {
@@ -230,7 +252,7 @@ Writer Launches::writerOf(const Location& location) {
             continue;
         }
         if (after->bytes() != wanted) {
-            return noting(unseenWriter(launch, witness));
+            return noting(unseenWriter(after, witness));
         }
         if (!haveSameSurroundings(*after, witness) && notes.empty()) {
             notes.push_back(fmt::format("Its neighbours changed after {}, so it may have been written again with the "
@@ -245,9 +267,14 @@ Writer Launches::writerOf(const Location& location) {
         if (!writer.stores.empty() || writer.opaque) {
             return noting(std::move(writer));
         }
+        if (!hole && callOf(launch) && before->snapshot->data->hash() != after->snapshot->data->hash()) {
+            hole = after;
+        }
         witness = *before;
     }
-    return unseenWriter(std::nullopt, witness);
+    Writer writer = unseenWriter(std::nullopt, witness);
+    writer.hole = hole;
+    return writer;
 }
 
 Writer Launches::writerOfLoad(const CellFlow& flow, Cell lane) {

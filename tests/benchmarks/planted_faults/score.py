@@ -5,6 +5,7 @@ score.py FOLDER [--held-out]
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -23,18 +24,16 @@ def is_fault(source, fault):
     return source is not None and source["file"].endswith(fault.file) and source["line"] == fault.line
 
 
-def shows_the_fault(chain, guided, fault):
-    """Whether a chain without a good session has the faulty line, an integer from it, or the access that it misdirects."""
+def lines_to_see(guided, fault):
+    """The faulty line, and the access that it sends to another element, if there is one."""
     accesses = [step for step in guided["steps"] if step["reads"] or step["writes"]]
-    misdirected = [step for step in accesses[-1:] if step["good"] and is_elsewhere(step)]
-    for step in chain["steps"] + chain["other_loads"]:
-        elements = step["reads"] + [step["writes"]] * bool(step["writes"])
-        operands = step["operands"] + [integer for element in elements for integer in element["chosen_by"]]
-        if any(is_fault(it["source"], fault) for it in [step, *operands]):
-            return True
-        if any(step["source"] == other["source"] for other in misdirected):
-            return True
-    return False
+    misdirected = [step["source"] for step in accesses[-1:] if step["good"] and is_elsewhere(step)]
+    return [(Path(fault.file).name, fault.line)] + [(Path(it["file"]).name, it["line"]) for it in misdirected]
+
+
+def is_in_json(chain, lines):
+    sources = [step["source"] for step in chain["steps"] + chain["other_loads"] if step["source"]]
+    return any((Path(it["file"]).name, it["line"]) in lines for it in sources)
 
 
 def is_elsewhere(step):
@@ -49,10 +48,10 @@ def score(folder, fault):
     question = ["explain", bad, "--tensor", "result", "--cell", ",".join(map(str, first["index"]))]
     guided = ask(*question, "--against", good)
     difference = guided["difference"] or {"source": None, "message": "no difference"}
-    on_screen = ask(*question, "--steps", "12")
-    on_screen["other_loads"] = on_screen["other_loads"][:8]
-    marks = [is_fault(difference["source"], fault), shows_the_fault(on_screen, guided, fault)]
-    marks.append(shows_the_fault(ask(*question), guided, fault))
+    lines = lines_to_see(guided, fault)
+    text = subprocess.run([KDBG, *question], capture_output=True, text=True).stdout
+    on_screen = any(re.search(rf"\b{file}:{line}\b", text) for file, line in lines)
+    marks = [is_fault(difference["source"], fault), on_screen, is_in_json(ask(*question), lines)]
     print(f"{fault.name:20} line {fault.line:<4}", *("yes" if mark else "NO " for mark in marks), difference["message"])
     return marks
 

@@ -20,4 +20,6 @@ pieces = b"".join(ids for (ids,) in session.execute("SELECT pieces FROM content"
 used = set(struct.iter_unpack("<q", pieces))
 session.executemany("DELETE FROM piece WHERE id = ?", set(session.execute("SELECT id FROM piece")) - used)
 session.commit()
+# Most tables are nearly empty, and each takes a page.
+session.execute("PRAGMA page_size = 1024")
 session.execute("VACUUM")

@@ -1,4 +1,6 @@
-"""Attention whose weights decay with a running sum of gates, in two kernels, and a test against PyTorch."""
+"""Attention that decays with a running sum of gates, in two kernels. One line is wrong, so the test fails."""
+
+# mypy: allow-untyped-defs, allow-untyped-calls, allow-incomplete-defs, allow-untyped-decorators
 
 import torch
 import triton
@@ -12,7 +14,7 @@ def running_gates(g, total, T, H: tl.constexpr, BT: tl.constexpr):
     carry = 0.0
     for start in range(0, T, BT):
         steps = start + tl.arange(0, BT)
-        gates = tl.load(g + bos * H + steps * H + head, mask=steps < T, other=0.0)
+        gates = tl.load(g + bos + steps * H + head, mask=steps < T, other=0.0)
         tl.store(total + (bos + steps) * H + head, carry + tl.cumsum(gates, 0), mask=steps < T)
         carry += tl.sum(gates)
 
