@@ -24,6 +24,7 @@ FAULTY = {
     "compiled": ["--", "python", "faults.py", "compiled"],
     "addresses": ["--", "python", "faults.py", *ADDRESSES],
     "values": ["--", "python", "faults.py", *VALUES],
+    "assorted": ["--", "python", "faults.py", "assorted"],
     "crash": ["--", "python", "faults.py", "crash"],
     **{
         report.stem: [
@@ -35,6 +36,7 @@ FAULTY = {
 }
 RECORDINGS = {
     "sound": ["--", "python", "faults.py", "sound_sharing", "sound_values", "sound_memory", "sound_layers"],
+    "sound_assorted": ["--", "python", "faults.py", "sound_assorted"],
     **{
         name + suffix: words + flag
         for name, words in FAULTY.items()

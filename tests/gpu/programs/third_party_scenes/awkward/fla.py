@@ -77,3 +77,22 @@ def scene_modules():
     attempt(modules.FusedCrossEntropyLoss(), leaf(7, 131), labels[0])
     reference, kept = data(2, 5, through=functional.logsigmoid), integers(0, 2, 2, 5, dtype=torch.int32)
     attempt(fused_grpo_loss, leaf(2, 6, 131), reference, integers(0, 131, 2, 8), data(2), 0.1, kept)
+
+
+def scene_linear_attention():
+    positive = [leaf(1, TOKENS, HEADS, WIDTH, dtype=F16, through=torch.sigmoid) for _ in range(2)]
+    attempt(ops.chunk_linear_attn, *positive, *vectors(1, F16), normalize=True)
+    attempt(torch.no_grad()(ops.chunk_iplr_delta_rule), *vectors(5), **ragged())
+
+
+def scene_bounded_memory():
+    attempt(ops.chunk_abc, *vectors(4, width=32))
+
+
+def scene_path_attention():
+    attempt(ops.parallel_path_attn, *vectors(3, width=32), *vectors(1, F32, 32), rate(TOKENS, F32), **ragged())
+
+
+def scene_least_squares():
+    penalty = leaf(HEADS, 32, through=lambda x: x.sigmoid() + 0.25)
+    attempt(ops.chunk_mesa_net, *vectors(3, width=32), gates(), rate(TOKENS), penalty, max_CG_iteration=4, **ragged())
