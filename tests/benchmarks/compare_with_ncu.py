@@ -2,7 +2,7 @@
 
 compare_with_ncu.py FOLDER [SCENE...]
 
-A scene is `accesses`, `remedies` or `libraries[:GLOB]` of limits.py, or several of third_party.py with commas between.
+A scene is a program of tests/gpu/programs with its arguments, such as "limits.py accesses" or "third_party.py fla.gla".
 FOLDER gets a session and ncu's counts for each, unless it has them already. Nothing else may be using the GPU.
 """
 
@@ -26,13 +26,12 @@ METRICS = {
         for count in ("requests", "sectors")
     },
 }
-FIRST_LAUNCHES = "SELECT name, min(number) FROM launches GROUP BY name ORDER BY 2"
+FIRST_LAUNCHES = "SELECT name, min(number), autotune_trial FROM launches GROUP BY name ORDER BY 2"
 
 
 def command_of(scene):
-    name, _, pattern = scene.partition(":")
-    words = ["third_party.py", *name.split(",")] if "." in name else ["limits.py", name, "1", pattern or "*"]
-    return [sys.executable, TESTS / "gpu/programs" / words[0], *words[1:]]
+    program, *arguments = scene.split()
+    return [sys.executable, TESTS / "gpu/programs" / program, *arguments]
 
 
 def record(folder, scene):
@@ -92,8 +91,9 @@ def differences(ours, theirs):
 def compare(path, verdicts):
     """Prints each kernel that is off by more than 2%, and counts it among Triton's or among the others."""
     session, measured = path.with_suffix(".kdbgsession"), counts_of_ncu(path)
-    for name, number in ask("query", session, FIRST_LAUNCHES)["rows"]:
-        if theirs := measured.pop(bare_name(name), None):
+    for name, number, is_trial in ask("query", session, FIRST_LAUNCHES)["rows"]:
+        # kdbg records no arguments of an autotuner's trials.
+        if (theirs := measured.pop(bare_name(name), None)) and not is_trial:
             kernel = ask("profile", session, "--launch", str(number))["kernels"][0]
             off = differences(counts_of_kdbg(kernel), theirs)
             verdicts["Triton" if kernel["accesses"] else "other"].append(not off)

@@ -123,7 +123,7 @@ const Finding* findingOfPair(const KernelProfile& profile) {
 TEST_CASE("a kernel's counts are those that Nsight Compute measured") {
     const std::map<std::string, KernelProfile> profiles = LimitScenes("accesses").profileAll();
     const std::map<std::string, Metrics> measured = countsOfNsightCompute();
-    REQUIRE(measured.size() >= 44);
+    REQUIRE(measured.size() >= 47);
     for (const auto& [name, metrics] : measured) {
         INFO(name);
         const KernelProfile& profile = profiles.at(name);
@@ -145,7 +145,8 @@ TEST_CASE("a kernel's counts are those that Nsight Compute measured") {
         });
         CHECK(wavefronts == measured.at(name).at("memory_l1_wavefronts_shared"));
     }
-    for (const char* name : {"matmul_unaligned", "matmul_tf32", "matmul_fp8", "matmul_i8"}) {
+    for (const char* name : {"matmul_f16", "matmul_ragged", "matmul_unaligned", "matmul_tf32", "matmul_fp8",
+                             "matmul_i8", "matmul_descriptors"}) {
         CHECK(profiles.at(name).work->flops() == sumOfMetrics(measured.at(name), "sm__ops_path_tensor"));
     }
     for (const char* name : {"contiguous_f32", "matmul_ieee", "polynomial_f32", "polynomial_f64", "bias_wide"}) {

@@ -67,20 +67,60 @@ public:
 
     LaunchCounts count(double effortNs) {
         const std::uint64_t programs = programsIn(m_grid);
-        const std::uint64_t affordable = programs <= kFewestSampled ? programs : affordablePrograms(effortNs);
-        Tally tally(m_model, m_groups.ofOrigin);
-        LaunchCounts counts{.programs = programs};
-        if (programs <= affordable) {
-            run(tally, {});
-            counts.programsRun = programs;
-        } else {
-            for (const Stratum& stratum : sampleOfGrid(m_grid, affordable / 4)) {
-                tally.weight = stratum.weight;
-                run(tally, stratum.programs);
-                counts.programsRun += stratum.programs.size();
+        std::uint64_t affordable = programs <= kFewestSampled ? programs : affordablePrograms(effortNs);
+        // Some programs may cost far more than those of the pilot did, as where an index wraps round inside a tile.
+        for (;;) {
+            Tally tally(m_model, m_groups.ofOrigin);
+            tally.mostEffort = affordable > kFewestSampled ? kToleratedOverrun * effortNs : INFINITY;
+            if (programs <= affordable ? run(tally, {}) : runSample(tally, affordable / kSampleShare)) {
+                if (tally.programs < programs) {
+                    measureReuse(affordable / kSampleShare);
+                }
+                return countsOf(tally);
             }
-            measureReuse(affordable / 4);
+            affordable = std::max(std::min(tally.programs, affordable) / 2, kFewestSampled);
         }
+    }
+
+private:
+    static constexpr std::uint64_t kFewestSampled = 8;
+    /// A sample takes only a part of what is affordable, since a larger one would gain little.
+    static constexpr std::uint64_t kSampleShare = 4;
+    static constexpr double kToleratedOverrun = 1.5;
+
+    /// No programs means all. Returns false if the tally's effort ran out.
+    bool run(Tally& tally, std::vector<Dim3> programs) {
+        const interpreter::RunOptions options{.programs = std::move(programs),
+                                              .observer = &tally,
+                                              .seconds = kMostSecondsOfARun,
+                                              .mostTrips = kMostFollowedTrips};
+        const interpreter::Outcome outcome = interpreter::run(*m_model.kernel, m_launch, m_memory, options, m_progress);
+        if (!outcome.stopped.empty() && tally.effort <= tally.mostEffort) {
+            throw Error(outcome.stopped);
+        }
+        return outcome.stopped.empty();
+    }
+
+    bool runSample(Tally& tally, std::uint64_t programs) {
+        return std::ranges::all_of(sampleOfGrid(m_grid, programs), [&](const Stratum& stratum) {
+            tally.weight = stratum.weight;
+            return run(tally, stratum.programs);
+        });
+    }
+
+    /// The first program is left out, since the first to see a pattern of addresses pays for all.
+    std::uint64_t affordablePrograms(double effortNs) {
+        constexpr double kProgramNs = 100;
+        Tally pilot(m_model, m_groups.ofOrigin);
+        run(pilot, {middleOf(m_grid)});
+        pilot.effort = 0;
+        run(pilot, {Dim3{}, Dim3{m_grid[0] - 1, m_grid[1] - 1, m_grid[2] - 1},
+                    Dim3{m_grid[0] / 3, m_grid[1] / 3, m_grid[2] / 3}});
+        return std::max(static_cast<std::uint64_t>(effortNs / (pilot.effort / 3 + kProgramNs)), kFewestSampled);
+    }
+
+    LaunchCounts countsOf(Tally& tally) const {
+        LaunchCounts counts{.programs = programsIn(m_grid), .programsRun = tally.programs};
         for (const auto& [stream, used] : tally.streams) {
             addStream(counts, tally, stream, used);
         }
@@ -88,31 +128,6 @@ public:
         counts.accesses = std::move(tally.accesses);
         counts.loadedBits = std::move(tally.loadedBits);
         return counts;
-    }
-
-private:
-    static constexpr std::uint64_t kFewestSampled = 8;
-
-    /// No programs means all.
-    void run(Tally& tally, std::vector<Dim3> programs) {
-        const interpreter::RunOptions options{.programs = std::move(programs),
-                                              .observer = &tally,
-                                              .seconds = kMostSecondsOfARun,
-                                              .mostTrips = kMostFollowedTrips};
-        if (const auto outcome = interpreter::run(*m_model.kernel, m_launch, m_memory, options, m_progress);
-            !outcome.stopped.empty()) {
-            throw Error(outcome.stopped);
-        }
-    }
-
-    /// A program is run twice, since the first to see a pattern of addresses pays for all.
-    std::uint64_t affordablePrograms(double effortNs) {
-        Tally pilot(m_model, m_groups.ofOrigin);
-        run(pilot, {middleOf(m_grid)});
-        pilot.effort = 0;
-        run(pilot, {Dim3{}, Dim3{m_grid[0] - 1, m_grid[1] - 1, m_grid[2] - 1},
-                    Dim3{m_grid[0] / 3, m_grid[1] / 3, m_grid[2] / 3}});
-        return std::max(static_cast<std::uint64_t>(effortNs / (pilot.effort / 3 + 100)), kFewestSampled);
     }
 
     /// How often the programs use each byte that they use.

@@ -1,5 +1,6 @@
 #include "core/profile/kernel/counting/tally.h"
 
+#include "core/interpreter/machine.h"
 #include "core/interpreter/values/cellwise.h"
 #include "core/interpreter/values/rows.h"
 #include "core/tensor/codes.h"
@@ -42,6 +43,13 @@ void Tally::onOp(const interpreter::Moment& moment, ir::OpId op) {
     const BlockModel& block = m_model.blocks[index];
     effort += kStepNs * static_cast<double>(block.steps + 1) + kPlainCellNs * static_cast<double>(block.floatCells);
     blocks[index].runs += blocks[index].doubts.note(moment) ? weight : 0;
+}
+
+void Tally::onProgramEnd(const interpreter::Moment& /*moment*/) {
+    ++programs;
+    if (effort > mostEffort) {
+        throw interpreter::Stopped("it takes too long", true);
+    }
 }
 
 void Tally::onValue(const interpreter::Moment& /*moment*/, ir::ValueId value, Tile& tile) {

@@ -64,6 +64,7 @@ public:
     Tally(const VariantModel& model, std::span<const std::size_t> groups);
 
     void onOp(const interpreter::Moment& moment, ir::OpId op) override;
+    void onProgramEnd(const interpreter::Moment& moment) override;
     void onAccess(const interpreter::Moment& moment, const interpreter::Access& access) override;
     void onValue(const interpreter::Moment& moment, ir::ValueId value, interpreter::Tile& tile) override;
 
@@ -71,6 +72,10 @@ public:
     double weight = 1;
     /// Roughly the nanoseconds that this has taken. Unlike a clock, it gives the same sample on every run.
     double effort = 0;
+    /// Past this, the run is stopped at the end of a program.
+    double mostEffort = std::numeric_limits<double>::infinity();
+    /// Those that have ended.
+    std::uint64_t programs = 0;
 
     std::vector<BlockCounts> blocks;
     std::vector<AccessCounts> accesses;
