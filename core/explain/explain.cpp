@@ -1,5 +1,6 @@
 #include "core/explain/explain.h"
 
+#include "core/analysis/values/tensor_choice.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/explain/chain/cause.h"
@@ -38,14 +39,25 @@ Start startOf(Launches& launches, const Target& target, std::vector<std::string>
     if (start) {
         return *start;
     }
-    Writer maker = launches.makerOf(tensor, std::nullopt);
-    if (tensor.origin.op || (!maker.opaque && maker.notes.empty())) {
+    return {std::nullopt, launches.makerOf(tensor, std::nullopt)};
+}
+
+/// For a tensor that other kernels computed from Triton's outputs, such as a loss: a wrong cell of one of those.
+std::optional<Target> targetAmongOutputs(const Launches& launches, const Question& question) {
+    const session::Session& session = launches.session();
+    Question wider{.among = analysis::tensorsIn(session, {}), .good = question.good};
+    std::erase_if(wider.among,
+                  [&](TensorId id) { return !session[id].origin.kernel || !analysis::addressOf(session[id]); });
+    return wider.among.empty() || (question.tensor && !question.good) ? std::nullopt : chooseTarget(launches, wider);
+}
+
+void requireHistory(const tensor::Tensor& tensor, const Start& start) {
+    if (!start.location && (tensor.origin.op || (!start.writer.opaque && start.writer.notes.empty()))) {
         fail("'{}' is no argument of a recorded launch, nor a copy of one. Record the launches that compute it, with "
              "kdbg "
              "check or kdbg capture --snapshot, and ask for a cell of a kernel's output",
              printable(tensor.name));
     }
-    return {std::nullopt, std::move(maker)};
 }
 
 Step stepWithoutStore(Launches& launches, const Start& start) {
@@ -104,19 +116,32 @@ std::optional<Ending> compareWithGood(GoodSession& good, const Start& start, Exp
 
 Explanation explainCell(const session::Session& session, const Question& question, const Progress& progress) {
     Launches launches(session, progress);
-    const std::optional<Target> target = chooseTarget(launches, question);
+    std::optional<Target> target = chooseTarget(launches, question);
     if (!target) {
         throw NothingToExplain(question.tensor
                                    ? fmt::format("it knows of no mismatch and no NaN in '{}'; name a cell with --cell",
                                                  printable(session[*question.tensor].name))
                                    : "it knows of no mismatch and no NaN; name a cell with --tensor and --cell");
     }
+    std::vector<std::string> notes;
+    Start start = startOf(launches, *target, notes);
+    if (std::optional<Target> other = start.location ? std::nullopt : targetAmongOutputs(launches, question)) {
+        notes.push_back(fmt::format(
+            "'{}' is no output of a recorded Triton launch, so a wrong cell of such an output is explained instead.",
+            session[target->tensor].name));
+        target = std::move(other);
+        start = startOf(launches, *target, notes);
+    } else if (!start.location) {
+        notes.emplace_back("To go on, name a cell of a Triton kernel's output with --tensor and --cell, or give a good "
+                           "session with --against.");
+    }
+    requireHistory(session[target->tensor], start);
     Explanation explanation{.tensor = target->tensor,
                             .cell = target->cell,
                             .recorded = valueIn(session[target->tensor], target->cell),
                             .expected = target->expected,
-                            .whyChosen = target->why};
-    const Start start = startOf(launches, *target, explanation.notes);
+                            .whyChosen = target->why,
+                            .notes = notes};
     std::optional<GoodSession> good;
     std::optional<Ending> difference;
     if (question.good) {

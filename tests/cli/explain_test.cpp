@@ -71,11 +71,22 @@ TEST_CASE("explain needs no arguments after a failed test, and shows the wrong i
     CHECK(load["launch"] < answer["steps"][0]["launch"]);
     CHECK(load["op"] == "tt.load");
     const json read = load["reads"][0];
+    CHECK_THAT(load["notes"][0].get<std::string>(), StartsWith("The first index of g[0, "));
     CHECK(read["tensor"] == "g");
     CHECK(read["index"][0] == 0);
     CHECK(read["value"] == askNumpy("failed", "running_gates:g", fmt::format("t[tuple({})]", read["index"].dump())));
     CHECK(std::ranges::any_of(read["chosen_by"],
                               [](const json& it) { return it["variable"] == "bos" && it["value"] == 40; }));
+}
+
+TEST_CASE("a tensor that no Triton launch wrote gives way to the first output that differs from the good session's") {
+    const json answer = runKdbg({"explain", "--json", dataPath("sessions/chain_bug.kdbgsession"), "--tensor",
+                                 "expected", "--cell", "0,0", "--against", dataPath("sessions/chain_good.kdbgsession")})
+                            .json();
+    CHECK(answer["tensor"]["kernel"] == "squash");
+    CHECK(answer["difference"]["source"]["line"] == 38);
+    CHECK_THAT(answer["notes"][0].get<std::string>(),
+               StartsWith("'expected' is no output of a recorded Triton launch"));
 }
 
 TEST_CASE("explain counts the masked lanes that add to a variance, as NumPy does") {

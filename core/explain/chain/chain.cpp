@@ -8,6 +8,7 @@
 #include <queue>
 
 #include <algorithm>
+#include <cmath>
 
 namespace kdbg::explain {
 namespace {
@@ -15,19 +16,19 @@ namespace {
 constexpr std::size_t kStepsExplored = 150;
 constexpr std::size_t kMostUrgentSteps = 2000;
 constexpr std::size_t kProgramsExplored = 12;
+constexpr std::size_t kFewestAlike = 3;
 
-/// How much a step's claim to be shown passes to the one behind it.
+/// How much of a step's claim to be shown passes to the one behind it.
 double weightOf(const CellFlow& flow, const Lead& lead) {
-    switch (lead.kind) {
+    const Event& event = flow.eventOf(lead.cell);
     // Earlier iterations mostly repeat the one that is shown.
-    case Lead::Kind::Data:
-        return flow.isCarried(lead.cell) && flow.eventOf(lead.cell).iteration > 0 &&
-                       flow.trace()[flow.eventOf(lead.cell).scope].op == flow.eventOf(lead.cell).op
-                   ? 0.6
-                   : 0.93;
+    const bool isEarlierIteration = flow.isCarried(lead.cell) && flow.trace()[event.scope].op == event.op;
+    const double share = (1 + std::sqrt(lead.share)) / 2;
+    switch (lead.kind) {
+    case Lead::Kind::Data: return share * (isEarlierIteration ? 0.6 : 0.93);
+    case Lead::Kind::Memory: return share * 0.9;
     case Lead::Kind::Choice: return 0.4;
     case Lead::Kind::LoadedIndex: return 0.8;
-    case Lead::Kind::Memory: return 0.75;
     case Lead::Kind::Index: break;
     }
     return 0;
@@ -68,10 +69,12 @@ std::vector<Stop> spotsWithSteps(std::span<const Spot> all) {
             !spots.empty() && spots.back().pair == spot.pair &&
             flow.trace().statementOf(spots.back().cell.event) == flow.trace().statementOf(spot.cell.event);
         const bool isLast = spot.cell == all.back().cell && spot.pair == all.back().pair;
+        const bool hasStep =
+            flow.eventOf(spot.cell).isAccess() || (isVariable(flow, spot.cell) && !isPlumbing(flow, spot.cell));
         if (isLoadLane(spot) && !sharesItsLine) {
             spot.cell = holderOf(flow, spot.cell);
             spot.goodCell = {};
-        } else if (!spots.empty() && (isLoadLane(spot) || (isPlumbing(flow, spot.cell) && !isLast) ||
+        } else if (!spots.empty() && (isLoadLane(spot) || (!hasStep && !isLast) ||
                                       flow.eventOf(spot.cell).op == flow.trace().kernel().code().function)) {
             spots.back().focus.merge(spot.terms);
             continue;
@@ -210,7 +213,7 @@ std::optional<Chain::NodeId> Chain::nodeBehind(NodeId user, std::size_t lead) {
     if (const auto known = node.behind.find(lead); known != node.behind.end()) {
         return known->second;
     }
-    const auto [kind, cell] = node.leads[lead];
+    const auto [kind, cell, share] = node.leads[lead];
     std::optional<NodeId> id;
     if (kind != Lead::Kind::Memory) {
         const auto known = m_byCell.find({node.flow.get(), cell});
@@ -241,7 +244,7 @@ std::vector<bool> Chain::urgentLeads(NodeId id) {
     const int oddness = node.isUrgent ? oddnessOf(node.step.value) : 0;
     std::optional<std::size_t> earliest;
     for (std::size_t at = 0; at < node.leads.size(); ++at) {
-        const auto [kind, cell] = node.leads[at];
+        const auto [kind, cell, share] = node.leads[at];
         const bool isData = kind == Lead::Kind::Data;
         isUrgent[at] = isData && followsMasked &&
                        (masked.isMasked(cell) || (countsMasked && at == 0 && node.flow->isCarried(node.cell)));
@@ -282,7 +285,7 @@ void Chain::exploreFrom(NodeId root) {
         const Pending next = pending.top();
         pending.pop();
         const Node& user = m_nodes[next.user];
-        const auto [kind, cell] = user.leads[next.lead];
+        const auto [kind, cell, share] = user.leads[next.lead];
         const bool isAside = user.isAside || kind == Lead::Kind::Choice;
         const bool isMemory = kind == Lead::Kind::Memory;
         const bool isWanted = next.weight > 0 && m_nodes.size() < room &&
@@ -309,12 +312,45 @@ void Chain::exploreFrom(NodeId root) {
     }
 }
 
+/// The first of three or more axes is nearly always a batch, which a cell's history does not leave.
+void Chain::noteOddIndices(NodeId root) {
+    const auto batchesOf = [&](const Element& element) -> std::int64_t {
+        const bool hasBatch = element.snapshot && element.index && element.index->size() >= 3 && !element.isMasked;
+        return hasBatch ? m_launches.session()[*element.snapshot].shape.front() : 0;
+    };
+    const std::optional<Element> cell = m_nodes[root].step.written;
+    if (!cell || batchesOf(*cell) < 2) {
+        return;
+    }
+    std::size_t alike = 0;
+    std::vector<std::pair<NodeId, const Element*>> odd;
+    for (NodeId id = 0; id < m_nodes.size(); ++id) {
+        for (const Element& read : m_nodes[id].step.reads) {
+            if (batchesOf(read) == batchesOf(*cell) && read.index->front() == cell->index->front()) {
+                ++alike;
+            } else if (batchesOf(read) == batchesOf(*cell)) {
+                odd.emplace_back(id, &read);
+            }
+        }
+    }
+    if (alike < kFewestAlike || odd.size() * 2 > alike) {
+        return;
+    }
+    for (const auto& [id, read] : odd) {
+        m_nodes[id].isAlarming = true;
+        m_nodes[id].step.notes.push_back(
+            fmt::format("The first index of {} is not {}, as it is for the cell and for {} other loads on the chain.",
+                        textOf(*read), cell->index->front(), alike));
+    }
+}
+
 void Chain::explore(Writer writer) {
     writer.hole.reset();
     const std::optional<NodeId> user = m_nodes.empty() ? std::nullopt : std::optional<NodeId>(0);
     if (const std::optional<NodeId> root = addWriter(std::move(writer), user)) {
         m_nodes[*root].isUrgent = m_nodes[*root].isRequired = true;
         exploreFrom(*root);
+        noteOddIndices(*root);
     }
 }
 

@@ -74,6 +74,7 @@ private:
     std::optional<NodeId> nodeBehind(NodeId user, std::size_t lead);
     std::vector<bool> urgentLeads(NodeId id);
     void exploreFrom(NodeId root);
+    void noteOddIndices(NodeId root);
 
     double scoreOf(const Node& node) const;
     void show(NodeId id, std::size_t room);

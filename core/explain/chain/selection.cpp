@@ -24,7 +24,7 @@ double Chain::scoreOf(const Node& node) const {
         return it.value.type == tensor::ElementType::I1 && it.value.integer == 0;
     });
     worth = summarises || isReplaced ? 2 : worth;
-    worth = node.step.kind == Step::Kind::Value || (!node.flow && node.isTrivial) ? worth : 3;
+    worth = node.step.kind == Step::Kind::Value || !node.flow ? worth : 3;
     return isConstant && !node.isUrgent ? 0 : node.weight * worth * (node.isUrgent ? kUrgency : 1);
 }
 

@@ -59,6 +59,17 @@ std::string operationText(const CellFlow& flow, Cell cell, std::span<const Input
     }
 }
 
+/// Of two addends, the larger has 1. A zero has 1 too, since a term that is missing may be the fault.
+double shareOf(const CellFlow& flow, Cell result, const Derivation& derivation, const Input& input) {
+    const triton::Op kind = flow.kindOf(result);
+    if ((kind != triton::Op::AddF && kind != triton::Op::SubF) || derivation.inputs.size() != 2) {
+        return 1;
+    }
+    const auto sizeOf = [&](const Input& it) { return std::abs(flow.valueOf(it.cell).real); };
+    const double share = sizeOf(input) / std::max(sizeOf(derivation.inputs[0]), sizeOf(derivation.inputs[1]));
+    return share > 0 ? share : 1;
+}
+
 class StatementWalk {
 public:
     StatementWalk(const CellFlow& flow, Cell start, MaskedTerms& masked, const Focus& focus)
@@ -129,7 +140,7 @@ private:
     void addOperand(const Lead& lead) {
         const Cell cell = settled(m_flow, lead.cell);
         if (!isParameter(m_flow, cell)) {
-            m_result.leads.push_back({lead.kind, cell});
+            m_result.leads.push_back({lead.kind, cell, lead.share});
         }
         if (m_step.operands.size() < kMostOperands && !m_flow.nameOf(lead.cell).empty()) {
             m_step.operands.push_back(operandAt(m_flow, lead.cell));
@@ -157,9 +168,10 @@ private:
         }
         for (auto input = derivation.inputs.rbegin(); input != derivation.inputs.rend(); ++input) {
             if (input->role == Input::Role::Memory) {
-                addRead(input->cell);
+                addRead(input->cell, lead.share);
             } else if (input->role == Input::Role::Data || input->role == Input::Role::Choice) {
-                m_pending.push_back({input->role == Input::Role::Choice ? Lead::Kind::Choice : lead.kind, input->cell});
+                m_pending.push_back({input->role == Input::Role::Choice ? Lead::Kind::Choice : lead.kind, input->cell,
+                                     lead.share * shareOf(m_flow, lead.cell, derivation, *input)});
             }
         }
     }
@@ -250,13 +262,13 @@ private:
         }
     }
 
-    void addRead(Cell lane) {
+    void addRead(Cell lane, double share) {
         m_result.isTrivial = false;
         if (m_step.reads.size() < kMostReads && m_seen.insert(lane).second) {
             Element element = elementAt(lane);
             m_step.reads.push_back(std::move(element));
             m_result.readLanes.push_back(lane);
-            m_result.leads.push_back({Lead::Kind::Memory, lane});
+            m_result.leads.push_back({Lead::Kind::Memory, lane, share});
         }
     }
 

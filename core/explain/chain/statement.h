@@ -22,6 +22,8 @@ struct Lead {
 
     Kind kind = Kind::Data;
     Cell cell;
+    /// How much of the statement's result comes through it, from 0 to 1, as far as sums tell.
+    double share = 1;
 };
 
 /// Which term or iteration to follow, where that is not the summary's own choice.

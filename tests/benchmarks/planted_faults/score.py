@@ -17,7 +17,8 @@ KDBG = os.environ.get("KDBG", "kdbg")
 
 def ask(*arguments):
     result = subprocess.run([KDBG, *arguments, "--json"], capture_output=True, text=True)
-    return json.loads(result.stdout) if result.stdout else sys.exit(result.stderr)
+    failure = {"steps": [], "other_loads": [], "difference": {"source": None, "message": result.stderr.strip()}}
+    return json.loads(result.stdout) if result.stdout else failure
 
 
 def is_fault(source, fault):
@@ -44,7 +45,7 @@ def is_elsewhere(step):
 
 def score(folder, fault):
     bad, good = (str(Path(folder, f"{name}.kdbgsession")) for name in (fault.name, f"good_{fault.scene}"))
-    first = ask("diff", f"{bad}:result", f"{good}:result", "--rtol", "1e-3", "--atol", "1e-4")["first"]
+    first = ask("diff", f"{bad}:result", f"{good}:result", "--rtol", "1e-3", "--atol", "1e-5")["first"]
     question = ["explain", bad, "--tensor", "result", "--cell", ",".join(map(str, first["index"]))]
     guided = ask(*question, "--against", good)
     difference = guided["difference"] or {"source": None, "message": "no difference"}

@@ -38,4 +38,6 @@ kernels='running_gates decayed_attention'
 ) &
 kernels='*' record mixed scenes.py '' mixed
 kernels='*' record inductor scenes.py '' inductor
+kernels='*' record pairs_good pairs.py ''
+kernels='*' record pairs_bad pairs.py "$(cat "$here/faults.sed")"
 wait
