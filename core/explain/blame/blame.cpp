@@ -150,7 +150,7 @@ private:
             return;
         }
         const replay::CpuRun::Output& output = chooseOutput(judge.job(), judgement, *call);
-        const replay::Expectation expectation = takeCell(judge.job(), output);
+        const replay::Expectation expectation = takeCell(judge.job(), output, judgement.run.programs);
         // After a race any result is possible, so no stage can be shown to have caused this one.
         if (judgement.outcome == Trial::Outcome::Wrong &&
             (!m_blame.finding || m_blame.finding->kind != FindingKind::Race)) {
@@ -187,7 +187,8 @@ private:
         return *std::ranges::find_if(judgement.run.outputs, isWrongOutput);
     }
 
-    replay::Expectation takeCell(const replay::Job& job, const replay::CpuRun::Output& output) {
+    replay::Expectation takeCell(const replay::Job& job, const replay::CpuRun::Output& output,
+                                 std::uint64_t programsRun) {
         const std::size_t position = positionOfOutput(job, output);
         const tensor::CellPair& pair = *output.agreement.comparison.first;
         const auto snapshot = std::ranges::find_if(m_session.tensors, [&](const tensor::Tensor& it) {
@@ -196,8 +197,8 @@ private:
         });
         WrongCell& cell = m_blame.cell.emplace(static_cast<TensorId>(snapshot - m_session.tensors.begin()),
                                                output.argument, pair.index, pair.aText, pair.bText);
-        if (m_suspect.programs.size() == 1) {
-            cell.program = m_suspect.programs.front();
+        if (programsRun == 1) {
+            cell.program = m_suspect.programs.empty() ? Dim3{} : m_suspect.programs.front();
         } else if (const analysis::StoreSearch search =
                        analysis::findStores(m_session, *snapshot, pair.index, m_progress);
                    !search.stores.empty()) {

@@ -13,9 +13,9 @@ namespace {
 
 /// A watch changes the code around it, and may hide the fault. So each variant watches a few ops, and a group that
 /// hides it is split for the next round.
-constexpr std::size_t kVariantsInRound = 12;
+constexpr std::size_t kVariantsInFirstRound = 12;
 constexpr int kMostWatchRounds = 3;
-constexpr std::uint64_t kBytesOfWatches = std::uint64_t{32} << 20;
+constexpr std::uint64_t kBytesOfWatches = std::uint64_t{16} << 20;
 
 using WatchGroup = std::vector<ir::ValueId>;
 
@@ -32,7 +32,7 @@ public:
     WatchedOps search() && {
         WatchGroup pending = m_unseen;
         for (int round = 0; round < kMostWatchRounds && !pending.empty(); ++round) {
-            pending = watchInGroups(pending);
+            pending = watchInGroups(pending, kVariantsInFirstRound << round);
             std::erase_if(pending, [&](ir::ValueId value) { return !comesFirst(value); });
         }
         return {m_firstWrong, static_cast<std::size_t>(
@@ -50,8 +50,8 @@ private:
     bool comesFirst(ir::ValueId value) const { return m_trace.eventsOf(value).front() < m_firstWrongEvent; }
 
     /// Returns the values that are worth another round.
-    WatchGroup watchInGroups(const WatchGroup& values) {
-        const std::size_t size = (values.size() + kVariantsInRound - 1) / kVariantsInRound;
+    WatchGroup watchInGroups(const WatchGroup& values, std::size_t variants) {
+        const std::size_t size = (values.size() + variants - 1) / variants;
         replay::Job job = m_judge.job();
         job.variants.clear();
         std::vector<std::pair<WatchGroup, instrument::Layout>> groups;
@@ -110,7 +110,7 @@ private:
         const interpreter::Tile tile = interpreter::decoded(m_trace.kernel().typeOf(value).held(),
                                                             cells.unpacked(0, cells.count()).data(), cells.count());
         const auto iteration = static_cast<std::int32_t>(reading.origin.iteration.value_or(-1));
-        if (m_ttgir.holds(*m_ttgir.placeOf(value), tile, iteration)) {
+        if (m_ttgir.findAlike(*m_ttgir.placeOf(value), tile, iteration) != EventId::None) {
             return;
         }
         const EventId event = std::ranges::min(m_trace.eventsOf(value), {},

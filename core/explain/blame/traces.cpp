@@ -76,6 +76,11 @@ PlacedTrace::PlacedTrace(const SuspectProgram& suspect, ir::Stage stage, const B
     for (auto& [place, events] : m_events) {
         std::ranges::sort(events);
     }
+    for (std::uint32_t value = 0; value < module().valueCount(); ++value) {
+        m_isFinal.push_back(std::ranges::any_of(module().uses(ir::ValueId{value}), [&](const ir::Use& use) {
+            return module().results(use.op).empty() || placeOf(module().results(use.op).front()) != m_places[value];
+        }));
+    }
 }
 
 std::span<const EventId> PlacedTrace::eventsAt(const Place& place) const {
@@ -97,13 +102,19 @@ std::optional<std::size_t> PlacedTrace::firstDifference(EventId event, const int
     });
 }
 
-bool PlacedTrace::holds(const Place& place, const interpreter::Tile& tile, std::int32_t iteration) const {
+EventId PlacedTrace::findAlike(const Place& place, const interpreter::Tile& tile, std::int32_t iteration,
+                               bool mustBeFinal) const {
     const std::span<const EventId> events = eventsAt(place);
-    const auto isAlike = [&](EventId event) { return !firstDifference(event, tile); };
+    const auto isAlike = [&](EventId event) {
+        return (!mustBeFinal || isFinal(m_trace[event].value)) && !firstDifference(event, tile);
+    };
     // Iterations only grow, but for the events of a pipeline's epilogue, so this is a guess at where to start.
     const auto likely = std::ranges::find_if(events, [&](EventId it) { return m_trace[it].iteration >= iteration; });
-    return std::any_of(likely, events.end(), isAlike) ||
-           std::any_of(std::make_reverse_iterator(likely), events.rend(), isAlike);
+    if (const auto later = std::find_if(likely, events.end(), isAlike); later != events.end()) {
+        return *later;
+    }
+    const auto earlier = std::find_if(std::make_reverse_iterator(likely), events.rend(), isAlike);
+    return earlier == events.rend() ? EventId::None : *earlier;
 }
 
 WrongOp PlacedTrace::describe(EventId event, const interpreter::Tile& found) const {

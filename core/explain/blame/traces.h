@@ -33,10 +33,14 @@ public:
     /// Whether the value's op does more than make a constant, repeat cells or pass a value on.
     bool isComputed(ir::ValueId value) const;
 
+    /// Whether it is used elsewhere, and so is more than a step in the expression at its place.
+    bool isFinal(ir::ValueId value) const { return m_isFinal[indexOf(value)]; }
+
     /// The first cell in which a tile of the event's type differs from the event's by more than rounding explains.
     std::optional<std::size_t> firstDifference(EventId event, const interpreter::Tile& other) const;
-    /// Whether some event at the place has such a tile. Those of that iteration are tried first.
-    bool holds(const Place& place, const interpreter::Tile& tile, std::int32_t iteration) const;
+    /// An event at the place that has such a tile, or None. Those of that iteration are tried first.
+    EventId findAlike(const Place& place, const interpreter::Tile& tile, std::int32_t iteration,
+                      bool mustBeFinal = false) const;
     /// The event's op, and the first cell in which `found` differs from it.
     WrongOp describe(EventId event, const interpreter::Tile& found) const;
 
@@ -45,6 +49,7 @@ private:
     std::unique_ptr<const session::Session> m_holder;
     ProgramTrace m_trace;
     std::vector<std::optional<Place>> m_places;
+    std::vector<bool> m_isFinal;
     std::map<Place, std::vector<EventId>> m_events;
 };
 

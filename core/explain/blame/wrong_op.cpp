@@ -5,6 +5,7 @@
 #include "core/ir/user_source.h"
 
 #include <algorithm>
+#include <set>
 
 namespace kdbg::explain {
 namespace {
@@ -13,7 +14,7 @@ namespace {
 bool isNovel(EventId id, const PlacedTrace& right, const PlacedTrace& wrong) {
     const Event& event = wrong.trace()[id];
     return wrong.isComputed(event.value) &&
-           !right.holds(*wrong.placeOf(event.value), wrong.trace().tileAt(id), event.iteration);
+           right.findAlike(*wrong.placeOf(event.value), wrong.trace().tileAt(id), event.iteration) == EventId::None;
 }
 
 /// Follows the right IR's data back from its stores. A value that the wrong IR computes too ends a path, since whatever
@@ -31,11 +32,11 @@ public:
             const ir::ValueId value = m_pending.back();
             m_pending.pop_back();
             if (hasCounterpart(value)) {
-                const EventId missing = firstMissing(value);
-                if (missing == EventId::None) {
+                const auto [missing, isSure] = firstMissing(value);
+                if (missing == EventId::None && isSure) {
                     continue;
                 }
-                first = isFoldedAway(missing) ? first : std::min(first, missing);
+                first = missing == EventId::None || isFoldedAway(missing) ? first : std::min(first, missing);
             }
             std::ranges::for_each(m_calls.incomingValues(value), [&](ir::ValueId it) { add(it); });
             addInputsOf(m_right.module().definingOp(value));
@@ -70,14 +71,22 @@ private:
                                     [&](EventId it) { return isNovel(it, m_right, m_wrong); });
     }
 
-    EventId firstMissing(ir::ValueId value) const {
+    /// Also whether all before it agree for sure. Unknown cells, as after a stray load, agree with anything, and so may
+    /// the wide bounds of another iteration.
+    std::pair<EventId, bool> firstMissing(ir::ValueId value) const {
         const ProgramTrace& trace = m_right.trace();
+        bool isSure = true;
         for (const EventId event : trace.eventsOf(value)) {
-            if (!m_wrong.holds(*m_right.placeOf(value), trace.tileAt(event), trace[event].iteration)) {
-                return event;
+            const EventId alike = m_wrong.findAlike(*m_right.placeOf(value), trace.tileAt(event),
+                                                    trace[event].iteration, m_right.isFinal(value));
+            if (alike == EventId::None) {
+                return {event, isSure};
             }
+            const interpreter::Tile tile = m_wrong.trace().tileAt(alike);
+            isSure =
+                isSure && !tile.marks && (!tile.errors || m_wrong.trace()[alike].iteration == trace[event].iteration);
         }
-        return EventId::None;
+        return {EventId::None, isSure};
     }
 
     const PlacedTrace& m_right;
@@ -100,10 +109,51 @@ EventId substituteFor(EventId missing, const PlacedTrace& right, const PlacedTra
     return std::ranges::max(wrong.eventsAt(place), {}, likeness);
 }
 
-std::vector<ir::OpId> storesTo(const PlacedTrace& trace, std::size_t parameter) {
+/// The right IR's final value at the place of an event of the wrong IR, in the nearest iteration. None if it has none.
+EventId originalOf(EventId id, const PlacedTrace& right, const PlacedTrace& wrong) {
+    const Event& event = wrong.trace()[id];
+    EventId nearest = EventId::None;
+    const auto distance = [&](EventId it) { return std::abs(right.trace()[it].iteration - event.iteration); };
+    for (const EventId other : right.eventsAt(*wrong.placeOf(event.value))) {
+        const ir::ValueId value = right.trace()[other].value;
+        if (right.isComputed(value) && right.isFinal(value) &&
+            (nearest == EventId::None || distance(other) < distance(nearest))) {
+            nearest = other;
+        }
+    }
+    return nearest;
+}
+
+/// The compiler copies ops, for other layouts or other iterations. If only one copy is wrong, no value is missing until
+/// a later op. So this follows the operands of a novel event back to the first that is novel too.
+EventId firstNovelBehind(EventId novel, const PlacedTrace& right, const PlacedTrace& wrong) {
+    const ProgramTrace& trace = wrong.trace();
+    EventId first = novel;
+    std::set<EventId> seen{EventId::None};
+    for (std::vector<EventId> pending{novel}; !pending.empty();) {
+        const EventId user = pending.back();
+        pending.pop_back();
+        for (const ir::Operand& operand : wrong.module().operands(trace[user].op)) {
+            const EventId id = trace.latest(operand.value, user);
+            if (!seen.insert(id).second || wrong.module()[operand.value].isArgument()) {
+                continue;
+            }
+            const bool isPaired = wrong.isComputed(operand.value) && wrong.isFinal(operand.value) &&
+                                  originalOf(id, right, wrong) != EventId::None;
+            if (!isPaired || isNovel(id, right, wrong)) {
+                first = isPaired ? std::min(first, id) : first;
+                pending.push_back(id);
+            }
+        }
+    }
+    return first;
+}
+
+/// With no parameter, all of them.
+std::vector<ir::OpId> storesTo(const PlacedTrace& trace, std::optional<std::size_t> parameter) {
     std::vector<ir::OpId> stores;
     for (const triton::GlobalAccess& access : trace.trace().kernel().code().accesses) {
-        if (access.writes && access.mayUse(parameter)) {
+        if (access.writes && (!parameter || access.mayUse(*parameter))) {
             stores.push_back(access.op);
         }
     }
@@ -114,7 +164,9 @@ std::vector<ir::OpId> storesTo(const PlacedTrace& trace, std::size_t parameter) 
 
 std::optional<WrongOp> firstWrongOp(const PlacedTrace& right, const PlacedTrace& wrong, std::size_t parameter) {
     const std::vector<ir::OpId> stores = storesTo(right, parameter);
-    const EventId missing = WrongValueSearch(right, wrong).firstBehind(stores);
+    EventId missing = WrongValueSearch(right, wrong).firstBehind(stores);
+    // A store that was meant for another tensor may have gone astray.
+    missing = missing == EventId::None ? WrongValueSearch(right, wrong).firstBehind(storesTo(right, {})) : missing;
     if (missing == EventId::None) {
         const std::optional<SourcePlace> source =
             stores.size() == 1 ? right.trace().kernel().code().sourceOf(stores.front()) : std::nullopt;
@@ -122,13 +174,19 @@ std::optional<WrongOp> firstWrongOp(const PlacedTrace& right, const PlacedTrace&
                    ? std::optional(WrongOp{.name = std::string(right.module().name(stores.front())), .source = source})
                    : std::nullopt;
     }
-    const EventId substitute = substituteFor(missing, right, wrong);
+    EventId substitute = substituteFor(missing, right, wrong);
+    if (const EventId earlier = firstNovelBehind(substitute, right, wrong);
+        earlier != substitute && isNovel(substitute, right, wrong)) {
+        substitute = earlier;
+        missing = originalOf(earlier, right, wrong);
+    }
     WrongOp op = right.describe(missing, wrong.trace().tileAt(substitute));
     if (!isNovel(substitute, right, wrong) && wrong.trace()[substitute].iteration != right.trace()[missing].iteration) {
         op = right.describe(missing, right.trace().tileAt(missing));
         op.found = "never computed";
     }
     op.name = wrong.module().name(wrong.trace()[substitute].op);
+    op.source = wrong.trace().kernel().code().sourceOf(wrong.trace()[substitute].op);
     op.op = wrong.module().refOf(wrong.trace()[substitute].op);
     return op;
 }

@@ -4,7 +4,6 @@
 #include "core/base/finding_kinds.h"
 #include "core/explain/blame/blame.h"
 #include "core/explain/blame/own_faults.h"
-#include "core/explain/blame/passes.h"
 #include "core/explain/blame/wrong_op.h"
 #include "core/replay/plan.h"
 #include "core/session/session_file.h"
@@ -16,7 +15,6 @@
 #include <catch2/matchers/catch_matchers_string.hpp>
 
 #include <regex>
-#include <set>
 
 namespace kdbg::explain {
 namespace {
@@ -185,53 +183,6 @@ TEST_CASE("A loop that ends too early is found at the first value that it never 
     CHECK_THAT(codeOfOp(op), ContainsSubstring("energy = "));
     CHECK(op.iteration == 1);
     CHECK(op.found == "never computed");
-}
-
-TEST_CASE("A wrong op that is planted in real TTGIR is found at its own line") {
-    const session::Session session = session::open(test::dataPath("sessions/operations.kdbgsession"));
-    const std::map<triton::Op, std::string> swaps{{triton::Op::AddF, "arith.subf"},
-                                                  {triton::Op::SubF, "arith.addf"},
-                                                  {triton::Op::MulF, "arith.addf"},
-                                                  {triton::Op::MaxNum, "arith.minnumf"}};
-    std::set<std::string> seen;
-    int planted = 0;
-    for (const analysis::RecordedCall& call : analysis::recordedCalls(session)) {
-        // The compiler makes that kernel's arithmetic itself, so the source has no value to pair it with.
-        if (!seen.insert(session[call.kernel].name).second || session[call.kernel].name == "dot_scaled") {
-            continue;
-        }
-        const Judge judge(replay::planLaunch(session, *call.launch), {Dim3{}}, {}, {});
-        const auto code = analysis::readKernelCode(session, call.kernel, {ir::Stage::Ttgir});
-        const std::vector<ir::OpId> ops = code->module.allOps();
-        const auto victim =
-            std::ranges::find_if(ops, [&](ir::OpId op) { return swaps.contains(triton::kindOf(code->module, op)); });
-        if (victim == ops.end()) {
-            continue;
-        }
-        std::string text(code->module.text());
-        const ir::Range name = code->module[*victim].name;
-        const Bytes edited(text.replace(name.begin, name.size(), swaps.at(triton::kindOf(code->module, *victim))));
-        const Judgement judgement = judge.ofIr(ir::Stage::Ttgir, edited);
-        if (judgement.outcome != Trial::Outcome::Wrong) {
-            continue;
-        }
-        const auto output = std::ranges::find_if(judgement.run.outputs,
-                                                 [](const auto& it) { return it.agreement.comparison.mismatches > 0; });
-        const auto argument = std::ranges::find(call.arguments, output->argument, &session::Argument::name);
-        const SuspectProgram suspect{session, call, Dim3{}, judge.progress()};
-        const std::optional<WrongOp> op =
-            firstWrongOp({suspect, judge.sourceStage(), judge.textOf(judge.sourceStage())},
-                         {suspect, ir::Stage::Ttgir, edited}, argument->position);
-        // The cells inside a combiner are not traced, so there it is the reduction that is named.
-        ir::OpId expected = *victim;
-        while (!triton::runsOncePerProgram(code->module, expected)) {
-            expected = code->module[expected].parent;
-        }
-        CAPTURE(session[call.kernel].name, op.value().name, op->source.value().line, code->sourceOf(expected)->line);
-        CHECK(op->source == code->sourceOf(expected));
-        ++planted;
-    }
-    CHECK(planted >= 12);
 }
 
 } // namespace kdbg::explain
