@@ -22,6 +22,8 @@ constexpr std::uint64_t kNegligibleNanoseconds = 4000;
 constexpr std::chrono::milliseconds kFinishStep(2);
 constexpr int kMostFinishSteps = 1000;
 
+std::atomic<bool> runsTests = false;
+
 bool isAnyParameter(const KernelParameter& /*parameter*/) {
     return true;
 }
@@ -48,6 +50,7 @@ struct CallRecorder::ThreadCalls {
     /// Its ticket is not used.
     RememberedLaunch latest;
     Description& launch = latest.description;
+    bool knowsTest = false;
     bool isAnnounced = false;
     /// Other work has come between the announcement and the launch.
     bool isOutdated = false;
@@ -96,12 +99,16 @@ std::shared_ptr<Copier> CallRecorder::copierOf(CUcontext context) {
     return m_copiers[context] = copier;
 }
 
+void CallRecorder::expectTests() {
+    runsTests = true;
+}
+
 std::shared_ptr<const std::string> CallRecorder::currentTest() {
     const std::string_view test = testInEnvironment();
     const std::scoped_lock lock(m_mutex);
     if (test != (m_test ? std::string_view(*m_test) : std::string_view())) {
         m_test = test.empty() ? nullptr : std::make_shared<const std::string>(test);
-        m_timeForRecent.raiseTo(kRecentNanosecondsOfTest);
+        m_timeForRecent = std::max(m_timeForRecent.load(), kRecentNanosecondsOfTest);
         m_keeper.dropAllRecent();
     }
     return m_test;
@@ -134,19 +141,21 @@ CallRecorder::Wish CallRecorder::announce(const char* announcement, bool isTrial
     if (isTrial) {
         return Wish::Nothing;
     }
-    if (m_isChecking) {
-        thread.launch.test = currentTest();
-    }
     identify(thread, false);
     const auto [alike, shape] = thread.entry;
     if (!alike) {
         return Wish::Nothing;
     }
+    // Looking through the environment takes longer than all the rest, and only pytest changes that variable.
+    if (m_isChecking && (runsTests.load(std::memory_order_relaxed) || alike->first == 0 || !thread.knowsTest)) {
+        thread.launch.test = currentTest();
+        thread.knowsTest = true;
+    }
     if (alike->first == 0) {
         thread.wantsNeighbours = m_isChecking;
         return m_isChecking && shape->calls < kCallsWithVariables ? Wish::SourceAndVariables : Wish::Source;
     }
-    const bool mayBeKept = thread.launch.signature->hasIndices || m_timeForRecent.has(2 * kCopyNanoseconds);
+    const bool mayBeKept = thread.launch.signature->hasIndices || m_timeForRecent.load(std::memory_order_relaxed) > 0;
     return isAnyCaptured || (m_isChecking && mayBeKept) ? Wish::Source : Wish::Nothing;
 }
 
@@ -246,7 +255,7 @@ std::uint32_t CallRecorder::copyBefore(ThreadCalls& thread, const LaunchCall& ca
     }
     thread.latest.tensors = thread.copier->select(launch, isAnyParameter);
     const bool wantsSnapshot = m_isChecking && thread.entry.shape->snapshots < kSnapshotsOfShape;
-    const bool wantsRecent = m_isChecking && m_timeForRecent.has(2 * kCopyNanoseconds);
+    const bool wantsRecent = m_isChecking && m_timeForRecent.load(std::memory_order_relaxed) > 0;
     const bool followsTrials = thread.trials.cameBefore(launch);
     std::uint32_t flags = 0;
     if (wantsSnapshot || wantsRecent || followsTrials || launch.signature->hasIndices) {
@@ -287,9 +296,14 @@ bool CallRecorder::prepareWhole(CopiedLaunch& launch, const ThreadCalls& thread,
         if (!isGranted) {
             return false;
         }
-    } else if (bytes > kLargestRecentLaunch ||
-               !m_timeForRecent.take(2 * (kCopyNanoseconds + bytes / kCopiedBytesPerNanosecond), thread.launch.time)) {
-        return false;
+    } else {
+        // One that is too large is charged for too, or else a loop of such would look for its line for ever.
+        const bool fits = bytes <= kLargestRecentLaunch;
+        m_timeForRecent -=
+            static_cast<std::int64_t>(2 * (kCopyNanoseconds + (fits ? bytes / kCopiedBytesPerNanosecond : 0)));
+        if (!fits) {
+            return false;
+        }
     }
     const auto prepare = [&] {
         std::unique_ptr<HostCopy> copy;
@@ -373,7 +387,7 @@ void CallRecorder::afterLaunch(bool isAccepted, bool hasFaulted) {
 }
 
 bool CallRecorder::noteComparison() {
-    m_timeForRecent.raiseTo(kRecentNanosecondsOfComparison);
+    m_timeForRecent = std::max(m_timeForRecent.load(), kRecentNanosecondsOfComparison);
     return m_lastCorrelation != 0;
 }
 

@@ -44,6 +44,8 @@ public:
     /// The program has compared two tensors. Returns whether a failure would be of interest.
     bool noteComparison();
     Comparisons& comparisons() { return m_comparisons; }
+    /// This process has loaded pytest.
+    static void expectTests();
     /// The pytest id of the test that is running, or null. Needs Python's lock.
     std::shared_ptr<const std::string> currentTest();
     std::uint32_t lastCorrelation() const { return m_lastCorrelation; }
@@ -58,8 +60,8 @@ public:
 private:
     struct ThreadCalls;
 
-    static constexpr std::uint64_t kRecentNanosecondsOfComparison = 30'000'000;
-    static constexpr std::uint64_t kRecentNanosecondsOfTest = 150'000'000;
+    static constexpr std::int64_t kRecentNanosecondsOfComparison = 30'000'000;
+    static constexpr std::int64_t kRecentNanosecondsOfTest = 150'000'000;
 
     static ThreadCalls& threadCalls();
     void identify(ThreadCalls& thread, bool isCaptured);
@@ -88,7 +90,7 @@ private:
     TimeAllowance m_timeForSearches{200'000'000, 12};
     TimeAllowance m_timeForIndices{100'000'000, 4};
     /// Filled only by a new test or a comparison, so that a steady loop soon pays nothing.
-    TimeAllowance m_timeForRecent{kRecentNanosecondsOfComparison, 0};
+    std::atomic<std::int64_t> m_timeForRecent = kRecentNanosecondsOfComparison;
 
     std::mutex m_mutex;
     std::map<CUcontext, std::shared_ptr<Copier>> m_copiers;

@@ -94,6 +94,10 @@ void kdbgFollowTorchAllocator() {
     }
 }
 
+void kdbgExpectTests() {
+    cupti::CallRecorder::expectTests();
+}
+
 /// Returns whether Triton has launched anything, without which a failed comparison is not recorded.
 int kdbgNoteComparison() {
     bool isOfInterest = false;

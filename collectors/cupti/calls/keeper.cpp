@@ -269,11 +269,10 @@ bool Keeper::takeReport(std::uint64_t ticket, const char* data) {
         backOff(*launch.alike);
         m_calls.use(description.correlation, 0, spool::DataOverBudget);
         if (m_nanLaunches.empty()) {
-            m_recorder.warn(
-                spool::kNanUnchecked,
-                description.signature->symbol +
-                    " left NaNs in its output. Its tensors are larger than a sixteenth of --budget, so kdbg "
-                    "could not tell whether it made them.");
+            m_recorder.warn(spool::kNanUnchecked,
+                            description.signature->symbol +
+                                " left NaNs in its output. Its tensors are larger than a quarter of --budget, so kdbg "
+                                "could not tell whether it made them.");
         }
     }
     return true;

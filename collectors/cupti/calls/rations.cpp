@@ -55,7 +55,7 @@ bool TimeAllowance::take(std::uint64_t nanoseconds, std::uint64_t now) {
     const std::scoped_lock lock(m_mutex);
     const std::uint64_t passed = now - std::min(now, m_updated);
     m_updated += passed;
-    const std::uint64_t left = std::max(m_left.load(), std::min(m_most, m_left + passed / 100 * m_percent));
+    const std::uint64_t left = std::min(m_most, m_left + passed / 100 * m_percent);
     m_left = left - (nanoseconds <= left ? nanoseconds : 0);
     return nanoseconds <= left;
 }

@@ -2,7 +2,6 @@
 
 #include "collectors/spool/control.h"
 
-#include <algorithm>
 #include <map>
 #include <mutex>
 #include <string>
@@ -22,7 +21,7 @@ public:
     /// For a launch that is like an earlier one but for its indices.
     bool allowsFurtherIndices(std::uint64_t bytes);
     /// The most that a launch which wrote a NaN may take.
-    std::uint64_t mostForNan() const { return m_control.budget / 16; }
+    std::uint64_t mostForNan() const { return m_control.budget / 4; }
 
 private:
     /// Less what is kept back for NaNs, faults and failed comparisons, which come last and matter most.
@@ -44,14 +43,12 @@ public:
 
     /// Takes all of the cost, or none.
     bool take(std::uint64_t nanoseconds, std::uint64_t now);
-    bool has(std::uint64_t nanoseconds) const { return m_left.load(std::memory_order_relaxed) >= nanoseconds; }
-    void raiseTo(std::uint64_t nanoseconds) { m_left = std::max(m_left.load(), nanoseconds); }
 
 private:
     std::uint64_t m_most;
     std::uint64_t m_percent;
     std::mutex m_mutex;
-    std::atomic<std::uint64_t> m_left;
+    std::uint64_t m_left;
     std::uint64_t m_updated = 0;
 };
 

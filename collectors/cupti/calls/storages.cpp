@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <utility>
 
 namespace kdbg::cupti {
 namespace {
@@ -50,6 +51,9 @@ Storages::Block* Storages::blockAt(std::uint64_t address) {
     if (address < m_lowest || address >= m_highest) {
         return nullptr;
     }
+    if (const Shortcut& shortcut = shortcutOf(address); shortcut.address == address) {
+        return &shortcut.block->second;
+    }
     auto block = m_blocks.upper_bound(address);
     if (block == m_blocks.begin()) {
         return nullptr;
@@ -90,14 +94,18 @@ bool Storages::isGraphMemory(std::uint64_t address, std::uint64_t bytes, bool is
 
 void Storages::noteAllocation(std::uint64_t address, std::int64_t bytes, bool isAnyCaptured) {
     const std::scoped_lock lock(m_mutex);
+    Shortcut& shortcut = shortcutOf(address);
+    if (bytes <= 0 && shortcut.address == address && address != 0) {
+        m_blocks.erase(std::exchange(shortcut, {}).block);
+        return;
+    }
     if (bytes <= 0) {
         m_blocks.erase(address);
         return;
     }
     const auto size = static_cast<std::uint64_t>(bytes);
-    m_blocks.insert_or_assign(
-        address,
-        Block{.bytes = size, .number = ++m_allocations, .isSpoilt = isGraphMemory(address, size, isAnyCaptured)});
+    Block block{.bytes = size, .number = ++m_allocations, .isSpoilt = isGraphMemory(address, size, isAnyCaptured)};
+    shortcut = {address, m_blocks.insert_or_assign(address, std::move(block)).first};
     m_lowest = std::min(m_lowest, address);
     m_highest = std::max(m_highest, address + size);
 }

@@ -80,6 +80,13 @@ private:
         bool isUnused() const { return !madeBy && !writer; }
     };
 
+    using Blocks = std::map<std::uint64_t, Block>;
+    struct Shortcut {
+        std::uint64_t address = 0;
+        Blocks::iterator block;
+    };
+
+    Shortcut& shortcutOf(std::uint64_t address) { return m_shortcuts[mixKey(0, address) % m_shortcuts.size()]; }
     Block* blockAt(std::uint64_t address);
     bool isFresh(const Block& block) const;
     void noteReader(const Block& block, spool::FieldWriter fields);
@@ -90,7 +97,9 @@ private:
 
     Recorder& m_recorder;
     std::mutex m_mutex;
-    std::map<std::uint64_t, Block> m_blocks;
+    Blocks m_blocks;
+    /// Most pointers lead to the start of a recent block. Between two launches the tree has left the caches.
+    std::array<Shortcut, 1024> m_shortcuts{};
     std::uint64_t m_lowest = UINT64_MAX;
     std::uint64_t m_highest = 0;
     std::uint64_t m_allocations = 0;

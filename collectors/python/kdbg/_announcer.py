@@ -63,6 +63,11 @@ def _type_of(kind: str, fields: dict[str, Any]) -> str:
     return str(fields.get("type") or ELEMENT_TYPES.get(kind.removeprefix("*").removeprefix("k"), ("ui8",))[0])
 
 
+@functools.cache
+def _encoded_source(line: bytes) -> bytes:
+    return _spool.encode([("source", line)])
+
+
 def _variables(kinds: set[type]) -> Iterator[Field]:
     """`kinds` are the types of the launch's own tensors."""
     if torch := sys.modules.get("torch"):
@@ -97,8 +102,9 @@ class _Announcer:
             except (TypeError, OverflowError, struct.error):
                 announcement = self._pack_anything(args)
             if announcement and (wish := _announce(announcement)):
-                variables = _variables(self._tensor_types) if wish == _WISH_FOR_VARIABLES else ()
-                context = _spool.encode([("source", _places.calling_line()), *variables])
+                context = _encoded_source(_places.calling_line())
+                if wish == _WISH_FOR_VARIABLES:
+                    context += _spool.encode(_variables(self._tensor_types))
                 _recorder.kdbgAddContext(context, len(context))
         except Exception as error:
             _spool.warn(

@@ -173,6 +173,9 @@ def _settle(test: str, report: Any) -> None:
 
 
 def follow_pytest(runner: Any) -> None:
+    from . import _collector
+
+    _collector.call_recorder().kdbgExpectTests()
     call_and_report = runner.call_and_report
 
     @functools.wraps(call_and_report)

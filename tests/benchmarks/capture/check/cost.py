@@ -28,6 +28,7 @@ def run(command):
     seconds = time.monotonic() - start
     if result.returncode != 0:
         sys.exit(f"{command} failed:\n{result.stdout[-3000:]}\n{result.stderr[-3000:]}")
+    print(f"{seconds:.1f} s:", *command, file=sys.stderr)
     step = re.search(r"^step: (.*)", result.stdout, re.MULTILINE)
     return seconds, float(step[1]) if step else None
 

@@ -9,7 +9,7 @@ import torch
 import torch.nn.functional as F
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--steps", type=int, default=100)
+parser.add_argument("--steps", type=int, default=60)
 parser.add_argument("--width", type=int, default=1024)
 parser.add_argument("--batch", type=int, default=8)
 parser.add_argument("--compile", action="store_true", help="use torch.compile's kernels in place of those of layers.py")
