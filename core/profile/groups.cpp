@@ -118,6 +118,9 @@ private:
         const auto isNearlyAll = [&](std::int64_t ns) {
             return ns > 0 && static_cast<double>(ns) >= 0.97 * static_cast<double>(group.whole.ns);
         };
+        if (!isPlausible(limitNs, static_cast<double>(group.whole.ns))) {
+            counted = limited = 0;
+        }
         if (isNearlyAll(counted) && flops + bytes > 0) {
             group.flops = flops;
             group.bytes = bytes;
@@ -190,7 +193,8 @@ std::string describeLimit(const Group& group) {
         10 * *group.limitNs < static_cast<double>(group.whole.ns)) {
         return "latency";
     }
-    return group.limit ? fmt::format("{:.0f}% of {}", 100 * *group.limitNs / static_cast<double>(group.whole.ns),
+    return group.limit ? fmt::format("{:.0f}% of {}",
+                                     std::min(100.0, 100 * *group.limitNs / static_cast<double>(group.whole.ns)),
                                      describeBound(*group.limit))
                        : "";
 }

@@ -117,8 +117,13 @@ void modelKernels(Profile& profile, std::optional<LaunchId> only, const Progress
         const auto own = static_cast<double>(typical.duration);
         kernel.medianNs = only ? own : kernel.medianNs;
         const bool isLikeMost = own < 3 * kernel.medianNs && kernel.medianNs < 3 * own;
-        kernel.model = profiler.profile({kernel.typical, isLikeMost ? kernel.medianNs : own,
-                                         isLikeMost ? kernel.whole.launches : 1, library.ofLaunch(typical.setup)});
+        KernelRequest request{kernel.typical, isLikeMost ? kernel.medianNs : own,
+                              isLikeMost ? kernel.whole.launches : 1, library.ofLaunch(typical.setup)};
+        kernel.model = profiler.profile(request);
+        if (request.work && kernel.model->limit && !isPlausible(kernel.model->limit->ns, *request.ns)) {
+            request.work.reset();
+            kernel.model = profiler.profile(request);
+        }
         for (const SetupId id : kernel.setups) {
             if (SetupTotal& setup = profile.setups[indexOf(id)]; kernel.model->work && isLikeMost && !setup.workload) {
                 setup.workload = workloadOf(*kernel.model->work, kernel.model->limit);

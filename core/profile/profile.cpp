@@ -1,6 +1,7 @@
 #include "core/profile/profile.h"
 
 #include "core/analysis/finding_list.h"
+#include "core/base/finding_kinds.h"
 #include "core/base/parallel.h"
 #include "core/import/host/site_maker.h"
 #include "core/import/xla/xla.h"
@@ -53,7 +54,8 @@ std::vector<Finding> idleFindings(const Profile& profile) {
             }
             const auto others = std::span(findings).first(ofOthers);
             const auto same = std::ranges::find_if(others, [&](const Finding& other) {
-                return other.kind == finding.kind && other.source == finding.source;
+                return other.kind == finding.kind &&
+                       (other.source == finding.source || other.kind == FindingKind::LaunchBound);
             });
             if (same == others.end()) {
                 findings.push_back(std::move(finding));

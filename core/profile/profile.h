@@ -30,6 +30,12 @@ struct Workload {
     std::optional<Limit> limit;
 };
 
+/// Shapes cannot tell that two arguments are one tensor. Then the limit that they give is far beyond what the GPU can
+/// do, and the work is unknown.
+inline bool isPlausible(double limitNs, double ns) {
+    return limitNs <= 1.2 * ns;
+}
+
 /// The launches that have one timeline::Setup.
 struct SetupTotal : Tallies {
     LaunchId last{};

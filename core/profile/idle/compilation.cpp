@@ -50,6 +50,15 @@ std::vector<Varying> varyingIn(const Rebuilds& rebuilds) {
     return all;
 }
 
+/// Each type needs its own kernel. Triton's values are like "*fp16, divisible by 16".
+bool differsInType(const Varying& argument, Compiler compiler) {
+    const auto typeOf = [](std::string_view value) { return value.substr(0, value.find(',')); };
+    return compiler == Compiler::Triton && !argument.isConstant && argument.values.front().starts_with('*') &&
+           std::ranges::any_of(argument.values, [&](const std::string& value) {
+               return typeOf(value) != typeOf(argument.values.front());
+           });
+}
+
 std::string describeWhy(const Rebuilds& rebuilds, const std::vector<Varying>& varying) {
     constexpr std::size_t kShownValues = 3;
     if (varying.empty()) {
@@ -112,10 +121,14 @@ public:
         }
         const std::int64_t gain = total - durationOf(first);
         const std::vector<Varying> varying = varyingIn(rebuilds);
+        if (!varying.empty() && differsInType(varying.front(), first.compiler)) {
+            return;
+        }
         const bool isCached = std::ranges::all_of(rebuilds.builds, &Compilation::isCached);
         const std::string_view built = isCached ? "loaded from the cache" : "compiled";
         Finding finding = makeFinding(FindingKind::Compilation,
-                                      fmt::format("{} was {} {} times, which took {}{}.{}", shortened(first.name, 80),
+                                      fmt::format("{} was {} {} times, which took {}{}.{}",
+                                                  first.name.empty() ? "Code for this line" : shortened(first.name, 80),
                                                   rebuilds.isTuning ? "autotuned" : built, rebuilds.builds.size(),
                                                   m_host ? "" : "at most ", formatDuration(static_cast<double>(total)),
                                                   describeWhy(rebuilds, varying)),
@@ -138,7 +151,8 @@ private:
     bool keepsBuilding(const Rebuilds& rebuilds) const {
         const GpuRun& run = m_evidence.run;
         const std::vector<const Compilation*>& builds = rebuilds.builds;
-        if (builds.size() <= kMostUsualBuilds) {
+        // Triton builds a launcher in C for each kernel, under one name.
+        if (builds.size() <= kMostUsualBuilds || builds.front()->name.ends_with("(C)")) {
             return false;
         }
         const auto isLate = [&](const Compilation* build) { return run.stepAt(build->start).value_or(0) > 0; };

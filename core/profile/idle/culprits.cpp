@@ -65,17 +65,18 @@ std::vector<Culprit> IdleEvidence::culpritsOf(IdleCause cause) const {
 }
 
 std::optional<Severity> IdleEvidence::severityOf(std::int64_t gainNs, std::uint64_t gaps) const {
-    constexpr std::int64_t kNoticeableNs = 10'000'000;
-    constexpr std::size_t kStepsOfRealLoop = 40;
+    constexpr std::int64_t kNoticeableNs = 25'000'000;
+    constexpr std::size_t kStepsOfRealLoop = 16;
     constexpr std::size_t kLaunchesOfRealStep = 50;
     const double share = static_cast<double>(gainNs) / static_cast<double>(std::max<std::int64_t>(run.steadyNs(), 1));
     // A few milliseconds in a few small steps are no problem of the user's. A trace of a few steps is all steady state.
-    const bool isNoticeable = gainNs >= kNoticeableNs || run.steadySteps() >= kStepsOfRealLoop ||
+    const bool isNoticeable = gainNs >= kNoticeableNs ||
+                              (run.steadySteps() >= kStepsOfRealLoop && gainNs >= kNoticeableNs / 16) ||
                               (!run.loops.empty() && (run.loops.back().launchesPerStep >= kLaunchesOfRealStep ||
                                                       !recording.session.properties.contains("command")));
     // Without steps, what happens once may be start-up.
     const bool recurs = gaps >= (run.loops.empty() ? 8 : std::min<std::size_t>(3, run.steadySteps()));
-    if (share < kShareForAdvice || !isNoticeable || (!recurs && (run.loops.empty() || gainNs < 10 * kNoticeableNs))) {
+    if (share < kShareForAdvice || !isNoticeable || (!recurs && (run.loops.empty() || gainNs < 4 * kNoticeableNs))) {
         return std::nullopt;
     }
     return share >= kShareForWarning && recurs ? Severity::Warning : Severity::Advice;

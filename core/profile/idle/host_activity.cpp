@@ -179,8 +179,11 @@ private:
             time.blame = blameOfCall(*previous).value_or(*blame);
         }
         const IdleCause cause = time.blame.cause;
+        if (m_isRank && cause != IdleCause::Recording && cause != IdleCause::Compilation &&
+            blameOfSample(call.site).cause == IdleCause::Collective) {
+            time.blame = blameOfSample(call.site);
+        }
         if (cause == IdleCause::HostSync || cause == IdleCause::PageableCopy || kind == HostCallKind::Free) {
-            time.blame.cause = isOfCollective(call.site) ? IdleCause::Collective : cause;
             waits.push_back(time);
         }
         (kind == HostCallKind::Own ? m_own : m_calls).push_back(time);

@@ -48,6 +48,11 @@ void findLaunchBound(const IdleEvidence& evidence, std::vector<Finding>& finding
     const GpuRun& run = evidence.run;
     const std::uint64_t launches = std::max<std::uint64_t>(evidence.time.steadyLaunches, 1);
     const bool hasSteps = run.loops.size() == 1;
+    if (hasSteps) {
+        // Launches cost the same in each step, so what only some steps have is a busy machine.
+        const double usual = run.loops.front().medianStep() * static_cast<double>(run.steadySteps());
+        gain = std::min(gain, static_cast<std::int64_t>(usual) - evidence.time.steadyBusy);
+    }
     Finding finding = makeFinding(
         FindingKind::LaunchBound,
         fmt::format("The GPU waits {} for the host to issue {}{}, which run for only {} on average.",
