@@ -10,6 +10,7 @@
 #include "views/launches/launches_view.h"
 #include "views/notes/notes_view.h"
 #include "views/output/output_view.h"
+#include "views/profile/profile_view.h"
 #include "views/replay/replay_view.h"
 #include "views/schedule/schedule_view.h"
 #include "views/values/values_view.h"
@@ -79,7 +80,8 @@ Workspace::Workspace(views::SelectionModel& selection, QWidget* parent)
       m_notes(addView("notes", tr("Notes"), m_notesView)),
       m_output(addView("output", tr("Output"), new views::OutputView(selection))),
       m_windows(addView("windows", tr("Block pointers"), new views::WindowsView(selection))),
-      m_debugger(addView("debugger", tr("Debugger"), new views::DebuggerView(selection))) {
+      m_debugger(addView("debugger", tr("Debugger"), new views::DebuggerView(selection))),
+      m_profile(addView("profile", tr("Profile"), new views::ProfileView(selection))) {
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins({});
     layout->addWidget(m_manager);
@@ -87,6 +89,7 @@ Workspace::Workspace(views::SelectionModel& selection, QWidget* parent)
     ads::CDockAreaWidget* left = m_manager->addDockWidget(ads::CenterDockWidgetArea, m_ir);
     m_manager->addDockWidgetTabToArea(m_debugger, left);
     m_manager->addDockWidgetTabToArea(m_replay, left);
+    m_manager->addDockWidgetTabToArea(m_profile, left);
     m_ir->setAsCurrentTab();
 
     ads::CDockAreaWidget* right = m_manager->addDockWidget(ads::RightDockWidgetArea, m_schedule, left);
@@ -114,6 +117,16 @@ Workspace::Workspace(views::SelectionModel& selection, QWidget* parent)
     connect(&selection, &views::SelectionModel::sessionChanged, this, [this] {
         if (const session::Session* before = m_selection.extendedFrom();
             before && before->tensors.size() < m_selection.session()->tensors.size()) {
+            offer(m_values);
+        }
+    });
+    // A profile has the whole width until the user turns to the IR.
+    connect(m_ir->tabWidget(), &ads::CDockWidgetTab::clicked, this, [this] {
+        const session::Session& session = *m_selection.session();
+        if (session.host && hasStage(session, {ir::Stage::Ttgir})) {
+            offer(m_schedule);
+        }
+        if (session.host && !session.tensors.empty()) {
             offer(m_values);
         }
     });
@@ -268,10 +281,18 @@ void Workspace::showViewsFor(const session::Session& session) {
     const bool isIree = std::ranges::any_of(session.kernels, [](const session::Kernel& kernel) {
         return kernel.properties.contains(importer::kIreePhases);
     });
-    setShown(m_schedule, hasStage(session, {Stage::Ttgir, Stage::Mlir}) && !isIree);
-    setShown(m_values, !session.tensors.empty() || (!hasIr && !isCapture));
-    if (!m_ir->isClosed()) {
-        m_ir->setAsCurrentTab();
+    setShown(m_schedule, hasStage(session, {Stage::Ttgir, Stage::Mlir}) && !isIree && !session.host);
+    setShown(m_profile, session.launches.size() > 0 && draw::hasTiming(session));
+    setShown(m_values, (!session.tensors.empty() && !session.host) || (!hasIr && !isCapture));
+    if (ads::CDockWidget* main = session.host ? m_profile : m_ir; !main->isClosed()) {
+        main->setAsCurrentTab();
+    }
+    // The host's calls need rows of their own below the streams.
+    constexpr int kHeightWithHostCalls = 260;
+    if (auto* splitter = ads::internal::findParent<ads::CDockSplitter*>(m_launches);
+        session.host && splitter && splitter->orientation() == Qt::Vertical && splitter->count() == 2 &&
+        splitter->indexOf(m_launches->dockAreaWidget()) == 0 && m_launches->height() < kHeightWithHostCalls) {
+        splitter->setSizes({3300, 6700});
     }
     ads::CDockWidget* front = m_launches;
     if (!session.bookmarks.empty()) {

@@ -87,6 +87,7 @@ private:
     ads::CDockWidget* m_output;
     ads::CDockWidget* m_windows;
     ads::CDockWidget* m_debugger;
+    ads::CDockWidget* m_profile;
     QByteArray m_defaultLayout;
     /// While one view has the whole window: the views that were open, and those of them that were in front.
     QList<ads::CDockWidget*> m_openBeforeMaximising;

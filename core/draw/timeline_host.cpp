@@ -126,7 +126,16 @@ std::string HostTimeline::describeRow(timeline::RangeId row) const {
 }
 
 std::string HostTimeline::describeOrigin(LaunchId launch) const {
-    const std::string origin = m_state->recording ? analysis::describeOrigin(m_state->recording->originOf(launch)) : "";
+    if (!m_state->recording) {
+        return {};
+    }
+    const session::Session& session = m_state->recording->session;
+    analysis::LaunchOrigin own = m_state->recording->originOf(launch);
+    if (const std::optional<KernelId> kernel = session.launches.setupOf(launch).kernel;
+        kernel && session[*kernel].name == own.op) {
+        own.op = {};
+    }
+    const std::string origin = analysis::describeOrigin(own);
     return origin.empty() ? "" : origin + " · ";
 }
 

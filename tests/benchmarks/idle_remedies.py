@@ -29,7 +29,7 @@ KINDS = {
 
 
 def record_all(kdbg, folder):
-    """All programs start together, which takes long, and then have the GPU one after another."""
+    """All programs start together and end together, which takes long. Between, they have the GPU in turn."""
     runs = []
     for case, flags in [("healthy", []), *((case, flags) for case in KINDS for flags in ([], ["--fixed"]))]:
         session = folder / f"{case}{'_fixed' if flags else ''}.kdbgsession"
@@ -38,11 +38,10 @@ def record_all(kdbg, folder):
     for run in runs:
         run.stdout.readline()
     for run in runs:
-        run.stdin.close()
+        print(file=run.stdin, flush=True)
         run.stdout.readline()
     for run in runs:
-        run.stdout.read()
-        run.wait()
+        run.communicate()
 
 
 def warnings_of(kdbg, session):

@@ -157,8 +157,8 @@ QString summaryHtmlOf(const Profile& profile) {
     }
     html += "<table cellspacing='0' cellpadding='2' style='margin-top:8px'>";
     for (const profile::TimeShare& share : overview.shares) {
-        html += QString("<tr><td align='right'><b>%1</b></td><td align='right'>&nbsp; %2</td><td>&nbsp; "
-                        "%3</td><td>&nbsp; %4</td></tr>")
+        html += QString("<tr><td align='right'><b>%1</b></td><td align='right' style='white-space:pre'>  %2  "
+                        "</td><td>%3 <small>%4</small></td></tr>")
                     .arg(escaped(profile::formatShare(share.share)), escaped(overview.describeTime(share.ns)),
                          escaped(share.label()), escaped(share.where));
     }

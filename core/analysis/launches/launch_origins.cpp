@@ -101,9 +101,9 @@ std::string describeLines(const LaunchOrigin& origin) {
 
 std::string describeOrigin(const LaunchOrigin& origin) {
     constexpr std::size_t kLongestShapes = 120;
-    std::vector<std::string> parts{fmt::format("{}{}", origin.op, origin.isBackward ? " (backward)" : ""),
-                                   shortened(origin.shapes, kLongestShapes), std::string(origin.module),
-                                   describeLines(origin)};
+    std::vector<std::string> parts{
+        std::string(trim(fmt::format("{}{}", origin.op, origin.isBackward ? " (backward)" : ""))),
+        shortened(origin.shapes, kLongestShapes), std::string(origin.module), describeLines(origin)};
     std::erase(parts, "");
     return fmt::to_string(fmt::join(parts, " · "));
 }

@@ -246,6 +246,11 @@ std::optional<LaunchId> mostTellingLaunch(const session::Session& session, const
             withIr.insert(document.kernel);
         }
     }
+    // A profile is about time. What values it keeps are from start-up.
+    if (session.host && watched.empty()) {
+        withValues.clear();
+        withIr.clear();
+    }
     // A sample finds the costliest kernel, but may miss a rare one. Its stride is odd, as programs repeat in powers
     // of 2.
     const std::size_t stride = withValues.empty() ? session.launches.size() / 400'000 * 2 + 1 : 1;

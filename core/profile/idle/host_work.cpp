@@ -41,7 +41,8 @@ void findHostWork(const IdleEvidence& evidence, std::vector<Finding>& findings) 
     for (const Culprit& culprit : evidence.culpritsOf(IdleCause::HostWork)) {
         // A busy machine takes the processor away for a few milliseconds now and then, on whatever line.
         constexpr std::int64_t kLongestTimeSlice = 10'000'000;
-        if (5 * culprit.gaps < 4 * evidence.run.steadySteps() &&
+        constexpr std::uint64_t kMostChancePauses = 20;
+        if (5 * culprit.gaps < 4 * evidence.run.steadySteps() && culprit.gaps <= kMostChancePauses &&
             culprit.ns < kLongestTimeSlice * static_cast<std::int64_t>(culprit.gaps)) {
             continue;
         }

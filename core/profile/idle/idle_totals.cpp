@@ -1,5 +1,7 @@
 #include "core/profile/idle/idle_totals.h"
 
+#include "core/session/host_work.h"
+
 #include <algorithm>
 #include <numeric>
 #include <unordered_map>
@@ -74,7 +76,12 @@ GpuTime measureGpuTime(const Recording& recording, const GpuRun& run) {
     for (const LaunchId id : run.launches) {
         if (const timeline::Launch& launch = session.launches[id]; run.isSteady(launch.start)) {
             const std::optional<KernelId> kernel = session.launches.setupOf(launch).kernel;
+            const std::optional<std::size_t> call = recording.issuerOf(id);
+            const bool isOfGraph =
+                launch.graphNode != 0 || (call && (*session.host)[session.host->calls[*call].function].kind ==
+                                                      session::HostCallKind::GraphLaunch);
             ++time.steadyLaunches;
+            time.graphLaunches += isOfGraph ? 1 : 0;
             inCollectives += kernel && isCollective[indexOf(*kernel)] ? launch.duration : 0;
         }
     }

@@ -27,6 +27,8 @@ struct GpuTime {
     std::int64_t steadyBusy = 0;
     std::int64_t otherBusy = 0;
     std::uint64_t steadyLaunches = 0;
+    /// Those of them that CUDA graphs made.
+    std::uint64_t graphLaunches = 0;
     /// In the steady state: NCCL's kernels, and the time for which the GPU was idle in a collective on the host.
     /// Absent if neither kind can be seen.
     std::optional<std::int64_t> collectiveNs;

@@ -10,7 +10,7 @@
 namespace kdbg::profile {
 namespace {
 
-std::string_view remedyForLaunches(const IdleEvidence& evidence, const Culprit& culprit) {
+std::string_view remedyForLaunches(const IdleEvidence& evidence) {
     const session::Session& session = evidence.recording.session;
     if (std::ranges::any_of(session.kernels, [](const session::Kernel& kernel) {
             return kernel.properties.contains(importer::xla_property::kModule);
@@ -18,8 +18,9 @@ std::string_view remedyForLaunches(const IdleEvidence& evidence, const Culprit& 
         return "Give each call more to do: put the whole step under one jax.jit, and run several steps with "
                "jax.lax.scan or fori_loop.";
     }
-    if (session.launches[culprit.worst.example].graphNode != 0) {
-        return "These launches are in a CUDA graph already. Capture more of the step, or several steps, in one graph.";
+    if (3 * evidence.time.graphLaunches > evidence.time.steadyLaunches) {
+        return "Many are in CUDA graphs already. Capture the whole step in one graph, or give each launch more to do "
+               "with a larger batch.";
     }
     return "Launch them all at once as a CUDA graph, with torch.compile(mode=\"reduce-overhead\") or torch.cuda.graph, "
            "or give each launch more to do with a larger batch.";
@@ -60,7 +61,7 @@ void findLaunchBound(const IdleEvidence& evidence, std::vector<Finding>& finding
                     formatCount(hasSteps ? run.loops.front().launchesPerStep : launches, "launch", "launches"),
                     hasSteps ? " a step" : "",
                     formatDuration(static_cast<double>(evidence.time.steadyBusy) / static_cast<double>(launches))),
-        std::string(remedyForLaunches(evidence, all)));
+        std::string(remedyForLaunches(evidence)));
     finding.evidence["launches"] = std::to_string(launches);
     evidence.report(std::move(finding), all, gain, findings);
 }

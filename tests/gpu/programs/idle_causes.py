@@ -227,7 +227,9 @@ if __name__ == "__main__":
     parser.add_argument("case", choices=[*CASES, "all"])
     parser.add_argument("--fixed", action="store_true")
     parser.add_argument("--steps", type=int, default=50)
-    parser.add_argument("--wait", action="store_true", help="start up, print a line, and wait until stdin is closed")
+    parser.add_argument(
+        "--wait", action="store_true", help="once ready, wait for a line on stdin, and at last for its end"
+    )
     options = parser.parse_args()
     if options.case == "all":
         print(json.dumps(time_all(options.steps)))
@@ -236,5 +238,7 @@ if __name__ == "__main__":
     if options.wait:
         chosen(0)
         print("ready", flush=True)
-        sys.stdin.read()
+        sys.stdin.readline()
     print(f"{time_steps(chosen, options.steps) * 1e6:.1f} us a step", flush=True)
+    if options.wait:
+        sys.stdin.read()
