@@ -12,16 +12,16 @@ namespace {
 /// A larger launch is sampled.
 constexpr double kEffortForALaunchNs = 60e6;
 
-struct Variant {
-    std::once_flag once;
-    std::optional<counting::VariantModel> model;
-    /// Why there is no model.
-    std::string problem;
-};
-
 } // namespace
 
 struct KernelProfiler::State {
+    struct Variant {
+        std::once_flag once;
+        std::optional<counting::VariantModel> model;
+        /// Why there is no model.
+        std::string problem;
+    };
+
     explicit State(const session::Session& recorded)
         : session(recorded), calls(analysis::recordedCalls(recorded)), variants(recorded.kernels.size()) {
         for (const analysis::RecordedCall& call : calls) {

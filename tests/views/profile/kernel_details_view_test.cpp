@@ -6,6 +6,8 @@
 #include <QLabel>
 #include <QTabWidget>
 
+#include <algorithm>
+
 namespace kdbg::views {
 namespace {
 

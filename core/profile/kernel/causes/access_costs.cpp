@@ -1,5 +1,7 @@
 #include "core/profile/kernel/causes/access_costs.h"
 
+#include <algorithm>
+
 namespace kdbg::profile::causes {
 namespace {
 

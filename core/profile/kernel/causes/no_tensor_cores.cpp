@@ -6,6 +6,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 namespace kdbg::profile::causes {
 
 std::optional<Finding> noTensorCores(const Subject& subject) {

@@ -7,6 +7,7 @@
 #include "core/base/units.h"
 #include "core/profile/kernel/causes/access_costs.h"
 
+#include <algorithm>
 #include <cmath>
 
 namespace kdbg::profile::causes {

@@ -4,6 +4,7 @@
 #include "core/tensor/codes.h"
 #include "core/triton/attributes.h"
 
+#include <algorithm>
 #include <numeric>
 
 namespace kdbg::profile::counting {

@@ -6,6 +6,7 @@
 #include "core/profile/kernel/counting/grid_sample.h"
 #include "core/tensor/codes.h"
 
+#include <algorithm>
 #include <cmath>
 
 namespace kdbg::profile::counting {

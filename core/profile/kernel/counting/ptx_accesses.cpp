@@ -8,6 +8,7 @@
 #include "core/profile/kernel/counting/banks.h"
 #include "core/profile/kernel/counting/requests.h"
 
+#include <algorithm>
 #include <unordered_map>
 
 namespace kdbg::profile::counting {

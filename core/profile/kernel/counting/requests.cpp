@@ -2,6 +2,7 @@
 
 #include "core/profile/kernel/counting/banks.h"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 

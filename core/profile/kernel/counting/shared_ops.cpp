@@ -3,6 +3,8 @@
 #include "core/tensor/codes.h"
 #include "core/triton/operands.h"
 
+#include <algorithm>
+
 namespace kdbg::profile::counting {
 namespace {
 

@@ -5,6 +5,8 @@
 #include "core/interpreter/values/rows.h"
 #include "core/tensor/codes.h"
 
+#include <algorithm>
+
 namespace kdbg::profile::counting {
 namespace {
 

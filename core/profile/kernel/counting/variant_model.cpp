@@ -8,6 +8,8 @@
 #include "core/triton/attributes.h"
 #include "core/triton/operands.h"
 
+#include <algorithm>
+
 namespace kdbg::profile::counting {
 namespace {
 
