@@ -6,6 +6,8 @@
 #include "core/explain/trace/dependences.h"
 #include "core/tensor/codes.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <set>

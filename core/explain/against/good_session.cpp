@@ -6,6 +6,8 @@
 #include "core/tensor/shape.h"
 #include "core/tensor/strided_indices.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 namespace kdbg::explain {

@@ -3,6 +3,8 @@
 #include "core/explain/chain/statement.h"
 #include "core/ir/origins.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <unordered_set>
 

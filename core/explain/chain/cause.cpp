@@ -3,9 +3,12 @@
 #include "core/analysis/finding_list.h"
 #include "core/base/finding_kinds.h"
 #include "core/base/properties.h"
+#include "core/base/text.h"
 #include "core/check/check.h"
 #include "core/explain/trace/dependences.h"
 #include "core/ir/origins.h"
+
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -112,61 +115,75 @@ std::optional<Finding> whyUnwritten(Launches& launches, const Location& hole) {
     return std::nullopt;
 }
 
-/// A mismatch with the GPU only shows in the end what another finding causes.
-std::optional<Finding> firstIn(const ChainEntry& entry, std::span<const Finding> findings, Chain& chain,
-                               std::vector<std::string>& notes, const Progress& progress) {
-    const FindingMatcher matcher(entry, progress);
-    const Finding* first = nullptr;
-    Cell firstCell;
+/// Whether lost precision is far too little to explain how wrong the cell is.
+bool isTooSlight(const Finding& finding, const Explanation& explanation) {
+    constexpr double kMostAmplification = 100;
+    const std::optional<Value>& right = explanation.expected ? explanation.expected : explanation.good;
+    const std::optional<double> loss = parseNumber<double>(kdbg::propertyOf(finding.evidence, "relative_error"));
+    return finding.kind == FindingKind::Precision && right && loss &&
+           relativeDistance(explanation.recorded, *right) > *loss * kMostAmplification;
+}
+
+struct Suspicion {
+    Finding finding;
+    std::int64_t start = 0;
+    /// Null for a cell that no store wrote.
+    FlowPtr flow;
+    Cell cell;
+
+    /// Errors come before warnings. A mismatch with the GPU only shows in the end what another finding causes.
+    auto rank() const {
+        return std::tuple(finding.severity, finding.kind == FindingKind::GpuMismatch, start, cell.event);
+    }
+};
+
+void addSuspicions(const ChainEntry& entry, std::span<const Finding> findings, Launches& launches,
+                   std::vector<Suspicion>& suspicions, std::set<std::string>& notes) {
+    const FindingMatcher matcher(entry, launches.progress());
+    const std::int64_t start = launches.session().launches[*entry.flow->trace().call().launch].start;
     for (const Finding& finding : findings) {
-        const std::optional<Cell> cell = matcher.cellOf(finding);
-        if (cell && (!first || first->kind == FindingKind::GpuMismatch ||
-                     (cell->event < firstCell.event && finding.kind != FindingKind::GpuMismatch))) {
-            first = &finding;
-            firstCell = *cell;
-        } else if (!cell && finding.source && matcher.hasLineOf(finding)) {
-            notes.push_back(fmt::format("kdbg check reports {} at {}:{}, but for other cells.", nameOf(finding.kind),
-                                        ir::baseName(finding.source->file), finding.source->line));
+        if (const std::optional<Cell> cell = matcher.cellOf(finding)) {
+            suspicions.push_back({finding, start, entry.flow, *cell});
+        } else if (finding.source && matcher.hasLineOf(finding)) {
+            notes.insert(fmt::format("kdbg check reports {} at {}:{}, but for other cells.", nameOf(finding.kind),
+                                     ir::baseName(finding.source->file), finding.source->line));
         }
     }
-    if (!first) {
-        return std::nullopt;
-    }
-    chain.point(entry.flow, firstCell);
-    return *first;
 }
 
 } // namespace
 
 void findCause(Launches& launches, Chain& chain, Explanation& explanation) {
-    const std::vector<ChainEntry> entries = chain.entries();
-    std::map<LaunchId, std::vector<Dim3>> programs;
-    for (const ChainEntry& entry : entries) {
-        programs[*entry.flow->trace().call().launch].push_back(entry.flow->trace().program());
+    std::map<LaunchId, std::vector<ChainEntry>> entries;
+    for (ChainEntry& entry : chain.entries()) {
+        entries[*entry.flow->trace().call().launch].push_back(std::move(entry));
     }
-    std::optional<Finding> hole;
-    for (auto location = chain.holes().begin(); !hole && location != chain.holes().end(); ++location) {
-        hole = whyUnwritten(launches, *location);
-    }
-    std::map<LaunchId, std::vector<Finding>> findings;
-    std::vector<std::string> notes;
-    for (const ChainEntry& entry : entries) {
-        const LaunchId launch = *entry.flow->trace().call().launch;
-        if (explanation.cause || (hole && hole->launch && launches.isEarlier(*hole->launch, launch))) {
-            break;
-        }
-        if (!findings.contains(launch)) {
-            findings[launch] = faultsOf(launches, launch, programs[launch]);
-        }
-        if (!findings[launch].empty()) {
-            explanation.cause = firstIn(entry, findings[launch], chain, notes, launches.progress());
+    std::vector<Suspicion> suspicions;
+    std::set<std::string> notes;
+    for (const auto& [launch, own] : entries) {
+        std::vector<Dim3> programs;
+        std::ranges::transform(own, std::back_inserter(programs),
+                               [](const ChainEntry& it) { return it.flow->trace().program(); });
+        std::vector<Finding> findings = faultsOf(launches, launch, programs);
+        std::erase_if(findings, [&](const Finding& finding) { return isTooSlight(finding, explanation); });
+        for (const ChainEntry& entry : findings.empty() ? std::span<const ChainEntry>() : std::span(own)) {
+            addSuspicions(entry, findings, launches, suspicions, notes);
         }
     }
-    explanation.cause = explanation.cause ? explanation.cause : hole;
-    for (const std::string& note : explanation.cause ? std::vector<std::string>() : notes) {
-        if (std::ranges::count(explanation.notes, note) == 0) {
-            explanation.notes.push_back(note);
+    for (std::set<const tensor::Tensor*> seen; const Location& hole : chain.holes()) {
+        if (const std::optional<Finding> finding =
+                seen.insert(hole.snapshot).second ? whyUnwritten(launches, hole) : std::nullopt) {
+            suspicions.push_back({*finding, launches.session().launches[hole.launch()].start});
         }
+    }
+    if (suspicions.empty()) {
+        std::ranges::copy(notes, std::back_inserter(explanation.notes));
+        return;
+    }
+    const Suspicion& first = *std::ranges::min_element(suspicions, {}, &Suspicion::rank);
+    explanation.cause = first.finding;
+    if (first.flow) {
+        chain.point(first.flow, first.cell);
     }
 }
 

@@ -5,6 +5,7 @@
 #include "core/base/error.h"
 #include "core/explain/chain/summaries.h"
 
+#include <fmt/format.h>
 #include <queue>
 
 #include <algorithm>

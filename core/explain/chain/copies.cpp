@@ -10,6 +10,8 @@
 #include "core/tensor/properties.h"
 #include "core/tensor/shape.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <numeric>
 #include <ranges>

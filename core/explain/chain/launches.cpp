@@ -4,6 +4,8 @@
 #include "core/base/text.h"
 #include "core/tensor/codes.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 namespace kdbg::explain {

@@ -4,6 +4,8 @@
 #include "core/base/text.h"
 #include "core/explain/chain/chain.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -69,12 +71,15 @@ std::vector<Chain::NodeId> Chain::shownInOrder() const {
 }
 
 void Chain::expand(NodeId id) {
-    std::size_t count = 0;
     for (std::size_t lead = 0; lead < m_nodes[id].leads.size(); ++lead) {
         if (const std::optional<NodeId> next = nodeBehind(id, lead); next && !m_nodes[*next].isShown) {
             m_nodes[*next].isShown = true;
             m_nodes[*next].user = id;
-            m_nodes[*next].step.id = fmt::format("{}.{}", m_nodes[id].step.id, ++count);
+        }
+    }
+    for (std::size_t number = 0; const NodeId added : shownInOrder()) {
+        if (m_nodes[added].step.id.empty()) {
+            m_nodes[added].step.id = fmt::format("{}.{}", m_nodes[id].step.id, ++number);
         }
     }
 }

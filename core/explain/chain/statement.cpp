@@ -97,7 +97,6 @@ public:
         if (m_step.kind == Step::Kind::Value && !m_step.reads.empty()) {
             m_step.kind = Step::Kind::Load;
         }
-        std::ranges::stable_sort(m_result.leads, {}, &Lead::kind);
         return std::move(m_result);
     }
 

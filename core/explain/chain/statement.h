@@ -40,7 +40,7 @@ struct Statement {
     /// One for each of the step's operands and reads, for pairing them with a good session's.
     std::vector<Cell> operandCells;
     std::vector<Cell> readLanes;
-    /// In the order of their kinds.
+    /// For a loop, the iteration that is followed comes first.
     std::vector<Lead> leads;
     /// It only moves or converts a value, or is a constant.
     bool isTrivial = true;

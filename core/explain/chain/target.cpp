@@ -14,6 +14,8 @@
 #include "core/tensor/compare.h"
 #include "core/tensor/properties.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <ranges>
 

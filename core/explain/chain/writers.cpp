@@ -8,6 +8,8 @@
 #include "core/session/call_properties.h"
 #include "core/tensor/properties.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <set>
 
