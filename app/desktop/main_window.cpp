@@ -190,6 +190,9 @@ void MainWindow::selectStart(const OpenRequest& request, const Opened& opened) {
     if (!isChosen && failedCheck != session.tensors.end()) {
         m_selection.selectTensor(static_cast<TensorId>(failedCheck - session.tensors.begin()));
     }
+    if (!isChosen && isFromCheck(session)) {
+        m_workspace->findings().startAtFirstError();
+    }
 }
 
 void MainWindow::noteExtension() {

@@ -294,10 +294,13 @@ void Workspace::showViewsFor(const session::Session& session) {
         splitter->indexOf(m_launches->dockAreaWidget()) == 0 && m_launches->height() < kHeightWithHostCalls) {
         splitter->setSizes({3300, 6700});
     }
+    if (isFromCheck(session) && !m_debugger->isClosed()) {
+        m_debugger->setAsCurrentTab();
+    }
     ads::CDockWidget* front = m_launches;
     if (!session.bookmarks.empty()) {
         front = m_notes;
-    } else if (session.calls && !session.host) {
+    } else if (isFromCheck(session)) {
         front = m_findings;
     } else if (!hasTimeline) {
         front = m_output;

@@ -18,6 +18,11 @@ class NotesView;
 
 namespace kdbg::desktop {
 
+/// Whether `kdbg check` recorded it. Only that and `kdbg profile` record calls.
+inline bool isFromCheck(const session::Session& session) {
+    return session.calls && !session.host;
+}
+
 /// The views, in docks that the user can arrange.
 class Workspace : public QWidget {
     Q_OBJECT

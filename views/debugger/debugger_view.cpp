@@ -62,6 +62,8 @@ DebuggerView::DebuggerView(SelectionModel& selection, QWidget* parent)
     m_notes->setObjectName("debuggerNotes");
     m_notice->setObjectName("debuggerNotice");
     m_notice->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Ignored);
+    // It holds the keyboard until the source can take it.
+    m_notice->setFocusPolicy(Qt::StrongFocus);
     m_status->setContentsMargins(8, 1, 6, 3);
     m_notes->setContentsMargins(8, 0, 6, 3);
     m_notes->setForegroundRole(QPalette::PlaceholderText);
@@ -203,7 +205,7 @@ void DebuggerView::listCalls() {
 
 void DebuggerView::showProgram() {
     const DebuggerModel::Program* program = m_model.program();
-    const bool hadKeyboard = hasFocus() || m_pages->isAncestorOf(focusWidget());
+    const bool hadKeyboard = m_notice->hasFocus();
     m_notice->setText(m_model.notice());
     m_pages->setCurrentIndex(program ? 1 : 0);
     for (QAction* command : m_commands) {
@@ -239,7 +241,7 @@ void DebuggerView::showProgram() {
     m_notes->setText(notes.join(' '));
     m_notes->setVisible(!notes.isEmpty());
     m_status->setVisible(program != nullptr);
-    if (program && hadKeyboard && !m_pages->currentWidget()->isAncestorOf(focusWidget())) {
+    if (program && hadKeyboard) {
         m_source->setFocus();
     }
 }

@@ -64,7 +64,7 @@ QString detailsOf(const session::Session& session, const analysis::FindingPlaces
 }
 
 bool isAboutAProgram(const session::Session& session, const Finding& finding) {
-    return finding.evidence.contains("call") || (finding.kernel && finding.program) ||
+    return finding.evidence.contains("call") || (finding.op && finding.launch) ||
            (finding.tensor && explain::stepping::mayHaveProgram(session, session[*finding.tensor]));
 }
 
@@ -183,7 +183,12 @@ void FindingsView::changeEvent(QEvent* event) {
     }
 }
 
+void FindingsView::startAtFirstError() {
+    m_start = m_selection.current();
+}
+
 void FindingsView::load() {
+    m_start.reset();
     showFindings({}, tr("Checking…"));
     m_gathering.start(
         [session = m_selection.session()](const Progress& progress) {
@@ -207,7 +212,13 @@ void FindingsView::checkLaunches(const analysis::FindingsReport& gathered) {
         [session = m_selection.session(), gathered](const Progress& progress) {
             return rowsOf(*session, check::withFaultsOfLaunches(*session, gathered, {}, progress));
         },
-        [this](const Rows& rows) { showFindings(rows, tr("Nothing was found by these checks:") + rows.coverage); });
+        [this](const Rows& rows) {
+            showFindings(rows, tr("Nothing was found by these checks:") + rows.coverage);
+            if (std::exchange(m_start, {}) == m_selection.current() && !chosenRow() && !rows.findings.empty() &&
+                rows.findings.front().severity == Severity::Error) {
+                selectOnly(*m_list, m_list->model()->index(0, 0));
+            }
+        });
 }
 
 FindingsView::Rows FindingsView::rowsOf(const session::Session& session, analysis::FindingsReport report) {

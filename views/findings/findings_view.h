@@ -21,6 +21,9 @@ class FindingsView : public QWidget {
 public:
     explicit FindingsView(SelectionModel& selection, QWidget* parent = nullptr);
 
+    /// Once all findings are known, chooses the first if it is an error, unless something has been selected meanwhile.
+    void startAtFirstError();
+
 signals:
     /// Such as "2 errors, 1 warning"; empty while there is nothing to list.
     void summaryChanged(const QString& summary);
@@ -58,6 +61,8 @@ private:
     SelectionModel& m_selection;
     BackgroundJob m_gathering;
     BackgroundJob m_footprintJob;
+    /// The selection that startAtFirstError() may replace.
+    std::optional<Selection> m_start;
     Rows m_rows;
     /// The row that the details are of.
     std::optional<std::size_t> m_detailed;

@@ -85,6 +85,8 @@ private:
         }
         if (m_map.footprint->unknown > 0) {
             add(m_map.footprint->unknown, "at unknown places", {}, CellState::Unknown);
+        } else if (m_map.footprint->cells.empty()) {
+            m_picture.add(Text{line, "Every lane is masked.", m_theme.text, Align::Left, 11});
         }
         return at.y + line.height;
     }
@@ -138,9 +140,9 @@ private:
         Rect frame = rectOf(m_map.whole, overview, m_map.close.window);
         frame = frame.inset(std::min(0.0, frame.width / 2 - 4), std::min(0.0, frame.height / 2 - 4));
         m_picture.add(Box{frame, {}, {m_theme.text, 1.5}, 1});
-        m_picture.add(Path{{{frame.right(), frame.y}, {zoomed.x, zoomed.y}}, {m_theme.mutedText, 1, true}});
+        m_picture.add(Path{{{overview.right(), frame.y}, {zoomed.x, zoomed.y}}, {m_theme.mutedText, 1, true}});
         m_picture.add(
-            Path{{{frame.right(), frame.bottom()}, {zoomed.x, zoomed.bottom()}}, {m_theme.mutedText, 1, true}});
+            Path{{{overview.right(), frame.bottom()}, {zoomed.x, zoomed.bottom()}}, {m_theme.mutedText, 1, true}});
     }
 
     /// The blocks from `first` up to `second` lie under a pixel.

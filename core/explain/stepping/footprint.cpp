@@ -31,12 +31,14 @@ std::string_view offendingWordFor(FindingKind kind) {
     switch (kind) {
     case FindingKind::OutOfBounds: return "out of bounds";
     case FindingKind::OutsideView: return "outside the view";
-    case FindingKind::Overflow: return "wrapped around";
+    case FindingKind::Overflow: return "known to wrap";
     case FindingKind::Race:
     case FindingKind::MissingBarrier: return "touched by both";
     case FindingKind::Unwritten: return "never written";
     case FindingKind::Uninitialised: return "uninitialised";
-    default: return "at fault";
+    case FindingKind::UndefinedValue: return "masked with no 'other'";
+    case FindingKind::AutotuneSideEffect: return "changed by trials";
+    default: return "named in the finding";
     }
 }
 

@@ -1,5 +1,7 @@
 #include "core/explain/stepping/source_cursor.h"
 
+#include "core/base/ascii.h"
+
 #include <algorithm>
 #include <array>
 #include <ranges>
@@ -20,6 +22,25 @@ std::string copiedBy(const PythonAssignment& assignment) {
     }
     const bool isMethod = call.callee == "to" || (call.receiver != "tl" && call.receiver != "gl");
     return isMethod || call.arguments.empty() ? call.receiver : call.arguments.front().second;
+}
+
+/// The `y` of `x = y + 1 if C else y`, given that it has no op. Empty if the other alternative may need none either.
+std::string bareAlternativeIn(std::string_view statement) {
+    const std::size_t value = statement.find(" = ");
+    const std::size_t condition = statement.find(" if ");
+    const std::size_t otherwise = statement.find(" else ");
+    if (value >= condition || condition >= otherwise || otherwise == std::string_view::npos ||
+        statement.rfind(" if ") != condition || statement.substr(0, value).find(',') != std::string_view::npos) {
+        return {};
+    }
+    const auto isBare = [](std::string_view text) {
+        return std::ranges::all_of(text, [](char it) { return isDigit(it) || it == '_' || (lowerCase(it) >= 'a' && lowerCase(it) <= 'z'); });
+    };
+    const std::string_view first = statement.substr(value, condition - value).substr(std::min<std::size_t>(3, condition - value));
+    const std::string_view second = statement.substr(otherwise + 6);
+    const std::string_view other = isBare(first) ? second : first;
+    const bool needsOps = other.find_first_of("+-*/%&|<>") != std::string_view::npos;
+    return isBare(first) != isBare(second) && needsOps ? std::string(isBare(first) ? first : second) : std::string();
 }
 
 bool continuesBranch(const PythonLine& line) {
@@ -141,7 +162,10 @@ void SourceCursor::pass(std::uint32_t end, std::uint32_t next, std::vector<Passe
             continue;
         }
         // An op on the line makes a conversion more than a copy.
-        const std::string source = line == m_line && it->alias.empty() ? std::string() : copiedBy(*it);
+        std::string source = line == m_line && it->alias.empty() ? std::string() : copiedBy(*it);
+        if (source.empty() && line != m_line && !linesFrom(line).empty()) {
+            source = bareAlternativeIn(linesFrom(line).front().text);
+        }
         const std::optional<bool> isRun = hasRun(*it, next);
         if (isRun.value_or(false)) {
             const bool isBesideNext = next != 0 && staysInBlock(line, next, indent) && !linesFrom(next).empty() &&

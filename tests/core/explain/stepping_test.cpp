@@ -280,6 +280,7 @@ TEST_CASE("statements that leave no op are passed only where they are sure to ha
                                            "    x = a + 2\n";
     CHECK(passedOn(kBranches, {3, 8}) == "b=x d=?");
     CHECK(passedOn(kBranches, {8}) == "c=a d=?");
+    CHECK(passedOn("def f(a):\n    b = a // 2 if A else a\n    x = a + 1\n", {3}) == "b=a");
     CHECK(passedOn("def f(a):\n    if A:\n        b = a\n    x = a + 1\n", {4}) == "b=?");
 }
 
