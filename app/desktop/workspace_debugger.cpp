@@ -37,7 +37,7 @@ void widenForDebugging(const ads::CDockWidget& dock) {
 void Workspace::connectDebugger() {
     auto* debugger = static_cast<views::DebuggerView*>(m_debugger->widget());
     auto* values = static_cast<views::ValuesView*>(m_values->widget());
-    connect(m_findingsView, &views::FindingsView::chosen, &debugger->model(), &views::DebuggerModel::expect);
+    connect(m_findingsView, &views::FindingsView::chosen, debugger, &views::DebuggerView::follow);
     connect(m_findingsView, &views::FindingsView::debugRequested, this, &Workspace::openDebugger);
     connect(values, &views::ValuesView::debugRequested, this, &Workspace::openDebugger);
     connect(&debugger->model(), &views::DebuggerModel::variableSelected, this, [this] {

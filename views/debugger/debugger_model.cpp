@@ -212,6 +212,10 @@ void DebuggerModel::open(const Target& target) {
         const stepping::Outline& outline = m_program->outline();
         const StopId stop = opened.stop.value_or(isSame ? m_stop : stepping::endOfLine(outline, 0));
         m_picked = target.cell;
+        if (m_picked.event <= outline.stops[stop].last && m_program->events()[m_picked.event].isAccess()) {
+            const explain::EventId stored = stepping::storedBy(m_program->events(), m_picked.event);
+            m_picked.event = stored != explain::EventId::None ? stored : outline.stops[stop].last;
+        }
         moveTo(stop, !outline.stops[stop].endsLine);
         if (target.isOwnChoice) {
             publish();
@@ -280,6 +284,7 @@ void DebuggerModel::goTo(StopId stop, bool isByOp) {
     if (m_program && stop < m_program->outline().stops.size()) {
         m_moveJob.cancel();
         m_searchJob.cancel();
+        m_picked = {};
         moveTo(stop, isByOp);
         publish();
     }

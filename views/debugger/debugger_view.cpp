@@ -264,6 +264,11 @@ void DebuggerView::showAnswer(const QString& answer) {
     }
 }
 
+void DebuggerView::follow(const Finding& finding) {
+    m_model.expect(finding);
+    m_history->follow(finding);
+}
+
 void DebuggerView::goToSelection() {
     m_history->goToWrongCell();
 }

@@ -27,6 +27,8 @@ public:
     ~DebuggerView() override;
 
     DebuggerModel& model() { return m_model; }
+    /// Call once the finding's place has been selected.
+    void follow(const Finding& finding);
     /// Call once the view has been brought up for the selection, which may name only a tensor.
     void goToSelection();
     /// Reads a session of a working version in the background, and compares with it.

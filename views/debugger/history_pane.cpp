@@ -1,5 +1,6 @@
 #include "views/debugger/history_pane.h"
 
+#include "core/explain/stepping/finding_cell.h"
 #include "core/explain/stepping/variable_tensors.h"
 #include "core/ir/origins.h"
 #include "core/tensor/shape.h"
@@ -200,6 +201,7 @@ HistoryPane::HistoryPane(DebuggerModel& model, QWidget* parent)
     connect(&model, &DebuggerModel::callsChanged, this, [this] {
         m_job.cancel();
         m_question.reset();
+        m_finding.reset();
         m_explanation.reset();
         showNotice({});
         followSelection();
@@ -220,15 +222,32 @@ void HistoryPane::followSelection() {
         return;
     }
     const Selection& current = m_model.selection().current();
+    const std::optional<Finding> finding = std::exchange(m_finding, std::nullopt);
     const bool isCell = current.tensor && current.element &&
                         !explain::stepping::isDebuggersTensor((*m_model.selection().session())[*current.tensor]);
     if (isCell && (!m_question || m_question->tensor != current.tensor || m_question->cell != current.element)) {
         ask({.tensor = current.tensor, .cell = current.element}, Landing::Store);
-    } else if (!m_question || m_good != m_model.goodSession()) {
-        ask(m_question ? explain::Question{.tensor = m_question->tensor, .cell = m_question->cell}
-                       : explain::Question(),
-            m_model.goodSession() ? Landing::Difference : Landing::None);
+    } else if (finding && !isCell) {
+        const auto question = explain::stepping::questionAbout(*m_model.selection().session(), *finding);
+        if (question) {
+            ask(*question, finding->op ? Landing::None : Landing::Store);
+        } else if (finding->kernel) {
+            m_job.cancel();
+            m_question.emplace();
+            m_explanation.reset();
+            showNotice({});
+        }
     }
+    if (!m_question || m_good != m_model.goodSession()) {
+        explain::Question question = m_question.value_or(explain::Question());
+        question.expand.clear();
+        ask(std::move(question), m_model.goodSession() ? Landing::Difference : Landing::None);
+    }
+}
+
+void HistoryPane::follow(const Finding& finding) {
+    m_finding = finding;
+    followSelection();
 }
 
 void HistoryPane::goToWrongCell() {

@@ -20,6 +20,8 @@ public:
 
     /// Call when the pane comes into sight. With no cell selected, it explains the first wrong one that is known.
     void followSelection();
+    /// Turns to the cell that the finding is about, once the pane is in sight.
+    void follow(const Finding& finding);
     /// Goes to the store of the selected tensor's first wrong cell, unless a cell or an op is selected.
     void goToWrongCell();
 
@@ -42,6 +44,8 @@ private:
     /// What was last asked, and of which good session.
     std::optional<explain::Question> m_question;
     session::SessionPtr m_good;
+    /// One that has yet to be followed.
+    std::optional<Finding> m_finding;
     std::optional<explain::Explanation> m_explanation;
     QLabel* m_heading;
     QTreeWidget* m_list;

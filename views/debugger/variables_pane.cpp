@@ -48,12 +48,12 @@ void VariablesCanvas::showVariables() {
     invalidate();
     fitHeight();
     const auto interestOf = [&](const draw::VariableSheet::Card& card) {
-        return std::tuple(card.variable.event == m_model.picked().event && card.variable.isNew, card.variable.isNew,
+        return std::tuple(card.variable.event == m_model.picked().event, card.variable.isNew,
                           !card.thumbnails.empty());
     };
     m_focused = std::min(m_focused, std::max<std::size_t>(cards().size(), 1) - 1);
     if (const auto best = std::ranges::max_element(cards(), {}, interestOf);
-        best != cards().end() && best->variable.isNew) {
+        best != cards().end() && (best->variable.isNew || best->variable.event == m_model.picked().event)) {
         reveal(static_cast<std::size_t>(best - cards().begin()));
     }
 }

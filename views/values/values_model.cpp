@@ -2,6 +2,9 @@
 
 #include "core/analysis/diff/argument_use.h"
 #include "core/base/command_line.h"
+#include "core/session/call_properties.h"
+#include "core/tensor/codes.h"
+#include "core/tensor/properties.h"
 #include "core/tensor/shape.h"
 #include "views/common/style.h"
 
@@ -118,7 +121,12 @@ void ValuesModel::followSelection() {
             m_otherSettings[*m_settingsKey] = m_settings;
         }
         m_settingsKey = key;
+        // A comparison that failed in the user's test brings its own tolerances.
+        const auto limit = [&](std::string_view name) {
+            return tensor::parseFloat(tensor::propertyOf(session()[*tensor], name));
+        };
         const ValueSettings initial{.reference = companions.expected,
+                                    .tolerances = {limit(session::kRtolProperty), limit(session::kAtolProperty)},
                                     .argmaxOf = companions.argmaxOf,
                                     .argmaxAxis = companions.argmaxAxis,
                                     .mask = companions.mask};

@@ -32,6 +32,7 @@ namespace kdbg::views {
 namespace {
 
 constexpr int kSideWidth = 224;
+constexpr int kNarrowestWithSide = 560;
 constexpr int kCompareTab = 2;
 constexpr std::size_t kLongestMenu = 20;
 
@@ -146,6 +147,13 @@ ValuesView::~ValuesView() {
     qDeleteAll(findChildren<QWidget*>(Qt::FindDirectChildrenOnly));
 }
 
+void ValuesView::resizeEvent(QResizeEvent* /*event*/) {
+    if (!m_isSideChosen) {
+        m_sideButton->setChecked(width() >= kNarrowestWithSide);
+        showPage();
+    }
+}
+
 QLayout* ValuesView::makeToolRow() {
     auto* compare =
         makeButton("compareWith", tr("Compare with…"), tr("Show a reference and the error beside this"), [] {});
@@ -159,7 +167,10 @@ QLayout* ValuesView::makeToolRow() {
         makeButton("numbers", tr("123"), tr("Zoom in to the numbers (1)"), [this] { m_canvas->zoomToNumbers(); }),
         compare};
     m_linesButton = makeButton("showLines", tr("Lines"), tr("Show the raw printed lines"), [this] { showPage(); });
-    m_sideButton = makeButton("showPanel", tr("Panel"), tr("Show the side panel"), [this] { showPage(); });
+    m_sideButton = makeButton("showPanel", tr("Panel"), tr("Show the side panel"), [this] {
+        m_isSideChosen = true;
+        showPage();
+    });
     m_linesButton->setCheckable(true);
     m_sideButton->setCheckable(true);
     m_sideButton->setChecked(true);

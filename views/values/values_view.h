@@ -32,6 +32,9 @@ signals:
     /// The user wants to step through the program that wrote the picked cell.
     void debugRequested();
 
+protected:
+    void resizeEvent(QResizeEvent* event) override;
+
 private:
     QLayout* makeToolRow();
     QWidget* makeSidePanel();
@@ -54,6 +57,8 @@ private:
     QTabWidget* m_side = nullptr;
     QToolButton* m_linesButton = nullptr;
     QToolButton* m_sideButton = nullptr;
+    /// Until then, the side panel makes way when the view is narrow.
+    bool m_isSideChosen = false;
     QList<QToolButton*> m_needScene;
     TextStrip* m_problems;
     TextStrip* m_notes;
