@@ -48,8 +48,7 @@ void VariablesCanvas::showVariables() {
     invalidate();
     fitHeight();
     const auto interestOf = [&](const draw::VariableSheet::Card& card) {
-        return std::tuple(card.variable.event == m_model.picked().event, card.variable.isNew,
-                          !card.thumbnails.empty());
+        return std::tuple(card.variable.event == m_model.picked().event, card.variable.isNew, !card.thumbnails.empty());
     };
     m_focused = std::min(m_focused, std::max<std::size_t>(cards().size(), 1) - 1);
     if (const auto best = std::ranges::max_element(cards(), {}, interestOf);

@@ -28,7 +28,8 @@ HeatmapCanvas::HeatmapCanvas(ValuesModel& model, QWidget* parent) : Canvas(paren
                                     tr("F\tShow the whole tensor"), tr("1, double click\tZoom in to the numbers"),
                                     tr("Click, arrows\tPick a cell"), tr("Esc\tDrop the pick"),
                                     tr(", and .\tStep through iterations"), tr("[ and ]\tStep through programs"),
-                                    tr("N\tNext mismatch, NaN or infinity")});
+                                    tr("N\tNext mismatch, NaN or infinity"),
+                                    tr("Enter\tDebug the program that wrote the picked cell")});
     connect(&model, &ValuesModel::sceneChanged, this, &HeatmapCanvas::showScene);
     connect(&model, &ValuesModel::looksChanged, this, &HeatmapCanvas::showLooks);
     connect(&model, &ValuesModel::pickChanged, this, &HeatmapCanvas::showPick);
@@ -305,6 +306,7 @@ void HeatmapCanvas::keyPressEvent(QKeyEvent* event) {
     case Qt::Key_PageUp: setCamera(view.panned(0, 0.9 * view.area().height)); break;
     case Qt::Key_PageDown: setCamera(view.panned(0, -0.9 * view.area().height)); break;
     case Qt::Key_F: fit(); break;
+    case Qt::Key_Return: case Qt::Key_Enter: emit activated(); break;
     case Qt::Key_1: zoomToNumbers(); break;
     case Qt::Key_Comma: m_model.step(0, -1); break;
     case Qt::Key_Period: m_model.step(0, 1); break;

@@ -22,6 +22,8 @@ public:
     void zoomToNumbers();
 
 signals:
+    /// Enter was pressed.
+    void activated();
     /// Of the cell under the pointer; empty when there is none.
     void hoverChanged(const QString& text);
 

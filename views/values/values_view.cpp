@@ -219,11 +219,13 @@ void ValuesView::addCanvasActions() {
             QGuiApplication::clipboard()->setText(toQString(m_pickedCaption.value));
         }
     });
-    add(tr("Debug the program that wrote this cell"), Qt::Key_Return, [this] {
+    const auto debug = [this] {
         if (!m_debug->isHidden()) {
-            m_debug->click();
+            emit debugRequested();
         }
-    });
+    };
+    add(tr("Debug the program that wrote this cell"), {}, debug);
+    connect(m_canvas, &HeatmapCanvas::activated, this, debug);
     add(tr("Go to index…"), Qt::CTRL | Qt::Key_G, [this] { askForIndex(); });
     add(tr("Watch this program…"), Qt::CTRL | Qt::SHIFT | Qt::Key_W, [this] {
         if (const std::optional<KernelId> kernel = m_model.selection().current().kernel) {

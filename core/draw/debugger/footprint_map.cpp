@@ -86,6 +86,11 @@ void layOutMemory(FootprintMap& map, std::span<const Footprint::Cell> cells) {
         map.pitch = step * static_cast<std::int64_t>(std::clamp<std::uint64_t>(2 * std::bit_floor(side), 16, 1U << 30));
     }
     map.tensorRows = isEmpty ? 0 : (span + map.pitch - 1) / map.pitch;
+    double columns = 1;
+    for (std::size_t axis = 0; axis < strides.size(); ++axis) {
+        columns += static_cast<double>(argument.shape[axis] - 1) * static_cast<double>(strides[axis] % map.pitch);
+    }
+    map.tensorColumns = static_cast<std::int64_t>(std::clamp(columns, 1.0, static_cast<double>(map.pitch)));
 }
 
 std::int64_t blockOf(std::int64_t place, std::int64_t places, std::int64_t blocks) {
@@ -192,9 +197,12 @@ FootprintMap mapOf(std::shared_ptr<const Footprint> footprint) {
     const bool isFarBefore = used.top < -near;
     const bool isFarAfter = used.bottom > rows + near;
     map.hasFarCells = isFarBefore || isFarAfter;
+    // Of a narrow view of a wide tensor, only the start of the gap is worth the room.
+    const std::int64_t columns = std::max(map.tensorColumns, used.right);
     map.whole = viewOf(map, cells,
                        {isFarBefore ? -band : std::min<std::int64_t>(used.top, 0), 0,
-                        isFarAfter ? rows + band : std::max(used.bottom, rows), map.pitch},
+                        isFarAfter ? rows + band : std::max(used.bottom, rows),
+                        std::min(columns + columns / 4 + kMapMargin, map.pitch)},
                        true);
     if (!cells.empty()) {
         map.close = viewOf(map, cells, closeWindowOf(map, cells), false);

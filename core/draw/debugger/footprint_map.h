@@ -29,8 +29,9 @@ struct FootprintMap {
     std::int64_t pitch = 1;
     /// Rows of memory are drawn as columns, so that a transposed matrix has its own shape.
     bool isTransposed = false;
-    /// The rows that the tensor reaches over.
+    /// The rows and columns that the tensor reaches over.
     std::int64_t tensorRows = 0;
+    std::int64_t tensorColumns = 0;
     /// The tensor with all that lies near it. Cells that lie further off are in its first or last row.
     View whole;
     bool hasFarCells = false;

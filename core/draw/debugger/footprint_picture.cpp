@@ -191,7 +191,7 @@ private:
             m_picture.add(Box{{area.x, area.y + std::ceil(area.height * row / cells.height), area.width, 1}, edge});
         }
         m_picture.add(Box{area, {}, {m_theme.grid, 1, true}});
-        if (const Window own = view.window.within({0, 0, m_map.tensorRows, m_map.pitch}); !own.empty()) {
+        if (const Window own = view.window.within({0, 0, m_map.tensorRows, m_map.tensorColumns}); !own.empty()) {
             m_picture.add(Box{rectOf(view, area, own), {}, {m_theme.mutedText}});
         }
         m_picture.hits.push_back({area, kind, m_number});

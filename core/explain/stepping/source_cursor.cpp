@@ -34,9 +34,11 @@ std::string bareAlternativeIn(std::string_view statement) {
         return {};
     }
     const auto isBare = [](std::string_view text) {
-        return std::ranges::all_of(text, [](char it) { return isDigit(it) || it == '_' || (lowerCase(it) >= 'a' && lowerCase(it) <= 'z'); });
+        return std::ranges::all_of(
+            text, [](char it) { return isDigit(it) || it == '_' || (lowerCase(it) >= 'a' && lowerCase(it) <= 'z'); });
     };
-    const std::string_view first = statement.substr(value, condition - value).substr(std::min<std::size_t>(3, condition - value));
+    const std::string_view first =
+        statement.substr(value, condition - value).substr(std::min<std::size_t>(3, condition - value));
     const std::string_view second = statement.substr(otherwise + 6);
     const std::string_view other = isBare(first) ? second : first;
     const bool needsOps = other.find_first_of("+-*/%&|<>") != std::string_view::npos;

@@ -224,6 +224,19 @@ TEST_CASE("a step has an op in the TTGIR, and that op leads back to the step") {
           std::vector<std::string_view>{"ttg.async_copy_global_to_local", "ttng.warp_group_dot", "arith.mulf"});
 }
 
+TEST_CASE("lanes that a boundary check turns off are masked, in the variable and in the footprint") {
+    // The matrix is 21 x 40, so 5 x 8 cells of the last tile of 16 x 16 lie in it.
+    Stepped f(recordedSession("operations"), "block_pointers", {1, 0, 0});
+    for (int iteration = 0; iteration < 3; ++iteration) {
+        f.runTo("tile = ");
+    }
+    CHECK(f["tile"]->counts == std::array<std::uint64_t, 4>{40, 216, 0, 0});
+    CHECK(f["tile"]->textAt(8) == "[0, 8] = 0 (masked)");
+    const Footprint load = *f.program->stateAt(f.stop, false).footprints.at(0);
+    CHECK(std::ranges::count(load.cells, Footprint::Use::Fine, &Footprint::Cell::use) == 40);
+    CHECK(std::ranges::count(load.cells, Footprint::Use::Masked, &Footprint::Cell::use) == 216);
+}
+
 TEST_CASE("a helper's variables are shown with its caller's") {
     Stepped f(recordedSession("chain_bug"), "squash", {2, 1, 0});
     f.step(Stride::Line);

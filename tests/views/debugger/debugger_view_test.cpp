@@ -14,6 +14,7 @@
 #include <QTest>
 #include <QTextBlock>
 #include <QTreeWidget>
+#include <catch2/generators/catch_generators.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 
 namespace kdbg::views {
@@ -188,6 +189,21 @@ TEST_CASE("a cell's history leads through earlier launches, and a good session s
     f.press("]");
     f.press("D");
     CHECK_THAT(f.label("debuggerStatus"), ContainsSubstring("the first value that differs"));
+}
+
+TEST_CASE("without the Python and the first IR, the debugger steps through the IR that there is") {
+    session::Session session = *attention();
+    session.sources.clear();
+    const auto kept = GENERATE(ir::Stage::Ttir, ir::Stage::Ttgir);
+    std::erase_if(session.documents, [&](const session::Document& it) { return it.stage != kept; });
+    Debugging f(std::make_shared<const session::Session>(std::move(session)));
+    CHECK_THAT(f.label("debuggerNotes"), ContainsSubstring("only optimised IR"));
+    f.runTo("math.exp");
+    f.press(".");
+    CHECK_THAT(f.label("debuggerStatus"), ContainsSubstring("example.py:67, iteration 1"));
+    CHECK_THAT(f.code(), ContainsSubstring("math.exp"));
+    CHECK(f.card("weights").variable.contents->summary.ends_with("… 1"));
+    test::screenshot(f.view, "debugger-ir");
 }
 
 TEST_CASE("without arguments, the debugger says how to record them") {
