@@ -201,7 +201,10 @@ TimelineLayout::TimelineLayout(const TimelineData& data, const std::set<std::siz
     }
     std::ranges::stable_sort(
         rows, {}, [&](const TimelineRow& row) { return std::pair(ranks[indexOf(row.process)], row.process); });
+    constexpr double kRoomForLinks = 16;
+    Kind above = Kind::Device;
     for (double y = kHeaderHeight; TimelineRow& row : rows) {
+        y += std::exchange(above, row.kind) == Kind::Launches && row.kind == Kind::Host ? kRoomForLinks : 0;
         row.y = std::exchange(y, y + row.height);
         labelWidth = std::max(labelWidth, textWidth(row.label, 11));
     }

@@ -79,7 +79,7 @@ public:
             group += totalOf(id);
             for (const GroupKey key : {ByOp, ByModule, ByLine, ByKernel}) {
                 group.varies |=
-                    id != main && (group.varies & key) == 0 && keyOf(id, key) != keyOf(main, key) ? key : 0U;
+                    id != main && (group.varies & key) == 0 && keyOf(id, key) != keyOf(main, key) ? unsigned{key} : 0U;
             }
             if (const std::string_view module = m_profile.recording.origins[id].module; module != group.module) {
                 group.module = commonPath(group.module, module);

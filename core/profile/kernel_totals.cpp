@@ -46,6 +46,9 @@ void addLibraryWorkloads(Profile& profile, const LibraryWork& library) {
             const bool usesBus = session.launches.setups()[indexOf(own)].direction.find("host") != std::string::npos;
             setup.workload =
                 workloadOf(*work, device && !usesBus ? limitOf(*work, peaks[indexOf(*device)]) : std::nullopt);
+            if (setup.workload->limit) {
+                library.allowForWeights(own, peaks[indexOf(*device)], *setup.workload->limit);
+            }
         }
     }
 }
@@ -120,6 +123,9 @@ void modelKernels(Profile& profile, std::optional<LaunchId> only, const Progress
         KernelRequest request{kernel.typical, isLikeMost ? kernel.medianNs : own,
                               isLikeMost ? kernel.whole.launches : 1, library.ofLaunch(typical.setup)};
         kernel.model = profiler.profile(request);
+        if (request.work && kernel.model->limit && kernel.model->peaks) {
+            library.allowForWeights(typical.setup, *kernel.model->peaks, *kernel.model->limit);
+        }
         if (request.work && kernel.model->limit && !isPlausible(kernel.model->limit->ns, *request.ns)) {
             request.work.reset();
             kernel.model = profiler.profile(request);

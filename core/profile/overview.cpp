@@ -54,6 +54,22 @@ std::string describeLoop(const Recording& recording, const Loop& loop) {
                        place.empty() ? "" : ", beginning at " + place);
 }
 
+/// The user's line, and the library's too if one has much of that line's time.
+std::string lineWithMostOf(IdleCause cause, const std::vector<IdleGroup>& groups) {
+    std::map<const SourcePlace*, std::int64_t> lines;
+    for (const IdleGroup& group : groups) {
+        lines[group.origin.source] += group.cause == cause ? group.ns : 0;
+    }
+    const auto worst = std::ranges::max_element(groups, {}, [&](const IdleGroup& group) {
+        return std::pair(group.cause == cause, lines[group.origin.source]);
+    });
+    if (worst == groups.end() || worst->cause != cause) {
+        return {};
+    }
+    return 3 * worst->ns >= lines[worst->origin.source] ? analysis::describeLines(worst->origin)
+                                                        : analysis::describePlace(worst->origin.source);
+}
+
 std::vector<TimeShare> sharesOf(const Profile& profile, std::int64_t all) {
     std::vector<TimeShare> shares(1 + kIdleCauseCount);
     for (std::size_t run = 0; run < profile.times.size(); ++run) {
@@ -63,12 +79,9 @@ std::vector<TimeShare> sharesOf(const Profile& profile, std::int64_t all) {
             shares[1 + cause].ns += profile.times[run].steadyIdle[cause];
         }
     }
-    for (const IdleGroup& group : groupIdleTime(profile)) {
-        if (TimeShare& share = shares[1 + indexOf(group.cause)];
-            share.where.empty() && group.cause != IdleCause::Unknown) {
-            share.where = 3 * group.ns >= share.ns ? analysis::describeLines(group.origin)
-                                                   : analysis::describePlace(group.origin.source);
-        }
+    const std::vector<IdleGroup> groups = groupIdleTime(profile);
+    for (TimeShare& share : shares) {
+        share.where = share.cause && share.cause != IdleCause::Unknown ? lineWithMostOf(*share.cause, groups) : "";
     }
     std::int64_t copies = 0;
     for (std::size_t id = 0; id < profile.setups.size(); ++id) {

@@ -8,8 +8,6 @@
 #include "core/profile/idle/culprits.h"
 #include "core/profile/kernel_totals.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 namespace kdbg::profile {
@@ -67,12 +65,10 @@ std::vector<Finding> idleFindings(const Profile& profile) {
     return findings;
 }
 
-/// Empty for a kernel that someone wrote, and so can change.
-std::string_view generatorOf(const session::Kernel& kernel) {
-    if (kernel.properties.contains(importer::xla_property::kModule)) {
-        return "XLA";
-    }
-    return importer::host::isNamedByInductor(kernel.name) ? "torch.compile" : "";
+/// Its own source is a compiler's, so the user's line is the one that it was compiled from.
+bool isGenerated(const session::Kernel& kernel) {
+    return kernel.properties.contains(importer::xla_property::kModule) ||
+           importer::host::isNamedByInductor(kernel.name);
 }
 
 std::vector<Finding> kernelFindings(const Profile& profile) {
@@ -83,16 +79,14 @@ std::vector<Finding> kernelFindings(const Profile& profile) {
     for (const KernelTotal& kernel : profile.kernels) {
         busy += kernel.whole.ns / gpus;
         const analysis::LaunchOrigin& origin = profile.recording.origins[kernel.setups.front()];
-        const std::string_view generator = generatorOf(profile.recording.session[kernel.kernel]);
+        const bool isCompilers = isGenerated(profile.recording.session[kernel.kernel]);
         for (Finding finding : kernel.model ? kernel.model->findings : std::vector<Finding>()) {
             finding.gainNs = finding.gainNs ? std::optional(*finding.gainNs / gpus) : std::nullopt;
-            if (!generator.empty()) {
+            if (isCompilers) {
                 finding.severity = Severity::Advice;
-                finding.remedy =
-                    fmt::format("{} generated this kernel. In a kernel of your own: {}", generator, finding.remedy);
                 finding.related.clear();
             }
-            if (origin.source && (!generator.empty() || (!finding.source && !finding.op))) {
+            if (origin.source && (isCompilers || (!finding.source && !finding.op))) {
                 finding.source = *origin.source;
             }
             findings.push_back(std::move(finding));

@@ -16,11 +16,13 @@ STEPS = 50
 KINDS = {
     "launch_bound": "launch_bound",
     "host_sync": "host_sync",
+    "mask_index": "host_sync",
     "host_work": "host_work",
     "data_loader": "host_work",
     "garbage": "host_work",
     "new_shapes": "host_work",
     "pageable_copy": "pageable_copy",
+    "read_back": "pageable_copy",
     "small_copy": "pageable_copy",
     "allocation": "allocation",
     "dynamo": "compilation",

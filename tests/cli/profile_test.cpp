@@ -163,6 +163,15 @@ TEST_CASE("a profile is grouped by any key, in text, SQL and a flame graph") {
           answer["gpus"][0]["steady_ns"].get<std::int64_t>() - answer["gpus"][0]["busy_ns"].get<std::int64_t>());
 }
 
+TEST_CASE("a model's weights are read from memory, though each layer's would fit in L2") {
+    const json ops = profileAnswer("llama_decode")["ops"];
+    const auto layer = std::ranges::find_if(
+        ops, [](const json& op) { return op["shapes"] == "bfloat16[1, 2048], bfloat16[2048, 5632]"; });
+    REQUIRE(layer != ops.end());
+    CHECK((*layer)["bound"] == "memory");
+    CHECK_THAT((*layer)["limit_ns"].get<double>(), WithinRel(2048 * 5632 * 2 / 3350.0, 0.01));
+}
+
 TEST_CASE("Inductor's trials have their block sizes and its choice") {
     CHECK_THAT(runKdbg({"profile", "--trials", recordedProfile("inductor")}).out,
                ContainsSubstring("17.6 µs  1.00×  XBLOCK=64, R0_BLOCK=4, num_warps=8, num_stages=1  [chosen]"));

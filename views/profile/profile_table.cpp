@@ -26,7 +26,7 @@ ProfileTable::ProfileTable(const QString& name, const QString& accessibleName) {
 }
 
 void ProfileTable::setRows(ProfileRows rows) {
-    constexpr int kWidestColumn = 380;
+    constexpr int kWidestColumn = 290;
     clear();
     m_rows = std::move(rows);
     setColumnCount(static_cast<int>(m_rows.titles.size()));

@@ -6,6 +6,7 @@
 #include "core/ir/origins.h"
 #include "core/profile/work/hlo_work.h"
 #include "core/profile/work/op_work.h"
+#include "core/profile/work/operands.h"
 
 #include <fmt/format.h>
 
@@ -105,6 +106,15 @@ LibraryWork::LibraryWork(const Recording& recording, const std::vector<SetupTota
             m_opOfSetup[id] = &op;
         }
     }
+    std::map<session::ModuleId, double> weights;
+    for (const timeline::Setup& setup : m_session.launches.setups()) {
+        if (const double bytes = weightBytesOf(setup); bytes > 0) {
+            weights[*(*host)[*setup.site].module] = bytes;
+        }
+    }
+    for (const auto& [module, bytes] : weights) {
+        m_weightBytes += bytes;
+    }
     HloDocuments documents(m_session);
     for (auto& [key, op] : m_ops) {
         const std::optional<KernelId> main =
@@ -117,6 +127,31 @@ LibraryWork::LibraryWork(const Recording& recording, const std::vector<SetupTota
         } else if (main) {
             op.work = documents.workOf(*main);
         }
+    }
+}
+
+double LibraryWork::weightBytesOf(const timeline::Setup& setup) const {
+    const session::HostWork* host = m_session.host.get();
+    const session::Site* site = host && setup.site ? &(*host)[*setup.site] : nullptr;
+    if (!site || !site->op || !site->module || site->isBackward || !(*host)[*site->module].type.ends_with("Linear")) {
+        return 0;
+    }
+    const session::HostOp& op = (*host)[*site->op];
+    const bool hasBias = op.name == "aten::addmm";
+    const std::optional<OpTensor> weight =
+        hasBias || op.name == "aten::mm" ? tensorAt(op, hasBias ? 2 : 1) : std::nullopt;
+    return weight ? weight->bytes() : 0;
+}
+
+void LibraryWork::allowForWeights(timeline::SetupId setup, const Peaks& peaks, Limit& limit) const {
+    if (!peaks.l2Bytes || !peaks.memoryBytesPerSecond || m_weightBytes <= 2 * static_cast<double>(*peaks.l2Bytes)) {
+        return;
+    }
+    const double ns = 1e9 * weightBytesOf(m_session.launches.setups()[indexOf(setup)]) / *peaks.memoryBytesPerSecond;
+    limit.memoryNs = std::max(limit.memoryNs, ns);
+    if (ns > limit.ns) {
+        limit.ns = ns;
+        limit.bound = Limit::Bound::Memory;
     }
 }
 

@@ -14,6 +14,9 @@ public:
     /// The same, if this kernel does nearly all of it in one launch.
     std::optional<Work> ofLaunch(timeline::SetupId setup) const;
 
+    /// Reads the weights of a layer from memory, and not from L2, if the model's weights together cannot stay there.
+    void allowForWeights(timeline::SetupId setup, const Peaks& peaks, Limit& limit) const;
+
 private:
     /// The launches of one op with the same arguments.
     struct Op {
@@ -24,11 +27,15 @@ private:
         bool hasTwoProducts = false;
     };
 
+    double weightBytesOf(const timeline::Setup& setup) const;
+
     const session::Session& m_session;
     /// By HostOpId where there is one, and else by kernel.
     std::map<std::pair<std::optional<std::size_t>, std::optional<KernelId>>, Op> m_ops;
     /// By SetupId.
     std::vector<const Op*> m_opOfSetup;
+    /// Of all modules that are a matrix product.
+    double m_weightBytes = 0;
 };
 
 } // namespace kdbg::profile

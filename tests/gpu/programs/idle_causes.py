@@ -68,6 +68,20 @@ def host_sync(fixed):
     return step
 
 
+@case
+def mask_index(fixed):
+    a, small = square(4096), torch.randn(1024, device="cuda")
+
+    def step(index):
+        a @ a @ a @ a
+        y = torch.where(small > 0, small, 0) if fixed else small[small > 0]  # FAULT
+        for _ in range(30):
+            y = torch.tanh(y)
+        return y.sum()
+
+    return step
+
+
 def features(index):
     return np.sort(np.random.default_rng(index).random(400_000, dtype=np.float32))[:4096]  # FAULT
 
@@ -144,6 +158,14 @@ def pageable_copy(fixed):
     batch = torch.zeros(4096, 4096, dtype=torch.bfloat16) + 0
     batch = batch.pin_memory() if fixed else batch
     return lambda index: batch.to("cuda", non_blocking=fixed) @ a  # FAULT
+
+
+@case
+def read_back(fixed):
+    a = square(4096)
+    result = torch.zeros(4096, 4096, dtype=torch.bfloat16)
+    result = result.pin_memory() if fixed else result
+    return lambda index: result.copy_(a @ a, non_blocking=fixed)  # FAULT
 
 
 @case

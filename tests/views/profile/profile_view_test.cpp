@@ -1,3 +1,4 @@
+#include "tests/support/paths.h"
 #include "tests/support/simulated_program.h"
 #include "tests/views/support/widgets.h"
 #include "views/profile/flame_widget.h"
@@ -47,6 +48,24 @@ TEST_CASE("the profile view ranks ops, regroups them, and leads to their launche
     test::click(flame, {flame.width() * 0.9, 28});
     CHECK(flame.picture().hits.size() < boxes);
     CHECK((*selection.session())[*selection.current().kernel].name == "aten::mm");
+}
+
+TEST_CASE("each page of the profile view shows a recorded Llama") {
+    SelectionModel selection;
+    selection.setSession(test::openSession({test::dataPath("profiles/llama_decode.kdbgsession.gz")}));
+    ProfileView view(selection);
+    test::show(view, 1366, 560);
+    test::settle();
+    CHECK(test::child<ProfileTable>(view, "ops").topLevelItem(0)->text(5) == "aten::mm bf16[1,2048] bf16[2048,5632]");
+    CHECK(
+        test::child<ProfileTable>(view, "profiledKernels").topLevelItem(0)->text(6).contains("modeling_llama.py:175"));
+    auto& pages = test::child<QTabWidget>(view, "profilePages");
+    for (const int page : {1, 2}) {
+        pages.setCurrentIndex(page);
+        test::settle();
+        test::screenshot(view, QString("profile-page-%1").arg(page));
+    }
+    CHECK(test::child<FlameWidget>(view).picture().hits.size() > 50);
 }
 
 TEST_CASE("a finding in the profile view leads to its idle time") {
