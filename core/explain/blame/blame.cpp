@@ -64,17 +64,26 @@ std::size_t positionOfOutput(const replay::Job& job, const replay::CpuRun::Outpu
     return static_cast<std::size_t>(argument - job.arguments.begin());
 }
 
+bool wasInFlightAtFault(const session::Session& session, LaunchId launch) {
+    return session.launches[launch].has(timeline::Untimed) &&
+           std::ranges::count(session.findings, FindingKind::GpuFault, &Finding::kind) > 0;
+}
+
 class LaunchInquiry {
 public:
-    LaunchInquiry(const session::Session& session, const Suspect& suspect, const BlameRequest& request,
-                  const Progress& progress)
-        : m_session(session), m_suspect(suspect), m_request(request), m_progress(progress),
+    LaunchInquiry(const session::Session& session, std::span<const analysis::RecordedCall> calls,
+                  const Suspect& suspect, const BlameRequest& request, const Progress& progress)
+        : m_session(session), m_calls(calls), m_suspect(suspect), m_request(request), m_progress(progress),
           m_name(shortened(analysis::nameOf(session, session.launches.setupOf(suspect.launch)), kLongestKernelName)),
           m_blame{.launch = suspect.launch} {}
 
     Blame judgeLaunch() && {
         const std::optional<Judge> judge = makeJudge();
         if (!judge) {
+            return std::move(m_blame);
+        }
+        if (m_hasFaulted) {
+            inquireIntoFault(judge->forPrograms({}));
             return std::move(m_blame);
         }
         const Judgement judgement = judge->ofRecording();
@@ -99,11 +108,16 @@ private:
     std::optional<Judge> makeJudge() {
         try {
             replay::Job job = replay::planLaunch(m_session, m_suspect.launch);
-            if (!replay::isTritonIr(job.variants[0].stage)) {
-                fail("it has no Triton IR");
+            const auto call = std::ranges::find(m_calls, m_suspect.launch, &analysis::RecordedCall::launch);
+            if (!replay::isTritonIr(job.variants[0].stage) || call == m_calls.end()) {
+                fail("it has no Triton IR, or the types of its arguments were not recorded");
             }
+            m_call = *call;
             if (std::ranges::none_of(job.arguments, [](const replay::Argument& it) { return it.after.has_value(); })) {
-                fail("its outputs were not recorded");
+                m_hasFaulted = wasInFlightAtFault(m_session, m_suspect.launch);
+                if (!m_hasFaulted) {
+                    fail("its outputs were not recorded");
+                }
             }
             for (const replay::Argument& argument : job.arguments) {
                 if (!argument.hasValue() && !argument.parameter.unused) {
@@ -142,19 +156,41 @@ private:
         }
     }
 
-    void inquire(const Judge& judge, const Judgement& judgement) {
-        const std::vector<analysis::RecordedCall> calls = analysis::recordedCalls(m_session);
-        const auto call = std::ranges::find(calls, m_suspect.launch, &analysis::RecordedCall::launch);
-        if (call == calls.end()) {
-            giveUp("the types of its arguments were not recorded");
+    /// Any launch that was in flight may have been the one that faulted, so only a replay can convict the compiler.
+    void inquireIntoFault(const Judge& judge) {
+        const std::string lead = fmt::format("The GPU faulted while {} was in flight", m_name);
+        if (const std::vector<Finding> findings = findingsThatFreeTheGpu(m_session, m_call, m_progress);
+            !findings.empty()) {
+            m_blame.culprit = Culprit::Finding;
+            m_blame.finding = findings.front();
+            m_blame.summary = lead + ", and the kernel has a fault of its own. Fix that first.";
             return;
         }
-        const replay::CpuRun::Output& output = chooseOutput(judge.job(), judgement, *call);
+        const Judgement judgement = judge.ofRecording();
+        m_blame.notes = judgement.run.causes;
+        if (!judgement.error.empty() || !judgement.run.causes.empty() || !judge.job().warnings.empty()) {
+            m_blame.summary = lead + ", and it is not known whether the kernel's addresses are sound.";
+            return;
+        }
+        m_blame.summary = lead + ", although its source runs to the end on the CPU.";
+        if (!m_request.usesGpu) {
+            m_blame.notes.emplace_back("To learn whether the compiler is at fault, add --gpu on a machine with a GPU. "
+                                       "That runs the session's code.");
+            return;
+        }
+        narrowDown(m_session, m_call, judge, std::nullopt, m_request, m_blame);
+        if (m_blame.culprit != Culprit::Unknown) {
+            summarise();
+        }
+    }
+
+    void inquire(const Judge& judge, const Judgement& judgement) {
+        const replay::CpuRun::Output& output = chooseOutput(judge.job(), judgement);
         const replay::Expectation expectation = takeCell(judge.job(), output, judgement.run.programs);
         // After a race any result is possible, so no stage can be shown to have caused this one.
         if (judgement.outcome == Trial::Outcome::Wrong &&
             (!m_blame.finding || m_blame.finding->kind != FindingKind::Race)) {
-            narrowDown(m_session, *call, judge, expectation, m_request, m_blame);
+            narrowDown(m_session, m_call, judge, expectation, m_request, m_blame);
         } else if (m_blame.finding) {
             m_blame.culprit = Culprit::Finding;
         } else {
@@ -167,12 +203,11 @@ private:
     }
 
     /// A wrong output that no finding can explain, or else the first, together with its finding.
-    const replay::CpuRun::Output& chooseOutput(const replay::Job& job, const Judgement& judgement,
-                                               const analysis::RecordedCall& call) {
-        const std::vector<Finding> findings = findingsThatFreeTheGpu(m_session, call, m_progress);
+    const replay::CpuRun::Output& chooseOutput(const replay::Job& job, const Judgement& judgement) {
+        const std::vector<Finding> findings = findingsThatFreeTheGpu(m_session, m_call, m_progress);
         for (const replay::CpuRun::Output& output : judgement.run.outputs | std::views::filter(isWrongOutput)) {
             const auto cause = std::ranges::find_if(findings, [&](const Finding& it) {
-                return canAffect(m_session, call, it, positionOfOutput(job, output));
+                return canAffect(m_session, m_call, it, positionOfOutput(job, output));
             });
             if (cause == findings.end()) {
                 m_blame.finding.reset();
@@ -226,20 +261,30 @@ private:
     }
 
     const session::Session& m_session;
+    std::span<const analysis::RecordedCall> m_calls;
     const Suspect& m_suspect;
     const BlameRequest& m_request;
     const Progress& m_progress;
     std::string m_name;
     Blame m_blame;
+    /// These two are set together with the judge.
+    analysis::RecordedCall m_call;
+    bool m_hasFaulted = false;
 };
 
-/// Of launches in none of which a cell is known to be wrong. The first that is in doubt speaks for all.
-Blame jointVerdict(std::span<const Blame> verdicts) {
+bool isConviction(const Blame& blame) {
+    return blame.culprit == Culprit::Finding || blame.culprit == Culprit::Compiler;
+}
+
+/// Of launches for none of which a culprit was found. The one in most doubt speaks for all.
+Blame jointVerdict(const session::Session& session, std::span<const Blame> verdicts) {
     if (verdicts.empty()) {
         return {.summary = "It is not known whether the compiler is at fault: no launch has its arguments recorded."};
     }
-    const auto doubtful = std::ranges::find(verdicts, Culprit::Unknown, &Blame::culprit);
-    const Blame& speaker = doubtful == verdicts.end() ? verdicts.back() : *doubtful;
+    const Blame& speaker = *std::ranges::max_element(verdicts, {}, [&](const Blame& it) {
+        return std::tuple(it.culprit == Culprit::Unknown, wasInFlightAtFault(session, *it.launch), it.cell.has_value(),
+                          !it.notes.empty());
+    });
     Blame joint = speaker;
     for (const Blame& other : verdicts) {
         if (&other != &speaker) {
@@ -251,7 +296,8 @@ Blame jointVerdict(std::span<const Blame> verdicts) {
     if (verdicts.size() > 1 && cleared == verdicts.size()) {
         joint.summary = fmt::format("All {} launches compute what their source says, so the compiler is not at fault.",
                                     formatCount(cleared));
-        std::ranges::for_each(verdicts.first(cleared - 1),
+        joint.notes.clear();
+        std::ranges::for_each(verdicts,
                               [&](const Blame& it) { std::ranges::copy(it.notes, std::back_inserter(joint.notes)); });
     } else if (verdicts.size() > 1) {
         joint.notes.push_back(fmt::format("Of the {} launches, {} known to compute what the source says.",
@@ -264,15 +310,16 @@ Blame jointVerdict(std::span<const Blame> verdicts) {
 
 Blame assignBlame(const session::Session& session, std::span<const Suspect> suspects, const BlameRequest& request,
                   const Progress& progress) {
+    const std::vector<analysis::RecordedCall> calls = analysis::recordedCalls(session);
     std::vector<Blame> verdicts;
     for (const Suspect& suspect : mergedSuspects(session, suspects)) {
-        verdicts.push_back(LaunchInquiry(session, suspect, request, progress).judgeLaunch());
-        if (verdicts.back().culprit == Culprit::Finding || verdicts.back().culprit == Culprit::Compiler) {
+        verdicts.push_back(LaunchInquiry(session, calls, suspect, request, progress).judgeLaunch());
+        if (isConviction(verdicts.back())) {
             break;
         }
     }
-    const bool isFound = !verdicts.empty() && verdicts.back().cell && verdicts.back().culprit != Culprit::Unknown;
-    Blame blame = isFound ? std::move(verdicts.back()) : jointVerdict(verdicts);
+    const bool isFound = !verdicts.empty() && isConviction(verdicts.back());
+    Blame blame = isFound ? std::move(verdicts.back()) : jointVerdict(session, verdicts);
     if (request.reproducer && !blame.reproducer) {
         blame.notes.emplace_back("No reproducer was written, since nothing points to the compiler.");
     }

@@ -93,7 +93,7 @@ private:
 
     /// False if the run says nothing, because it failed or the fault did not strike.
     bool read(const instrument::Layout& layout, const replay::VariantResult& variant) {
-        if (m_judge.ofGpuRun(variant).outcome != Trial::Outcome::Wrong) {
+        if (!variant.error.empty() || m_judge.ofGpuRun(variant).outcome != Trial::Outcome::Wrong) {
             return false;
         }
         for (const tensor::Tensor& reading : instrument::decode(layout, variant.records).tensors) {

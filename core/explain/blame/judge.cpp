@@ -91,7 +91,8 @@ Judgement Judge::ofIr(ir::Stage stage, const Bytes& code) const {
 
 Judgement Judge::ofGpuRun(const replay::VariantResult& variant) const {
     if (!variant.error.empty()) {
-        return {.outcome = Trial::Outcome::Failed, .error = variant.error};
+        // Code that was loaded has its registers, and then it is its run that faulted or never ended.
+        return {.outcome = variant.registers ? Trial::Outcome::Wrong : Trial::Outcome::Failed, .error = variant.error};
     }
     replay::Job job = jobOf(m_sourceStage, textOf(m_sourceStage));
     for (replay::Argument& argument : job.arguments) {

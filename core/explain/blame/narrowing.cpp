@@ -21,9 +21,9 @@ constexpr std::string_view kBackend = "backend";
 class Narrowing {
 public:
     Narrowing(const session::Session& session, const analysis::RecordedCall& call, Judge judge,
-              const replay::Expectation& expectation, const BlameRequest& request, Blame& blame)
+              const std::optional<replay::Expectation>& expectation, const BlameRequest& request, Blame& blame)
         : m_session(session), m_call(call), m_judge(std::move(judge)), m_expectation(expectation), m_request(request),
-          m_blame(blame) {}
+          m_blame(blame), m_program(blame.cell ? blame.cell->program : std::nullopt) {}
 
     void run() {
         const WrongSteps stages = firstWrongSteps(m_judge, recordedStages(m_judge));
@@ -42,7 +42,7 @@ public:
             m_blame.culprit = Culprit::Unknown;
             m_blame.stage.clear();
             note("Run again from the same inputs, the recorded binary came out right. So the fault depends on timing, "
-                 "or something else wrote to these tensors during the launch, such as a kernel on another stream.");
+                 "or lies in other work that was on the GPU then.");
             return;
         }
         findPass(again);
@@ -73,14 +73,14 @@ private:
     }
 
     PlacedTrace traceOf(ir::Stage stage, const Bytes& code) const {
-        return {{m_session, m_call, m_blame.cell->program.value(), m_judge.progress()}, stage, code};
+        return {{m_session, m_call, m_program.value_or(Dim3{}), m_judge.progress()}, stage, code};
     }
 
     PlacedTrace traceOfSource() const { return traceOf(m_judge.sourceStage(), m_judge.textOf(m_judge.sourceStage())); }
 
     /// Besides the checker's findings, these are a false hint, and a hazard in Gluon, whose author writes the pipeline.
     bool findOwnFault() {
-        if (!m_blame.finding && m_blame.cell->program) {
+        if (!m_blame.finding) {
             m_blame.finding = brokenPromise(traceOfSource().trace());
         }
         const bool isGluon = m_judge.textOf(ir::Stage::Ttir).empty();
@@ -165,19 +165,19 @@ private:
 
     /// One program is enough if it shows the fault.
     Judge judgeOfPasses() const {
-        if (!m_blame.cell->program) {
+        if (!m_program) {
             return m_judge;
         }
-        const Judge narrow = m_judge.forPrograms({*m_blame.cell->program});
+        const Judge narrow = m_judge.forPrograms({*m_program});
         const bool shows =
             !m_wrongStage || narrow.ofIr(m_wrongStage->stage, m_wrongStage->code).outcome == Trial::Outcome::Wrong;
         return shows ? narrow : m_judge;
     }
 
     void findOpOnCpu() {
-        if (!m_blame.op && m_blame.cell->program) {
-            m_blame.op =
-                firstWrongOp(traceOfSource(), traceOf(m_wrongStage->stage, m_wrongStage->code), m_expectation.argument);
+        if (!m_blame.op && m_program) {
+            m_blame.op = firstWrongOp(traceOfSource(), traceOf(m_wrongStage->stage, m_wrongStage->code),
+                                      m_expectation->argument);
         }
         if (m_blame.op && m_blame.op->op && !m_session.documentWith(m_blame.op->op->document)) {
             m_blame.op->op.reset();
@@ -209,11 +209,11 @@ private:
     }
 
     void watchOps() {
-        if (!m_blame.cell->program || recorded(ir::Stage::Ttgir).empty()) {
+        if (!m_program || recorded(ir::Stage::Ttgir).empty()) {
             return;
         }
-        const WatchedOps watched = watchForWrongOp(m_judge.forPrograms({*m_blame.cell->program}),
-                                                   traceOf(ir::Stage::Ttgir, recorded(ir::Stage::Ttgir)));
+        const WatchedOps watched =
+            watchForWrongOp(m_judge.forPrograms({*m_program}), traceOf(ir::Stage::Ttgir, recorded(ir::Stage::Ttgir)));
         m_blame.op = watched.firstWrong;
         if (watched.unseen > 0) {
             note(fmt::format("{}{} could not be seen, because a watch there fails or hides the fault. It may begin in "
@@ -265,7 +265,7 @@ private:
             }
         }
         const std::string_view obstacle =
-            writeCutReproducer(m_judge, std::move(variants), m_expectation, m_blame.cell->program, m_request);
+            writeCutReproducer(m_judge, std::move(variants), m_expectation, m_program, m_request);
         if (!obstacle.empty()) {
             note(fmt::format("The reproducer runs the whole grid, because {}.", obstacle));
         }
@@ -275,9 +275,11 @@ private:
     const session::Session& m_session;
     const analysis::RecordedCall& m_call;
     Judge m_judge;
-    const replay::Expectation& m_expectation;
+    const std::optional<replay::Expectation>& m_expectation;
     const BlameRequest& m_request;
     Blame& m_blame;
+    /// The one that stores the wrong cell.
+    std::optional<Dim3> m_program;
     /// The first IR that computes something else than the source, or that has a hazard.
     std::optional<CompilerStep> m_wrongStage;
     /// The GPU's outputs are what that IR computes.
@@ -287,7 +289,7 @@ private:
 } // namespace
 
 void narrowDown(const session::Session& session, const analysis::RecordedCall& call, const Judge& judge,
-                const replay::Expectation& expectation, const BlameRequest& request, Blame& blame) {
+                const std::optional<replay::Expectation>& expectation, const BlameRequest& request, Blame& blame) {
     Narrowing(session, call, judge, expectation, request, blame).run();
 }
 

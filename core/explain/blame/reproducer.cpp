@@ -24,7 +24,7 @@ std::string_view cutDown(replay::Job& job, const Judge& judge, const std::option
         return {};
     }
     if (!program) {
-        return "the program that stores the cell is not known";
+        return "it is not known which program goes wrong";
     }
     if (usesAtomics(judge)) {
         return "the programs work together through atomics";
@@ -43,8 +43,8 @@ std::string_view cutDown(replay::Job& job, const Judge& judge, const std::option
 } // namespace
 
 std::string_view writeCutReproducer(const Judge& judge, std::vector<replay::Variant> variants,
-                                    const replay::Expectation& expectation, const std::optional<Dim3>& program,
-                                    const BlameRequest& request) {
+                                    const std::optional<replay::Expectation>& expectation,
+                                    const std::optional<Dim3>& program, const BlameRequest& request) {
     replay::Job job = judge.job();
     job.variants = std::move(variants);
     job.expectation = expectation;

@@ -5,10 +5,14 @@
 #include "core/ir/user_source.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 namespace kdbg::explain {
 namespace {
+
+/// Later missing values only follow from the first few.
+constexpr std::size_t kMostCandidates = 8;
 
 /// Whether the wrong IR computes something there that the right IR never does.
 bool isNovel(EventId id, const PlacedTrace& right, const PlacedTrace& wrong) {
@@ -24,10 +28,10 @@ public:
     WrongValueSearch(const PlacedTrace& right, const PlacedTrace& wrong)
         : m_right(right), m_wrong(wrong), m_calls(right.module()), m_isSeen(right.module().valueCount()) {}
 
-    /// None if all that reaches the stores agrees.
-    EventId firstBehind(std::span<const ir::OpId> stores) && {
+    /// Each value's first event that is missing, in order. Empty if all that reaches the stores agrees.
+    std::vector<EventId> missingBehind(std::span<const ir::OpId> stores) && {
         std::ranges::for_each(stores, [&](ir::OpId op) { addInputsOf(op); });
-        EventId first = EventId::None;
+        std::vector<EventId> all;
         while (!m_pending.empty()) {
             const ir::ValueId value = m_pending.back();
             m_pending.pop_back();
@@ -36,12 +40,15 @@ public:
                 if (missing == EventId::None && isSure) {
                     continue;
                 }
-                first = missing == EventId::None || isFoldedAway(missing) ? first : std::min(first, missing);
+                if (missing != EventId::None && !isFoldedAway(missing)) {
+                    all.push_back(missing);
+                }
             }
             std::ranges::for_each(m_calls.incomingValues(value), [&](ir::ValueId it) { add(it); });
             addInputsOf(m_right.module().definingOp(value));
         }
-        return first;
+        std::ranges::sort(all);
+        return all;
     }
 
 private:
@@ -149,6 +156,13 @@ EventId firstNovelBehind(EventId novel, const PlacedTrace& right, const PlacedTr
     return first;
 }
 
+/// The event of the right IR at which the difference begins, and what the wrong IR has instead.
+std::pair<EventId, EventId> rootOf(EventId missing, const PlacedTrace& right, const PlacedTrace& wrong) {
+    const EventId substitute = substituteFor(missing, right, wrong);
+    const EventId earlier = isNovel(substitute, right, wrong) ? firstNovelBehind(substitute, right, wrong) : substitute;
+    return {earlier == substitute ? missing : originalOf(earlier, right, wrong), earlier};
+}
+
 /// With no parameter, all of them.
 std::vector<ir::OpId> storesTo(const PlacedTrace& trace, std::optional<std::size_t> parameter) {
     std::vector<ir::OpId> stores;
@@ -164,22 +178,23 @@ std::vector<ir::OpId> storesTo(const PlacedTrace& trace, std::optional<std::size
 
 std::optional<WrongOp> firstWrongOp(const PlacedTrace& right, const PlacedTrace& wrong, std::size_t parameter) {
     const std::vector<ir::OpId> stores = storesTo(right, parameter);
-    EventId missing = WrongValueSearch(right, wrong).firstBehind(stores);
-    // A store that was meant for another tensor may have gone astray.
-    missing = missing == EventId::None ? WrongValueSearch(right, wrong).firstBehind(storesTo(right, {})) : missing;
-    if (missing == EventId::None) {
+    std::vector<EventId> candidates = WrongValueSearch(right, wrong).missingBehind(stores);
+    if (candidates.empty()) {
+        // A store that was meant for another tensor may have gone astray.
+        candidates = WrongValueSearch(right, wrong).missingBehind(storesTo(right, {}));
+    }
+    if (candidates.empty()) {
         const std::optional<SourcePlace> source =
             stores.size() == 1 ? right.trace().kernel().code().sourceOf(stores.front()) : std::nullopt;
         return source
                    ? std::optional(WrongOp{.name = std::string(right.module().name(stores.front())), .source = source})
                    : std::nullopt;
     }
-    EventId substitute = substituteFor(missing, right, wrong);
-    if (const EventId earlier = firstNovelBehind(substitute, right, wrong);
-        earlier != substitute && isNovel(substitute, right, wrong)) {
-        substitute = earlier;
-        missing = originalOf(earlier, right, wrong);
+    std::pair<EventId, EventId> first{EventId::None, EventId::None};
+    for (const EventId candidate : candidates | std::views::take(kMostCandidates)) {
+        first = std::min(first, rootOf(candidate, right, wrong));
     }
+    const auto [missing, substitute] = first;
     WrongOp op = right.describe(missing, wrong.trace().tileAt(substitute));
     if (!isNovel(substitute, right, wrong) && wrong.trace()[substitute].iteration != right.trace()[missing].iteration) {
         op = right.describe(missing, right.trace().tileAt(missing));

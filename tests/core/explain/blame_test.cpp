@@ -159,6 +159,21 @@ TEST_CASE("A race or a false hint is the kernel's fault, and gets no reproducer"
     CHECK_FALSE(blame.reproducer);
 }
 
+TEST_CASE("A launch that was in flight at a fault is blamed only for a fault of its own, until it is replayed") {
+    session::Session session = miscompiled();
+    std::erase_if(session.tensors, [](const tensor::Tensor& it) { return it.origin.source == tensor::Source::After; });
+    const auto blameOf = [&](const std::string& kernel) {
+        const Suspect suspect{launchOfKernel(session, kernel)};
+        session.launches.mark(suspect.launch, timeline::Untimed);
+        return assignBlame(session, std::span(&suspect, 1));
+    };
+    CHECK_THAT(blameOf("double").summary, ContainsSubstring("outputs were not recorded"));
+    session.warn(FindingKind::GpuFault, "The GPU faulted.");
+    CHECK(blameOf("double").culprit == Culprit::Unknown);
+    CHECK_THAT(blameOf("double").notes.at(0), ContainsSubstring("--gpu"));
+    CHECK(blameOf("tally").culprit == Culprit::Finding);
+}
+
 TEST_CASE("A finding explains only the tensors that its op can reach, and those that overlap them") {
     const LaunchId launch = launchOfKernel(miscompiled(), "tally");
     const std::vector<analysis::RecordedCall> calls = analysis::recordedCalls(miscompiled());
