@@ -17,6 +17,8 @@ using analysis::RecordedCall;
 
 /// A launch with larger tensors gets all processors. Smaller ones run side by side.
 constexpr std::uint64_t kLargeLaunchBytes = 8 << 20;
+constexpr std::size_t kProcessorsOfLargeLaunch = 4;
+constexpr std::size_t kMostLargeLaunches = 4;
 
 struct CallVerdict {
     std::vector<Finding> findings;
@@ -137,10 +139,18 @@ private:
             m_verdicts[at] = judgeCall(m_session, *m_calls[at], m_history, m_options, m_inner);
             ++m_done;
         };
+        std::vector<std::size_t> large;
         std::vector<std::size_t> small;
         for (std::size_t at = 0; at < m_calls.size(); ++at) {
-            isLarge(*m_calls[at]) || m_calls.size() < workerCount() ? judge(at) : small.push_back(at);
+            (isLarge(*m_calls[at]) || m_calls.size() < workerCount() ? large : small).push_back(at);
         }
+        // Part of each check is serial, so a large machine takes a few large launches at once.
+        std::atomic<std::size_t> next = 0;
+        parallelFor(std::clamp<std::size_t>(workerCount() / kProcessorsOfLargeLaunch, 1, kMostLargeLaunches), [&](std::size_t) {
+            for (std::size_t at = next++; at < large.size(); at = next++) {
+                judge(large[at]);
+            }
+        });
         parallelFor(small.size(), [&](std::size_t at) {
             const OneProcessor one;
             judge(small[at]);

@@ -15,15 +15,15 @@ namespace {
 std::vector<Dim3> edgeProgramsOf(const Subject& subject) {
     constexpr std::uint64_t kLastPrograms = 256;
     const Dim3& grid = subject.call.grid;
-    std::vector<Dim3> programs;
-    for (unsigned corner = 7; corner > 0; --corner) {
-        programs.push_back({(corner & 1U) != 0 ? grid[0] - 1 : 0, (corner & 2U) != 0 ? grid[1] - 1 : 0,
-                            (corner & 4U) != 0 ? grid[2] - 1 : 0});
+    std::set<Dim3, std::greater<>> programs;
+    for (unsigned corner = 1; corner < 8; ++corner) {
+        programs.insert({(corner & 1U) != 0 ? grid[0] - 1 : 0, (corner & 2U) != 0 ? grid[1] - 1 : 0, (corner & 4U) != 0 ? grid[2] - 1 : 0});
     }
     for (std::uint64_t back = 1; back < std::min(kLastPrograms, subject.programCount()); ++back) {
-        programs.push_back(programNumbered(grid, subject.programCount() - 1 - back));
+        programs.insert(programNumbered(grid, subject.programCount() - 1 - back));
     }
-    return programs;
+    programs.erase(Dim3());
+    return {programs.begin(), programs.end()};
 }
 
 void append(std::vector<Finding>& all, std::vector<Finding> more) {
@@ -41,7 +41,7 @@ AddressVerdict checkAddresses(Subject& subject, History& history) {
     AccessLog log(subject, kernel.communicates());
     Together all({&bounds, &overflow, &assertions, &log});
     const interpreter::Outcome outcome = subject.run(kernel, all);
-    if (outcome.isOutOfBudget && !kernel.communicates()) {
+    if (outcome.isOutOfBudget && !kernel.communicates() && subject.programCount() > 1) {
         Together stateless({&bounds, &overflow, &assertions});
         subject.run(kernel, stateless, edgeProgramsOf(subject));
     }

@@ -207,7 +207,7 @@ std::string BoundsCheck::gap(const interpreter::Kernel& kernel) const {
     return doubt.mark == interpreter::Mark::None
                ? fmt::format("{} uses a pointer whose tensor is not known", kernel.describe(doubt.spot.op))
                : fmt::format("where {} goes depends on {}", kernel.describe(doubt.spot.op),
-                             kernel.describe(doubt.mark));
+                             m_subject.describe(kernel, doubt.mark));
 }
 
 } // namespace kdbg::check

@@ -2,6 +2,7 @@
 
 #include "core/base/units.h"
 #include "core/check/run/experiment.h"
+#include "core/session/call_properties.h"
 
 #include <fmt/format.h>
 
@@ -134,7 +135,7 @@ std::vector<Finding> findAutotuneSideEffects(const Subject& subject, const Acces
             continue;
         }
         const OldRead& read = reads.front();
-        const bool isSum = !read.change || argument.properties.contains("was_zero");
+        const bool isSum = !read.change || argument.properties.contains(session::kWasZeroProperty);
         const std::string restore = fmt::format("restore_value=[\"{}\"]", argument.name);
         Finding& finding = findings.emplace_back(subject.findingAt(
             FindingKind::AutotuneSideEffect, read.spot,

@@ -4,7 +4,7 @@
 #include "core/check/run/access_cells.h"
 #include "core/check/run/source_text.h"
 #include "core/ir/origins.h"
-#include "core/tensor/shape.h"
+#include "core/session/call_properties.h"
 
 #include <fmt/ranges.h>
 
@@ -144,6 +144,17 @@ interpreter::Outcome Subject::run(const interpreter::Kernel& kernel, interpreter
                             {.programs = std::move(programs), .observer = &observer, .seconds = m_seconds}, m_progress);
 }
 
+std::string Subject::describe(const interpreter::Kernel& kernel, interpreter::Mark mark) const {
+    const bool isUnrecorded = reasonOf(mark) == interpreter::Reason::UnrecordedMemory;
+    for (const std::size_t position : isUnrecorded ? accessOf(placeOf(mark)).parameters : std::vector<std::size_t>()) {
+        if (const std::optional<std::size_t> at = call.argumentAt(position); at && !call.before[*at]) {
+            return fmt::format("the values of '{}', which {}", call.arguments[*at].name,
+                               call.properties.contains(session::kGraphProperty) ? "are not recorded inside a CUDA graph" : "were not recorded");
+        }
+    }
+    return kernel.describe(mark);
+}
+
 std::string Subject::whyStopped(const interpreter::Outcome& outcome) const {
     return outcome.isOutOfBudget ? fmt::format("not all {} ran within {} s, the limit that --time-limit sets",
                                                formatCount(programCount(), "program"), m_seconds)
@@ -184,7 +195,7 @@ Finding Subject::findingAt(FindingKind kind, ir::OpId op, std::string message, s
     if (call.id) {
         finding.evidence["call"] = std::to_string(indexOf(*call.id));
     }
-    if (const auto test = call.properties.find("test"); test != call.properties.end()) {
+    if (const auto test = call.properties.find(session::kTestProperty); test != call.properties.end()) {
         finding.evidence.insert(*test);
     }
     return finding;

@@ -70,6 +70,8 @@ public:
     interpreter::Outcome run(const interpreter::Kernel& kernel, interpreter::Observer& observer,
                              interpreter::Memory& memory, std::vector<Dim3> programs = {}) const;
 
+    /// A phrase that can follow "depends on".
+    std::string describe(const interpreter::Kernel& kernel, interpreter::Mark mark) const;
     /// Empty if all programs ran to their end.
     std::string whyStopped(const interpreter::Outcome& outcome) const;
     std::uint64_t programCount() const;

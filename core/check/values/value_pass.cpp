@@ -58,7 +58,7 @@ void compareWithGpu(const Subject& subject, const interpreter::Kernel& kernel, c
         }
         if (agreement.whyUnknown != interpreter::Mark::None) {
             verdict.gap =
-                fmt::format("'{}' depends on {}", view.argument().name, kernel.describe(agreement.whyUnknown));
+                fmt::format("'{}' depends on {}", view.argument().name, subject.describe(kernel, agreement.whyUnknown));
         } else if (agreement.comparison.mismatches > 0) {
             verdict.gap =
                 fmt::format("'{}' differs from the GPU's, which the order of programs or a near tie may explain",
