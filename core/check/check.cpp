@@ -146,11 +146,12 @@ private:
         }
         // Part of each check is serial, so a large machine takes a few large launches at once.
         std::atomic<std::size_t> next = 0;
-        parallelFor(std::clamp<std::size_t>(workerCount() / kProcessorsOfLargeLaunch, 1, kMostLargeLaunches), [&](std::size_t) {
-            for (std::size_t at = next++; at < large.size(); at = next++) {
-                judge(large[at]);
-            }
-        });
+        parallelFor(std::clamp<std::size_t>(workerCount() / kProcessorsOfLargeLaunch, 1, kMostLargeLaunches),
+                    [&](std::size_t) {
+                        for (std::size_t at = next++; at < large.size(); at = next++) {
+                            judge(large[at]);
+                        }
+                    });
         parallelFor(small.size(), [&](std::size_t at) {
             const OneProcessor one;
             judge(small[at]);

@@ -101,7 +101,8 @@ std::string AccessLog::gap(const interpreter::Kernel& kernel) const {
         return {};
     }
     const Doubt& doubt = m_doubts.all().begin()->second.first;
-    return fmt::format("what {} reaches depends on {}", kernel.describe(doubt.spot.op), m_subject.describe(kernel, doubt.mark));
+    return fmt::format("what {} reaches depends on {}", kernel.describe(doubt.spot.op),
+                       m_subject.describe(kernel, doubt.mark));
 }
 
 template <typename Visit>

@@ -17,7 +17,8 @@ std::vector<Dim3> edgeProgramsOf(const Subject& subject) {
     const Dim3& grid = subject.call.grid;
     std::set<Dim3, std::greater<>> programs;
     for (unsigned corner = 1; corner < 8; ++corner) {
-        programs.insert({(corner & 1U) != 0 ? grid[0] - 1 : 0, (corner & 2U) != 0 ? grid[1] - 1 : 0, (corner & 4U) != 0 ? grid[2] - 1 : 0});
+        programs.insert({(corner & 1U) != 0 ? grid[0] - 1 : 0, (corner & 2U) != 0 ? grid[1] - 1 : 0,
+                         (corner & 4U) != 0 ? grid[2] - 1 : 0});
     }
     for (std::uint64_t back = 1; back < std::min(kLastPrograms, subject.programCount()); ++back) {
         programs.insert(programNumbered(grid, subject.programCount() - 1 - back));
@@ -52,8 +53,8 @@ AddressVerdict checkAddresses(Subject& subject, History& history) {
     append(verdict.findings, bounds.findings());
     Races races = findRaces(subject, log);
     append(verdict.findings, std::move(races.findings));
-    const std::string stopped = subject.whyStopped(outcome);
-    const bool isWhole = stopped.empty() && log.gap(kernel).empty();
+
+    const bool isWhole = outcome.stopped.empty() && log.gap(kernel).empty();
     if (isWhole) {
         append(verdict.findings, findUninitialised(subject, log, history));
         append(verdict.findings, findAutotuneSideEffects(subject, log));
@@ -71,7 +72,7 @@ AddressVerdict checkAddresses(Subject& subject, History& history) {
     }
     append(verdict.findings, std::move(wraps.findings));
 
-    for (const std::string& gap : {stopped, bounds.gap(kernel), log.gap(kernel), races.gap}) {
+    for (const std::string& gap : {subject.whyStopped(outcome), bounds.gap(kernel), log.gap(kernel), races.gap}) {
         verdict.gap = verdict.gap.empty() ? gap : verdict.gap;
     }
     verdict.dependsOnOrder = races.hasConflicts || kernel.communicates() || !isWhole;

@@ -81,6 +81,23 @@ std::vector<OldRead> oldReadsOf(const Subject& subject, const AccessLog& log, co
     return reads;
 }
 
+/// Whether the launch only updates one tensor in place, and leaves it as it was, as a second clamp does. A
+/// tensor of zeros may only have decayed that far.
+bool changesNothing(const Subject& subject) {
+    const auto isKept = [&](const TensorView& view) {
+        const auto at = static_cast<std::size_t>(&view.argument() - subject.call.arguments.data());
+        const tensor::Tensor* const before = subject.call.before[at];
+        const tensor::Tensor* const after = subject.call.after[at];
+        return before && after && before->data->hash() == after->data->hash() &&
+               !std::ranges::all_of(before->data->readAll().view(), std::logical_not());
+    };
+    const auto first =
+        std::ranges::find_if(subject.views(), [&](const TensorView& view) { return subject.mayChange(view); });
+    return std::ranges::all_of(subject.views(), [&](const TensorView& view) {
+        return !subject.mayChange(view) || (view.span() == first->span() && isKept(view));
+    });
+}
+
 std::string effectText(const Subject& subject, const OldRead& read) {
     if (!read.change) {
         return "The result is made from whatever the cell happened to hold.";
@@ -146,6 +163,12 @@ std::vector<Finding> findAutotuneSideEffects(const Subject& subject, const Acces
             isSum ? fmt::format("Add reset_to_zero=[\"{}\"] to @triton.autotune, or {} if it does not start from zero.",
                                 argument.name, restore)
                   : fmt::format("Add {} to @triton.autotune.", restore)));
+        if (changesNothing(subject)) {
+            finding.severity = Severity::Advice;
+            finding.message = fmt::format("The autotuner's trials changed {} before the real launch, which reads it. "
+                                          "That did no harm here, since running the kernel again changes nothing.",
+                                          view.text());
+        }
         finding.evidence["offending"] = offsetsText(view, read.cells);
         subject.pointAt(finding, view, read.address);
         if (subject.call.autotuner) {

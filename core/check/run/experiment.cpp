@@ -147,7 +147,7 @@ std::optional<StoredCells> Experiment::storesOf(const Dim3& program, interpreter
     StoreRecorder recorder(m_subject, m_loads, program, tweak);
     // Programs that wait for each other all run, and take turns.
     const std::vector<Dim3> programs = m_kernel.communicates() ? std::vector<Dim3>() : std::vector{program};
-    if (!m_subject.run(m_kernel, recorder, programs).stopped.empty()) {
+    if (!m_subject.mayExperiment() || !m_subject.run(m_kernel, recorder, programs).stopped.empty()) {
         return std::nullopt;
     }
     std::ranges::stable_sort(recorder.cells, {}, &StoredCell::address);

@@ -33,6 +33,8 @@ public:
     /// `demand` has what the tweaks need.
     explicit Experiment(const Subject& subject, interpreter::Demand demand = {});
 
+    /// Then each run is one of the whole grid.
+    bool runsAllPrograms() const { return m_kernel.communicates(); }
     /// Absent if the program could not be run to its end.
     std::optional<StoredCells> storesOf(const Dim3& program, interpreter::Observer* tweak = nullptr) const;
 

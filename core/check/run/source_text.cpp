@@ -1,9 +1,11 @@
 #include "core/check/run/source_text.h"
 
 #include "core/analysis/finding_list.h"
+#include "core/base/properties.h"
 #include "core/base/text.h"
 
 #include <algorithm>
+#include <filesystem>
 
 namespace kdbg::check {
 namespace {
@@ -36,6 +38,15 @@ bool isGenerated(const session::Session& session, const std::string& file) {
     const auto source = session.sources.find(file);
     return source != session.sources.end() &&
            source->second->readAll().view().find("\n@triton_heuristics.") != std::string_view::npos;
+}
+
+bool isInLibrary(const session::Session& session, const std::string& file) {
+    const std::string_view command = propertyOf(session.properties, "command");
+    const std::filesystem::path path(file);
+    const bool isNearby = path.is_relative() || file.starts_with(propertyOf(session.properties, "folder")) ||
+                          command.find(path.parent_path().native()) != std::string_view::npos ||
+                          command.find(path.filename().native()) != std::string_view::npos;
+    return !isNearby || file.find("-packages/") != std::string::npos;
 }
 
 std::optional<SourcePlace> originalOf(const session::Session& session, const SourcePlace& copy) {

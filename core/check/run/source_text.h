@@ -11,6 +11,9 @@ std::string statementAt(const session::Session& session, SourcePlace place);
 /// Whether torch.compile wrote the file.
 bool isGenerated(const session::Session& session, const std::string& file);
 
+/// Whether the file is an installed package's, or lies neither in the run's folder nor beside what its command names.
+bool isInLibrary(const session::Session& session, const std::string& file);
+
 /// torch.compile copies the user's own kernels into its files. This finds a line of such a copy in the original.
 std::optional<SourcePlace> originalOf(const session::Session& session, const SourcePlace& copy);
 

@@ -55,6 +55,7 @@ Subject::Subject(const session::Session& owner, const analysis::RecordedCall& re
 Subject::Subject(const Subject& other, const analysis::KernelCode& stage)
     : Subject(other.session, other.call, stage, other.m_seconds, other.m_progress) {
     rereadsStores = other.rereadsStores;
+    m_isHurried = other.m_isHurried;
     m_launch.regions = other.m_launch.regions;
 }
 
@@ -149,16 +150,28 @@ std::string Subject::describe(const interpreter::Kernel& kernel, interpreter::Ma
     for (const std::size_t position : isUnrecorded ? accessOf(placeOf(mark)).parameters : std::vector<std::size_t>()) {
         if (const std::optional<std::size_t> at = call.argumentAt(position); at && !call.before[*at]) {
             return fmt::format("the values of '{}', which {}", call.arguments[*at].name,
-                               call.properties.contains(session::kGraphProperty) ? "are not recorded inside a CUDA graph" : "were not recorded");
+                               call.properties.contains(session::kGraphProperty)
+                                   ? "are not recorded inside a CUDA graph"
+                                   : "were not recorded");
         }
     }
     return kernel.describe(mark);
 }
 
 std::string Subject::whyStopped(const interpreter::Outcome& outcome) const {
+    if (outcome.stopped.empty() && *m_isHurried) {
+        return "there was no time to see whether all that looks odd matters; --time-limit gives more";
+    }
     return outcome.isOutOfBudget ? fmt::format("not all {} ran within {} s, the limit that --time-limit sets",
                                                formatCount(programCount(), "program"), m_seconds)
                                  : outcome.stopped;
+}
+
+bool Subject::mayExperiment() const {
+    constexpr double kPassesInAll = 4;
+    *m_isHurried = *m_isHurried ||
+                   std::chrono::steady_clock::now() - m_start > std::chrono::duration<double>(kPassesInAll * m_seconds);
+    return !*m_isHurried;
 }
 
 std::uint64_t Subject::programCount() const {

@@ -6,6 +6,8 @@
 #include "core/check/run/tensor_view.h"
 #include "core/interpreter/run.h"
 
+#include <chrono>
+
 namespace kdbg::check {
 
 /// One execution of an op.
@@ -72,9 +74,11 @@ public:
 
     /// A phrase that can follow "depends on".
     std::string describe(const interpreter::Kernel& kernel, interpreter::Mark mark) const;
-    /// Empty if all programs ran to their end.
+    /// Empty if all programs ran to their end, and every experiment so far was made.
     std::string whyStopped(const interpreter::Outcome& outcome) const;
     std::uint64_t programCount() const;
+    /// Whether there is time for one more experiment. Once there has not been, whyStopped() says so.
+    bool mayExperiment() const;
 
     std::optional<SourcePlace> sourceOf(ir::OpId op) const;
     /// The Python of the op's statement, without comments.
@@ -98,6 +102,9 @@ private:
 
     double m_seconds;
     const Progress& m_progress;
+    std::chrono::steady_clock::time_point m_start = std::chrono::steady_clock::now();
+    /// Shared with the subjects of its other stages.
+    std::shared_ptr<bool> m_isHurried = std::make_shared<bool>();
     interpreter::Launch m_launch;
     std::vector<TensorView> m_views;
 };

@@ -1,6 +1,7 @@
 #include "core/check/values/precision.h"
 
 #include "core/check/run/experiment.h"
+#include "core/check/run/source_text.h"
 #include "core/check/values/non_finite.h"
 #include "core/interpreter/values/conversions.h"
 #include "core/interpreter/values/floats.h"
@@ -118,6 +119,15 @@ bool namesItsPrecision(const Subject& subject, ir::OpId dot) {
                                [&](const char* word) { return text.find(word) != std::string::npos; });
 }
 
+/// Whether the op takes back a constant that was just added, which is a way to round.
+bool undoesConstant(const ir::Module& module, ir::OpId op) {
+    const auto addsConstant = [&](ir::OpId sum) {
+        return isBetween(triton::kindOf(module, sum), Op::AddF, Op::SubF) &&
+               triton::kindOf(module, module.definingOp(module.operand(sum, 1))) == Op::Constant;
+    };
+    return addsConstant(op) && addsConstant(module.definingOp(module.operand(op, 0)));
+}
+
 bool cutsToTf32(const ir::Module& module, ir::OpId op) {
     return triton::kindOf(module, op) == Op::Dot &&
            triton::typeOf(module, module.operand(op, 0)).element == ElementType::F32 &&
@@ -172,8 +182,9 @@ private:
         const std::uint64_t count = m_subject.programCount();
         std::set<std::uint64_t> done;
         std::size_t fewest = 0;
-        for (std::size_t trial = 0;
-             trial < kMostSampledPrograms && (trial < kFewestSampledPrograms || fewest < kEnoughCells); ++trial) {
+        for (std::size_t trial = 0; trial < (own.runsAllPrograms() ? 1 : kMostSampledPrograms) &&
+                                    (trial < kFewestSampledPrograms || fewest < kEnoughCells);
+             ++trial) {
             // The last, and then ever more finely through the grid.
             const std::uint64_t number =
                 trial == 0 ? count - 1
@@ -261,10 +272,12 @@ private:
                           triton::loopAround(module, maker.op) != ir::OpId::None;
         const bool accumulates = !cancels && sums && interpreter::isNarrow(maker.element);
         const bool isTf32 = cutsToTf32(module, maker.op);
+        const bool isRounding = culprit.operandSize * interpreter::roundoffOf(maker.element) > 1.0 / 256 &&
+                                undoesConstant(module, maker.op);
         const bool isDiscontinuous = !(isBetween(maker.kind, Op::AddF, Op::ApproximateDivF) || maker.kind == Op::Fma ||
                                        maker.kind == Op::Math || maker.kind == Op::ExternElementwise || sums);
         if ((!accumulates && !store.deviation.exceeds(kRoundingsAllowed * rounding)) ||
-            (isTf32 && namesItsPrecision(m_subject, maker.op)) || isDiscontinuous) {
+            (isTf32 && namesItsPrecision(m_subject, maker.op)) || isDiscontinuous || isRounding) {
             return std::nullopt;
         }
         Finding finding = m_subject.findingAt(FindingKind::Precision, culprit.spot,
@@ -277,7 +290,7 @@ private:
             const bool isPlain = comesStraightFromLoad(m_subject, module.operand(maker.op, 0)) &&
                                  comesStraightFromLoad(m_subject, module.operand(maker.op, 1));
             // In a library, it is its authors' choice.
-            const bool isOwn = finding.source && finding.source->file.find("-packages/") == std::string::npos;
+            const bool isOwn = finding.source && !isInLibrary(m_subject.session, finding.source->file);
             finding.severity =
                 (isPlain && isOwn) || finding.severity == Severity::Error ? finding.severity : Severity::Advice;
         } else if (accumulates) {

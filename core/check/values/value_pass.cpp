@@ -87,7 +87,7 @@ ValueVerdict checkValues(const Subject& subject, const AddressVerdict& addresses
     const bool isPartial = !programs.empty() && !kernel.communicates();
     const interpreter::Outcome outcome = subject.run(kernel, all, memory, isPartial ? programs : std::vector<Dim3>());
 
-    ValueVerdict verdict{undefined.findings(), subject.whyStopped(outcome)};
+    ValueVerdict verdict{undefined.findings()};
     const auto add = [&](std::optional<Finding> finding) {
         if (finding) {
             verdict.findings.push_back(std::move(*finding));
@@ -98,6 +98,7 @@ ValueVerdict checkValues(const Subject& subject, const AddressVerdict& addresses
     if (!outcome.isOutOfBudget && std::ranges::none_of(verdict.findings, isError)) {
         add(findLostPrecision(subject));
     }
+    verdict.gap = subject.whyStopped(outcome);
     const bool hasFault =
         std::ranges::any_of(addresses.findings, isError) || std::ranges::any_of(verdict.findings, isError);
     const bool isFree = std::ranges::any_of(outcome.remarks, [](const interpreter::Remark& remark) {
