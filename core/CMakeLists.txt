@@ -4,9 +4,6 @@ set(KDBG_CORE_LAYERS base ir tensor triton interpreter timeline schedule instrum
 
 add_library(kdbg_core INTERFACE)
 foreach(layer ${KDBG_CORE_LAYERS})
-    if(NOT EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${layer}/CMakeLists.txt)
-        continue()
-    endif()
     add_subdirectory(${layer})
     target_link_libraries(kdbg_core INTERFACE kdbg_${layer})
 endforeach()
