@@ -64,7 +64,7 @@ void printWrongOp(const session::Session& session, const explain::WrongOp& op, c
     printBlameRow("", describeValues(op, blame));
 }
 
-void printTrials(const explain::Blame& blame) {
+void printTriedSettings(const explain::Blame& blame) {
     for (const explain::Trial& trial : blame.trials) {
         printBlameRow(&trial == &blame.trials.front() ? "Tried" : "",
                       fmt::format("{}: {}{}{}", trial.setting, nameOf(trial.outcome),
@@ -138,7 +138,7 @@ void printBlame(const session::Session& session, const explain::Blame& blame) {
     if (blame.op) {
         printWrongOp(session, *blame.op, blame);
     }
-    printTrials(blame);
+    printTriedSettings(blame);
     if (blame.reproducer) {
         printBlameRow("Reproducer", joinCommandLine(std::array<std::string, 2>{"python3", blame.reproducer->string()}));
     }

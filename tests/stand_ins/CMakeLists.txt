@@ -6,7 +6,7 @@ target_link_options(stand_in_replay_driver PRIVATE -fno-sanitize=all -static-lib
 set_target_properties(stand_in_replay_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1
     CXX_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/replay_driver)
 
-foreach(tests test_core_replay test_views_replay test_desktop)
+foreach(tests test_core_replay test_cli test_views_replay test_desktop)
     if(TARGET ${tests})
         add_dependencies(${tests} stand_in_replay_driver kdbg)
     endif()

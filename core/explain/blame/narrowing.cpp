@@ -102,7 +102,8 @@ private:
             if (!m_doesStageExplain) {
                 note("The GPU's outputs are not what that stage computes either, so there may be a second fault.");
             }
-        } else if ((m_blame.op = m_judge.hazardIn(recorded(ir::Stage::Ttgir)))) {
+        } else if (std::optional<WrongOp> hazard = m_judge.hazardIn(recorded(ir::Stage::Ttgir))) {
+            m_blame.op = std::move(hazard);
             m_wrongStage = {.stage = ir::Stage::Ttgir, .code = recorded(ir::Stage::Ttgir)};
             m_judge = m_judge.countingHazards();
         } else if (wrong.isSure && !recorded(ir::Stage::Ttgir).empty()) {
