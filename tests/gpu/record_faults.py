@@ -20,35 +20,24 @@ VALUES = ["undefined", "uninitialised", "unwritten", "nonfinite", "precision", "
 # The faults in these reports need no values, and their random tensors would take megabytes.
 WITHOUT_VALUES = ["assumed_stride", "int32_offset", "missing_barrier", "unmasked_store", "padding_in_variance"]
 
+SOUND = {
+    "sound": ["faults.py", "sound_sharing", "sound_values", "sound_memory", "sound_layers"],
+    "sound_assorted": ["faults.py", "sound_assorted"],
+}
 FAULTY = {
-    "compiled": ["--", "python", "faults.py", "compiled"],
-    "addresses": ["--", "python", "faults.py", *ADDRESSES],
-    "values": ["--", "python", "faults.py", *VALUES],
-    "assorted": ["--", "python", "faults.py", "assorted"],
-    "crash": ["--", "python", "faults.py", "crash"],
-    **{
-        report.stem: [
-            *(["--budget=0"] if report.stem in WITHOUT_VALUES else []),
-            *["--", "python", str(report.relative_to(PROGRAMS))],
-        ]
-        for report in sorted(PROGRAMS.glob("fault_scenes/reports/*.py"))
-    },
+    "addresses": ["faults.py", *ADDRESSES],
+    "values": ["faults.py", *VALUES],
+    **{family: ["faults.py", family] for family in ("assorted", "compiled", "crash")},
+    **{file.stem: [str(file.relative_to(PROGRAMS))] for file in sorted(PROGRAMS.glob("fault_scenes/reports/*.py"))},
 }
-RECORDINGS = {
-    "sound": ["--", "python", "faults.py", "sound_sharing", "sound_values", "sound_memory", "sound_layers"],
-    "sound_assorted": ["--", "python", "faults.py", "sound_assorted"],
-    **{
-        name + suffix: words + flag
-        for name, words in FAULTY.items()
-        for suffix, flag in [("", []), (".fixed", ["--fixed"])]
-    },
-}
+PROGRAM_OF = SOUND | FAULTY | {f"{name}.fixed": [*words, "--fixed"] for name, words in FAULTY.items()}
 
 
 def record(name, folder):
     session = folder / f"{name}.kdbgsession"
     caches = {"TRITON_CACHE_DIR": str(NEUTRAL / "triton"), "TORCHINDUCTOR_CACHE_DIR": str(NEUTRAL / "inductor")}
-    command = [KDBG, "check", "--force", "-o", session, *RECORDINGS[name]]
+    budget = ["--budget=0"] if name.removesuffix(".fixed") in WITHOUT_VALUES else []
+    command = [KDBG, "check", "--force", "-o", session, *budget, "--", "python", *PROGRAM_OF[name]]
     run = subprocess.run(command, cwd=NEUTRAL, env=os.environ | caches, capture_output=True, text=True)
     print(f"{name}: status {run.returncode}\n{run.stdout}{run.stderr}", flush=True)
 
@@ -58,4 +47,4 @@ if __name__ == "__main__":
     shutil.copy(PROGRAMS / "faults.py", NEUTRAL)
     shutil.copytree(PROGRAMS / "fault_scenes", NEUTRAL / "fault_scenes", dirs_exist_ok=True)
     with ThreadPoolExecutor(6) as pool:
-        list(pool.map(lambda name: record(name, Path(sys.argv[1]).resolve()), sys.argv[2:] or RECORDINGS))
+        list(pool.map(lambda name: record(name, Path(sys.argv[1]).resolve()), sys.argv[2:] or PROGRAM_OF))
