@@ -84,7 +84,7 @@ int runProfile(ProfileCommandOptions& options) {
     }
     options.pictures.write(session, profile.models());
     if (options.input.inputs.json) {
-        printJson(profileJson(profile));
+        printProfileJson(profile);
     } else {
         fmt::print("{}", options.input.isProgram() ? "\n" : "");
         printProfile(profile, options, keys);

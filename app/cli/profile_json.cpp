@@ -7,6 +7,10 @@
 #include "core/profile/ranks.h"
 #include "core/session/host_work.h"
 
+#include <algorithm>
+#include <cmath>
+#include <unordered_map>
+
 namespace kdbg::cli {
 namespace {
 
@@ -16,34 +20,42 @@ Json placeJson(const SourcePlace* place) {
     return sourceJson(place ? std::optional(*place) : std::nullopt);
 }
 
-void addTallies(Json& json, const profile::Tallies& tallies, std::uint64_t profile::Tally::* count) {
-    json["count"] = tallies.whole.*count;
-    json["total_ns"] = tallies.whole.ns;
-    json["steady_count"] = tallies.steady.*count;
-    json["steady_ns"] = tallies.steady.ns;
-}
-
-Json opsJson(const Profile& profile) {
-    std::vector<profile::Group> groups = groupLaunches(profile, profile::ByOp | profile::ByModule | profile::ByLine);
-    std::erase_if(groups, [](const profile::Group& group) { return group.origin.op.empty(); });
-    std::ranges::stable_sort(groups, std::greater(), [](const profile::Group& group) { return group.whole.ns; });
-    Json list = Json::array();
+/// A long decode has a hundred thousand ops, since each step has new shapes. So they are written as text, and each
+/// name and line, which many share, is escaped once.
+JsonList opsJson(const Profile& profile) {
+    const std::vector<profile::Group> groups =
+        groupLaunches(profile, profile::ByOp | profile::ByModule | profile::ByLine);
+    std::vector<const profile::Group*> ops;
     for (const profile::Group& group : groups) {
+        if (!group.origin.op.empty()) {
+            ops.push_back(&group);
+        }
+    }
+    std::ranges::stable_sort(ops, std::greater(), [](const profile::Group* group) { return group->whole.ns; });
+    std::unordered_map<const void*, std::string> escaped;
+    const auto once = [&](const void* address, const auto& make) -> std::string_view {
+        const auto [entry, isNew] = escaped.try_emplace(address);
+        if (isNew) {
+            entry->second = toText(make());
+        }
+        return entry->second;
+    };
+    const auto text = [&](std::string_view part) { return once(part.data(), [&] { return textOrNull(part); }); };
+    const auto place = [&](const SourcePlace* line) { return once(line, [&] { return placeJson(line); }); };
+    JsonList list;
+    for (const profile::Group* op : ops) {
         const auto forOneCall = [&](const std::optional<double>& total) {
-            return total && group.whole.calls > 0 ? Json(*total / static_cast<double>(group.whole.calls)) : Json();
+            const double each = total.value_or(0) / static_cast<double>(std::max<std::uint64_t>(op->whole.calls, 1));
+            return total && op->whole.calls > 0 && std::isfinite(each) ? fmt::to_string(each) : "null";
         };
-        Json& op = list.emplace_back(Json{{"name", group.origin.op},
-                                          {"shapes", textOrNull(group.origin.shapes)},
-                                          {"module", textOrNull(group.origin.module)},
-                                          {"source", placeJson(group.origin.source)},
-                                          {"innermost", placeJson(group.origin.innermost)},
-                                          {"backward", group.origin.isBackward}});
-        addTallies(op, group, &profile::Tally::calls);
-        op["launches"] = group.whole.launches;
-        op["flops"] = forOneCall(group.flops);
-        op["bytes"] = forOneCall(group.bytes);
-        op["limit_ns"] = forOneCall(group.limitNs);
-        op["bound"] = group.limit ? Json(boundNameOf(*group.limit)) : Json();
+        const analysis::LaunchOrigin& origin = op->origin;
+        list.addText(fmt::format(
+            R"({{"name":{},"shapes":{},"module":{},"source":{},"innermost":{},"backward":{},"count":{},"total_ns":{},)"
+            R"("steady_count":{},"steady_ns":{},"launches":{},"flops":{},"bytes":{},"limit_ns":{},"bound":{}}})",
+            text(origin.op), text(origin.shapes), text(origin.module), place(origin.source), place(origin.innermost),
+            origin.isBackward, op->whole.calls, op->whole.ns, op->steady.calls, op->steady.ns, op->whole.launches,
+            forOneCall(op->flops), forOneCall(op->bytes), forOneCall(op->limitNs),
+            text(op->limit ? boundNameOf(*op->limit) : std::string_view())));
     }
     return list;
 }
@@ -69,8 +81,11 @@ Json profiledKernelsJson(const Profile& profile) {
         const analysis::LaunchOrigin& origin = profile.recording.origins[kernel.setups.front()];
         const timeline::Setup& setup = session.launches.setups()[indexOf(kernel.setups.front())];
         Json& entry = list.emplace_back(Json{{"name", session[kernel.kernel].name}});
-        addTallies(entry, kernel, &profile::Tally::launches);
-        entry.update({{"median_ns", kernel.medianNs},
+        entry.update({{"count", kernel.whole.launches},
+                      {"total_ns", kernel.whole.ns},
+                      {"steady_count", kernel.steady.launches},
+                      {"steady_ns", kernel.steady.ns},
+                      {"median_ns", kernel.medianNs},
                       {"op", textOrNull(origin.op)},
                       {"shapes", textOrNull(origin.shapes)},
                       {"source", placeJson(origin.source)},
@@ -134,7 +149,7 @@ Json tuningsJson(const Profile& profile) {
 
 } // namespace
 
-Json profileJson(const Profile& profile) {
+void printProfileJson(const Profile& profile) {
     const session::Session& session = profile.recording.session;
     const profile::Attribution known = attributionOf(profile);
     Json gpus = Json::array();
@@ -146,7 +161,7 @@ Json profileJson(const Profile& profile) {
     json["findings"] = findingsJson(session, profile.findings);
     json["straggler"] = straggler ? gpus[straggler->run]["rank"] : Json();
     json["gpus"] = std::move(gpus);
-    json["ops"] = opsJson(profile);
+
     json["idle"] = idleJson(profile);
     json["kernels"] = profiledKernelsJson(profile);
     json["tunings"] = tuningsJson(profile);
@@ -156,7 +171,7 @@ Json profileJson(const Profile& profile) {
                         {"with_both", known.withBoth}};
     json["notes"] = profile::Overview(profile).notes;
     json["warnings"] = session.warnings();
-    return json;
+    opsJson(profile).printIn(json, "ops");
 }
 
 } // namespace kdbg::cli

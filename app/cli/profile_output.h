@@ -5,7 +5,7 @@
 
 namespace kdbg::cli {
 
-Json profileJson(const profile::Profile& profile);
+void printProfileJson(const profile::Profile& profile);
 
 /// Where the time went, the findings that matter, and the costliest ops.
 void printFirstScreen(const profile::Profile& profile, bool showsAllFindings);

@@ -16,7 +16,8 @@ constexpr std::uint32_t kNoKernelTotal = UINT32_MAX;
 void chooseTypical(const timeline::LaunchTable& table, std::vector<LaunchId>& launches, KernelTotal& kernel) {
     const auto isSnapshotted = [&](LaunchId id) { return table[id].has(timeline::Snapshotted); };
     const auto snapshotted = std::ranges::find_if(launches, isSnapshotted);
-    const auto withArguments = snapshotted == launches.end() ? std::nullopt : std::optional(*snapshotted);
+    const bool hasSnapshot = snapshotted != launches.end();
+    const LaunchId withArguments = hasSnapshot ? *snapshotted : LaunchId{};
     const auto disturbed = std::ranges::partition(
         launches, [&](LaunchId id) { return (table[id].marks & timeline::kDisturbingMarks) == 0; });
     const std::span<LaunchId> usual(launches.begin(),
@@ -24,7 +25,7 @@ void chooseTypical(const timeline::LaunchTable& table, std::vector<LaunchId>& la
     const auto middle = usual.begin() + static_cast<std::ptrdiff_t>((usual.size() - 1) / 2);
     std::ranges::nth_element(usual, middle, {}, [&](LaunchId id) { return std::pair(table[id].duration, id); });
     kernel.medianNs = static_cast<double>(table[*middle].duration);
-    kernel.typical = table.setupOf(*middle).call || isSnapshotted(*middle) ? *middle : withArguments.value_or(*middle);
+    kernel.typical = !hasSnapshot || table.setupOf(*middle).call || isSnapshotted(*middle) ? *middle : withArguments;
 }
 
 Workload workloadOf(const Work& work, const std::optional<Limit>& limit) {

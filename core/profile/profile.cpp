@@ -72,7 +72,7 @@ bool isGenerated(const session::Kernel& kernel) {
 }
 
 std::vector<Finding> kernelFindings(const Profile& profile) {
-    constexpr double kShareForWarning = 0.01;
+    constexpr double kShareOfBusyTime = 0.01;
     const auto gpus = static_cast<std::int64_t>(std::max<std::size_t>(profile.times.size(), 1));
     std::vector<Finding> findings;
     std::int64_t busy = 0;
@@ -94,7 +94,7 @@ std::vector<Finding> kernelFindings(const Profile& profile) {
     }
     findings = analysis::arrangeFindings(profile.recording.session, std::move(findings));
     for (Finding& finding : findings) {
-        if (static_cast<double>(finding.gainNs.value_or(0)) < kShareForWarning * static_cast<double>(busy)) {
+        if (static_cast<double>(finding.gainNs.value_or(0)) < kShareOfBusyTime * static_cast<double>(busy)) {
             finding.severity = Severity::Advice;
         }
     }

@@ -41,7 +41,7 @@ std::string limitInWords(const KernelProfile& profile) {
 std::string peaksInWords(const KernelProfile& profile) {
     const Peaks& peaks = *profile.peaks;
     const Limit& limit = *profile.limit;
-    const bool fitsInL2 = profile.work->bytes() <= peaks.l2Bytes;
+    const bool fitsInL2 = profile.work->bytes() <= peaks.l2Bytes && limit.bound != Limit::Bound::Memory;
     return fmt::format(
         "{}{} from {} ({}, from {})",
         limit.unit ? fmt::format("{} on {} and ", formatScaled(*peaks[*limit.unit], "FLOP/s"), describe(*limit.unit))
