@@ -409,7 +409,11 @@ void DebuggerModel::runToDifference() {
 }
 
 void DebuggerModel::selectVariable(const stepping::Variable& variable, const std::optional<tensor::Shape>& cell) {
-    if (!m_program || variable.contents->cells.empty()) {
+    // It may be of the program before, if the new one's have yet to arrive.
+    if (!m_shown) {
+        return;
+    }
+    if (variable.contents->cells.empty()) {
         emit answered(toQString(draw::scalarText(variable)));
         return;
     }

@@ -2,19 +2,16 @@
 
 #include "core/explain/stepping/finding_cell.h"
 #include "core/explain/stepping/variable_tensors.h"
-#include "core/ir/origins.h"
-#include "core/tensor/shape.h"
 #include "views/common/style.h"
 #include "views/common/table_actions.h"
+#include "views/debugger/history_words.h"
+#include "views/debugger/sentence_delegate.h"
 
 #include <QBoxLayout>
 #include <QEvent>
 #include <QHeaderView>
 #include <QLabel>
-#include <QPainter>
-#include <QStyledItemDelegate>
 #include <QTreeWidget>
-#include <fmt/format.h>
 
 namespace kdbg::views {
 namespace {
@@ -23,128 +20,11 @@ enum HistoryColumn { StepColumn, ValueColumn, GoodColumn, DifferenceColumn, Plac
 constexpr int kStepRole = Qt::UserRole;
 /// Set on the row that asks for more steps.
 constexpr int kExpandsRole = Qt::UserRole + 1;
+/// What a step keeps when the list is made again.
+constexpr int kIdRole = Qt::UserRole + 2;
 
-/// Wraps the rows that span all columns at the list's edge, since they are sentences.
-class SentenceDelegate : public QStyledItemDelegate {
-public:
-    explicit SentenceDelegate(QTreeWidget& list) : QStyledItemDelegate(&list), m_list(list) {
-        list.viewport()->installEventFilter(this);
-    }
-
-    QSize sizeHint(const QStyleOptionViewItem& option, const QModelIndex& index) const override {
-        const QSize plain = QStyledItemDelegate::sizeHint(option, index);
-        if (!isSentence(index)) {
-            return plain;
-        }
-        const QRect text =
-            option.fontMetrics.boundingRect({0, 0, widthOf(index), 0}, Qt::TextWordWrap, index.data().toString());
-        return {0, index.column() == 0 ? std::max(plain.height(), text.height() + 2) : 0};
-    }
-
-    void paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override {
-        if (!isSentence(index)) {
-            QStyledItemDelegate::paint(painter, option, index);
-            return;
-        }
-        m_list.style()->drawPrimitive(QStyle::PE_PanelItemViewItem, &option, painter, &m_list);
-        painter->setPen(index.data(Qt::ForegroundRole).value<QBrush>().color());
-        painter->drawText(QRect(option.rect.x() + 3, option.rect.y(), widthOf(index), option.rect.height()),
-                          Qt::TextWordWrap | Qt::AlignVCenter, index.data().toString());
-    }
-
-protected:
-    bool eventFilter(QObject* /*viewport*/, QEvent* event) override {
-        if (event->type() == QEvent::Resize) {
-            emit sizeHintChanged({});
-        }
-        return false;
-    }
-
-private:
-    bool isSentence(const QModelIndex& index) const { return m_list.isFirstColumnSpanned(index.row(), index.parent()); }
-    int widthOf(const QModelIndex& index) const {
-        return std::max(m_list.viewport()->width() - m_list.indentation() * (index.parent().isValid() ? 2 : 1) - 8, 80);
-    }
-
-    QTreeWidget& m_list;
-};
-
-QString differenceText(const explain::Value& own, const explain::Value& good) {
-    if (!own.isKnown() || !good.isKnown()) {
-        return {};
-    }
-    if (!differ(own, good)) {
-        return HistoryPane::tr("none");
-    }
-    const bool areIntegers = !tensor::isFloat(own.type) && !tensor::isFloat(good.type);
-    return toQString(areIntegers ? fmt::format("{:+}", __int128_t{own.integer} - good.integer)
-                                 : fmt::format("{:+.3g}", own.real - good.real));
-}
-
-std::string operandText(const explain::Operand& operand) {
-    return fmt::format("{}{} = {}{}", operand.name, operand.cell.empty() ? "" : tensor::indexText(operand.cell),
-                       textOf(operand.value), operand.good ? fmt::format(" (good: {})", textOf(*operand.good)) : "");
-}
-
-std::string operandsText(std::span<const explain::Operand> operands) {
-    std::string text;
-    for (const explain::Operand& operand : operands) {
-        text += (text.empty() ? "" : ", ") + operandText(operand);
-    }
-    return text;
-}
-
-/// A line each.
-QStringList detailsOf(const explain::Step& step) {
-    QStringList lines;
-    const auto addElement = [&](const QString& verb, const explain::Element& element) {
-        lines << HistoryPane::tr("%1 %2 = %3").arg(verb, toQString(textOf(element)), toQString(textOf(element.value)));
-        if (!element.chosenBy.empty()) {
-            lines << HistoryPane::tr("Its place follows from %1").arg(toQString(operandsText(element.chosenBy)));
-        }
-    };
-    for (const std::string& note : step.notes) {
-        lines << toQString(note);
-    }
-    for (const explain::Element& read : step.reads) {
-        addElement(HistoryPane::tr("Reads"), read);
-    }
-    if (step.written) {
-        addElement(HistoryPane::tr("Writes"), *step.written);
-    }
-    if (step.good && step.good->element && step.good->differs) {
-        addElement(HistoryPane::tr("The good session uses"), *step.good->element);
-    }
-    if (step.good && !step.good->code.empty() && step.good->code != step.code) {
-        lines << HistoryPane::tr("The good session has: %1").arg(toQString(step.good->code));
-    }
-    if (!step.operands.empty()) {
-        lines << HistoryPane::tr("From %1").arg(toQString(operandsText(step.operands)));
-    }
-    for (const explain::Summary& summary : step.summaries) {
-        lines << toQString(textOf(summary));
-    }
-    return lines;
-}
-
-/// Leaves out the name of the usual file.
-QString placeText(const explain::Step& step, std::string_view usualFile = {}) {
-    QString line = toQString(step.opName);
-    if (const std::optional<SourcePlace>& source = step.source) {
-        line = source->file == usualFile ? QString::number(source->line)
-                                         : toQString(fmt::format("{}:{}", ir::baseName(source->file), source->line));
-    }
-    return step.iteration ? HistoryPane::tr("%1, iteration %2").arg(line, QString::number(*step.iteration)) : line;
-}
-
-QString headingOf(const session::Session& session, const explain::Explanation& explanation) {
-    QString heading = HistoryPane::tr("History of %1%2 = %3")
-                          .arg(toQString(session[explanation.tensor].name),
-                               toQString(tensor::indexText(explanation.cell)), toQString(textOf(explanation.recorded)));
-    if (explanation.expected) {
-        heading += HistoryPane::tr(", expected %1").arg(toQString(textOf(*explanation.expected)));
-    }
-    return explanation.whyChosen.empty() ? heading : heading + " (" + toQString(explanation.whyChosen) + ")";
+const QTreeWidgetItem& rowOfStep(const QTreeWidgetItem& item) {
+    return item.parent() ? *item.parent() : item;
 }
 
 } // namespace
@@ -194,7 +74,7 @@ HistoryPane::HistoryPane(DebuggerModel& model, QWidget* parent)
     }
     connect(&m_job, &BackgroundJob::failed, this, [this](const QString& why) {
         m_explanation.reset();
-        showNotice(m_question->cell ? tr("This cell has no history: %1.").arg(why) : QString());
+        showNotice(tr("There is no history to show: %1.").arg(why));
     });
     connect(&model.selection(), &SelectionModel::selectionChanged, this, &HistoryPane::followSelection);
     connect(&model, &DebuggerModel::programChanged, this, &HistoryPane::followSelection);
@@ -265,16 +145,44 @@ void HistoryPane::ask(explain::Question question, Landing landing) {
         m_explanation.reset();
         showNotice(tr("Following the cell back…"));
     }
-    m_job.start([session = m_model.selection().session(), good = m_good,
-                 question](const Progress& progress) { return explain::explainCell(*session, question, progress); },
-                [this, landing, moves = m_model.movesByUser()](explain::Explanation explanation) {
-                    m_explanation = std::move(explanation);
-                    showExplanation();
-                    // The user may have stepped on meanwhile.
-                    if (m_model.movesByUser() == moves) {
-                        land(landing);
-                    }
-                });
+    // Checking the launches for a cause can take far longer than the history, so that comes second.
+    question.seeksCause = !question.expand.empty();
+    m_job.start(workFor(question), [this, landing, moves = m_model.movesByUser()](Answer answer) {
+        m_explanation = std::move(answer);
+        if (!m_explanation) {
+            showNotice({});
+            return;
+        }
+        showExplanation();
+        if (m_question->expand.empty()) {
+            seekCause();
+        }
+        // The user may have stepped on meanwhile.
+        if (m_model.movesByUser() == moves) {
+            land(landing);
+        }
+    });
+}
+
+std::function<HistoryPane::Answer(const Progress&)> HistoryPane::workFor(const explain::Question& question) const {
+    return [session = m_model.selection().session(), good = m_good, question](const Progress& progress) -> Answer {
+        try {
+            explain::Explanation explanation = explainCell(*session, question, progress);
+            std::ranges::move(explanation.otherLoads, std::back_inserter(explanation.steps));
+            return explanation;
+        } catch (const explain::NothingToExplain&) {
+            return std::nullopt;
+        }
+    };
+}
+
+void HistoryPane::seekCause() {
+    m_job.start(workFor(*m_question), [this](Answer answer) {
+        if (answer && answer->cause) {
+            m_explanation = std::move(answer);
+            showExplanation();
+        }
+    });
 }
 
 void HistoryPane::land(Landing landing) {
@@ -287,11 +195,12 @@ void HistoryPane::land(Landing landing) {
     }
 }
 
-void HistoryPane::addRow(std::size_t number) {
+QTreeWidgetItem* HistoryPane::addRow(std::size_t number) {
     const explain::Step& step = m_explanation->steps[number];
     const bool isOpaque = step.kind == explain::Step::Kind::Opaque;
     auto* row = new QTreeWidgetItem(m_list);
     row->setData(StepColumn, kStepRole, static_cast<qulonglong>(number));
+    row->setData(StepColumn, kIdRole, toQString(step.id.empty() ? titleOf(step) : step.id));
     row->setText(StepColumn, isOpaque ? tr("no IR") : toQString(titleOf(step)));
     row->setText(ValueColumn, isOpaque ? QString() : toQString(textOf(step.value)));
     const std::optional<SourcePlace>& store = m_explanation->steps.front().source;
@@ -315,23 +224,27 @@ void HistoryPane::addRow(std::size_t number) {
     if (step.good && step.good->differs) {
         row->setForeground(DifferenceColumn, toQColor(theme.danger));
     }
-    if (step.hasMore) {
+    const bool canExpand = step.hasMore && !step.id.empty();
+    if (canExpand) {
         details << tr("Show what lies behind this step");
     }
     for (const QString& detail : details) {
         auto* line = new QTreeWidgetItem(row, {detail});
-        const bool expands = step.hasMore && row->childCount() == details.size();
+        const bool expands = canExpand && row->childCount() == details.size();
         line->setFirstColumnSpanned(true);
         line->setToolTip(StepColumn, plainToolTip(detail));
         line->setForeground(StepColumn, toQColor(expands ? theme.accent : theme.mutedText));
         line->setData(StepColumn, kExpandsRole, expands);
     }
     row->setExpanded(isFirstDifference || isCause || isOpaque);
+    return row;
 }
 
 void HistoryPane::showExplanation() {
     const explain::Explanation& explanation = *m_explanation;
     const QSignalBlocker quiet(m_list);
+    const QTreeWidgetItem* current = m_list->currentItem();
+    const QVariant chosen = current ? rowOfStep(*current).data(StepColumn, kIdRole) : QVariant();
     m_list->clear();
     const auto addRemark = [&](const std::string& text, draw::Color color, std::optional<std::size_t> step = {}) {
         auto* row = new QTreeWidgetItem(m_list, {toQString(text)});
@@ -350,7 +263,10 @@ void HistoryPane::showExplanation() {
                                                   : std::optional<std::size_t>(step - explanation.steps.begin()));
     }
     for (std::size_t number = 0; number < explanation.steps.size(); ++number) {
-        addRow(number);
+        QTreeWidgetItem* row = addRow(number);
+        if (row->data(StepColumn, kIdRole) == chosen) {
+            m_list->setCurrentItem(row);
+        }
     }
     for (const std::string& note : explanation.notes) {
         addRemark(note, currentTheme().warning);
@@ -371,7 +287,7 @@ void HistoryPane::showExplanation() {
 }
 
 void HistoryPane::choose(const QTreeWidgetItem* item) {
-    const QVariant step = item ? (item->parent() ? item->parent() : item)->data(StepColumn, kStepRole) : QVariant();
+    const QVariant step = item ? rowOfStep(*item).data(StepColumn, kStepRole) : QVariant();
     if (m_explanation && step.isValid()) {
         m_model.goTo(m_explanation->steps[step.toULongLong()]);
     }

@@ -29,13 +29,17 @@ protected:
     void changeEvent(QEvent* event) override;
 
 private:
+    /// Absent if no cell was named, and the session knows of no wrong one.
+    using Answer = std::optional<explain::Explanation>;
     /// Where the debugger goes once the answer is there.
     enum class Landing : std::uint8_t { None, Store, Difference };
 
     void ask(explain::Question question, Landing landing);
+    std::function<Answer(const Progress&)> workFor(const explain::Question& question) const;
+    void seekCause();
     void land(Landing landing);
     void showExplanation();
-    void addRow(std::size_t number);
+    QTreeWidgetItem* addRow(std::size_t number);
     void showNotice(const QString& notice);
     void choose(const QTreeWidgetItem* item);
     void expand(const QTreeWidgetItem* item);

@@ -191,6 +191,20 @@ TEST_CASE("a cell's history leads through earlier launches, and a good session s
     CHECK_THAT(f.label("debuggerStatus"), ContainsSubstring("the first value that differs"));
 }
 
+TEST_CASE("with no cell picked, the history is that of the first NaN, and names its cause") {
+    Debugging f("explain/masked_row_nan.kdbgsession");
+    auto& history = test::child<QTreeWidget>(f.view, "history");
+    REQUIRE(history.topLevelItemCount() > 2);
+    CHECK(history.topLevelItem(0)->text(0).startsWith("Cause: "));
+    test::click(*history.viewport(), {40, 8});
+    const std::string cause = f.code();
+    f.source.setFocus();
+    f.press("N");
+    CHECK_THAT(f.label("debuggerStatus"), ContainsSubstring("the program's first NaN"));
+    CHECK(f.code() == cause);
+    test::screenshot(f.view, "debugger-nan");
+}
+
 TEST_CASE("without the Python and the first IR, the debugger steps through the IR that there is") {
     session::Session session = *attention();
     session.sources.clear();
