@@ -39,26 +39,30 @@ SiteId SiteMaker::siteOf(const Origin& origin, bool givesWork) {
     while (op && builder.work()[*op].name == "record_param_comms" && builder.work()[*op].caller) {
         op = builder.work()[*op].caller;
     }
-    const Expansion expanded = expand({builder.join(origin.forward.stack, origin.place.stack),
-                                       origin.place.module ? origin.place.module : origin.forward.module});
-    session::Site site = builder.located({.op = op,
-                                          .stack = expanded.stack,
-                                          .module = expanded.module,
-                                          .fusion = expanded.fusion,
-                                          .isBackward = origin.isBackward,
-                                          .isFollowUp = origin.isFollowUp});
+    session::Site site = siteAt({builder.join(origin.forward.stack, origin.place.stack),
+                                 origin.place.module ? origin.place.module : origin.forward.module});
+    site.op = op;
+    site.isBackward = origin.isBackward;
+    site.isFollowUp = origin.isFollowUp;
     // A checkpoint runs modules again, and compiled code names its own forward lines.
-    if (givesWork && origin.forward.stack && !origin.place.module && !expanded.fusion) {
+    if (givesWork && origin.forward.stack && !origin.place.module && !site.fusion) {
         site.source = builder.work().sourceOf(origin.forward.stack);
     }
     return builder.intern(site);
 }
 
-SiteMaker::Expansion SiteMaker::expand(const PythonPlace& place) {
-    const auto [known, isNew] = m_expansions.try_emplace({place.stack, place.module}, place.stack, place.module);
-    Expansion& expansion = known->second;
+session::Site SiteMaker::siteAt(const PythonPlace& place) {
+    const auto [known, isNew] = m_places.try_emplace({place.stack, place.module});
+    if (isNew) {
+        known->second = builder.located(expand(place));
+    }
+    return known->second;
+}
+
+session::Site SiteMaker::expand(const PythonPlace& place) {
+    session::Site expansion{.stack = place.stack, .module = place.module};
     std::vector<session::FrameId> inner;
-    for (auto at = isNew ? place.stack : std::nullopt; at; at = builder.work()[*at].caller) {
+    for (auto at = place.stack; at; at = builder.work()[*at].caller) {
         const session::FrameId frame = builder.work()[*at].frame;
         const CommentedKernel* kernel = kernelAt(builder.work()[frame]);
         if (!kernel) {
@@ -69,7 +73,9 @@ SiteMaker::Expansion SiteMaker::expand(const PythonPlace& place) {
         for (const CommentedOp& op : kernel->ops) {
             fusion.push_back({op.name, op.stack, moduleOf(op, place.module)});
         }
-        expansion = {builder.join(at, fusion[kernel->main].stack), fusion[kernel->main].module, builder.intern(fusion)};
+        expansion = {.stack = builder.join(at, fusion[kernel->main].stack),
+                     .module = fusion[kernel->main].module,
+                     .fusion = builder.intern(fusion)};
         for (const session::FrameId callee : std::views::reverse(inner)) {
             expansion.stack = builder.intern(session::Stack{callee, expansion.stack});
         }

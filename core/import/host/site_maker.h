@@ -40,14 +40,10 @@ public:
     Sources sources;
 
 private:
-    /// What a stack becomes once the lines that a compiler fused are put into it.
-    struct Expansion {
-        std::optional<session::StackId> stack;
-        std::optional<session::ModuleId> module;
-        std::optional<session::FusionId> fusion;
-    };
-
-    Expansion expand(const PythonPlace& place);
+    /// All of a site that follows from a place.
+    session::Site siteAt(const PythonPlace& place);
+    /// Puts the lines that a compiler fused into the stack.
+    session::Site expand(const PythonPlace& place);
     const CommentedKernel* kernelAt(const session::Frame& frame);
     std::optional<session::ModuleId> moduleOf(const CommentedOp& op, std::optional<session::ModuleId> running);
     SiteId launchSite(const session::Session& session, session::Site site, const timeline::Setup& setup,
@@ -55,7 +51,7 @@ private:
     void keepSources(session::Session& session) const;
 
     std::map<std::string, std::vector<CommentedKernel>> m_comments;
-    std::map<std::pair<std::optional<session::StackId>, std::optional<session::ModuleId>>, Expansion> m_expansions;
+    std::map<std::pair<std::optional<session::StackId>, std::optional<session::ModuleId>>, session::Site> m_places;
 };
 
 } // namespace kdbg::importer::host

@@ -189,7 +189,8 @@ void RecordedProcess::takeEvent(const spool::Fields& fields) {
 class ProcessConverter {
 public:
     ProcessConverter(SiteMaker& maker, ProcessId process, RecordedProcess& recorded)
-        : m_maker(maker), m_process(process), m_recorded(recorded), m_sites(2 * recorded.origins.size()) {
+        : m_maker(maker), m_process(process), m_recorded(recorded), m_modules(recorded.modules.size() + 1),
+          m_sites(2 * recorded.origins.size()) {
         session::HostWorkBuilder& builder = maker.builder;
         for (const spool::HostStack& stack : recorded.stacks) {
             m_stacks.push_back(maker.owners.push(builder, m_stacks[stack.caller], recorded.frames[stack.frame - 1]));
@@ -211,9 +212,11 @@ public:
 
 private:
     PythonPlace placeOf(const spool::PythonPlace& place) {
-        return {m_stacks[place.stack], place.module
-                                           ? std::optional(m_maker.builder.intern(m_recorded.modules[place.module - 1]))
-                                           : std::nullopt};
+        std::optional<session::ModuleId>& module = m_modules[place.module];
+        if (!module && place.module != 0) {
+            module = m_maker.builder.intern(m_recorded.modules[place.module - 1]);
+        }
+        return {m_stacks[place.stack], module};
     }
 
     SiteId siteOf(std::uint32_t number, bool isWork) {
@@ -279,6 +282,7 @@ private:
     // By the spool's numbers.
     std::vector<std::optional<session::StackId>> m_stacks{std::nullopt};
     std::vector<std::optional<session::HostOpId>> m_ops{std::nullopt};
+    std::vector<std::optional<session::ModuleId>> m_modules;
     /// Two for each origin: of a call that gives the GPU no work, and of one that does.
     std::vector<std::optional<SiteId>> m_sites;
     std::optional<session::HostThreadId> m_thread;
