@@ -61,11 +61,7 @@ HistoryPane::HistoryPane(DebuggerModel& model, QWidget* parent)
     column->addWidget(m_list, 1);
     column->addWidget(m_notice, 1);
 
-    connect(m_list, &QTreeWidget::currentItemChanged, this, [this](const QTreeWidgetItem* item) {
-        if (m_list->hasFocus() && !m_list->selectedItems().isEmpty()) {
-            choose(item);
-        }
-    });
+    connect(m_list, &QTreeWidget::itemSelectionChanged, this, [this] { choose(m_list->selectedItems().value(0)); });
     for (const auto signal : {&QTreeWidget::itemClicked, &QTreeWidget::itemActivated}) {
         connect(m_list, signal, this, [this](const QTreeWidgetItem* item) {
             choose(item);
@@ -90,6 +86,7 @@ HistoryPane::HistoryPane(DebuggerModel& model, QWidget* parent)
 }
 
 void HistoryPane::showNotice(const QString& notice) {
+    const QSignalBlocker quiet(m_list);
     m_list->clear();
     m_notice->setText(notice.isEmpty() ? tr("Click a cell of an output in Values to list how it came to be.") : notice);
     m_notice->show();
