@@ -17,7 +17,7 @@ void findParameters(const ir::Module& module, const Calls& calls, ir::OpId funct
     while (!pending.empty()) {
         const ir::ValueId value = pending.back();
         pending.pop_back();
-        if (!typeOf(module, value).isAddress() || !seen.insert(value).second) {
+        if (!triton::typeOf(module, value).isAddress() || !seen.insert(value).second) {
             continue;
         }
         const ir::Value& defined = module[value];
@@ -30,7 +30,7 @@ void findParameters(const ir::Module& module, const Calls& calls, ir::OpId funct
             std::ranges::transform(module.operands(defined.op), std::back_inserter(sources), &ir::Operand::value);
         }
         access.hasOtherSource = access.hasOtherSource || std::ranges::none_of(sources, [&](ir::ValueId source) {
-                                    return typeOf(module, source).isAddress();
+                                    return triton::typeOf(module, source).isAddress();
                                 });
         pending.insert(pending.end(), sources.begin(), sources.end());
     }
