@@ -92,7 +92,10 @@ std::optional<StopId> nextOnLine(const Outline& outline, StopId from, const Sour
 
 StopId stopAfter(const Outline& outline, EventId event) {
     const auto stop = std::ranges::lower_bound(outline.stops, event, {}, &Stop::last);
-    return std::min(static_cast<StopId>(stop - outline.stops.begin()), outline.stops.size() - 1);
+    const auto at = static_cast<StopId>(stop - outline.stops.begin());
+    // A loop's results have no stop: the variables hold them when its last iteration ends.
+    const bool isInside = stop != outline.stops.end() && stop->first <= event;
+    return isInside ? at : std::max<StopId>(at, 1) - 1;
 }
 
 StopId sameStopIn(const Outline& other, const Outline& outline, StopId stop) {

@@ -17,7 +17,7 @@ StopId endOfLine(const Outline& outline, StopId stop);
 /// The next time that the program finishes the statement on that line, going round at its end. Absent if it never does.
 std::optional<StopId> nextOnLine(const Outline& outline, StopId from, const SourcePlace& line);
 
-/// The first stop at which the event has happened.
+/// The stop of the event's op, or if that has none, the stop before it.
 StopId stopAfter(const Outline& outline, EventId event);
 
 /// Where another program of the same kernel is at the same op or line, in the same iteration or the nearest.

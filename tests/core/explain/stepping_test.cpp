@@ -164,6 +164,16 @@ TEST_CASE("stepping by iteration enters a loop, and leaves it after the last") {
     CHECK(f.here().iteration == 3);
 }
 
+TEST_CASE("a loop's result leads to the end of its last iteration") {
+    Stepped f(attentionOver256Keys(), "attention");
+    const ProgramTrace& trace = f.program->events();
+    f.runTo("scores = ");
+    const ir::ValueId result = trace.module().results(f.here().loop).back();
+    f.stop = stopAfter(f.program->outline(), trace.eventsOf(result).front());
+    CHECK(f.here().iteration == 3);
+    CHECK(f.here().line == f.lineWith("tl.advance"));
+}
+
 TEST_CASE("an access's footprint lists the elements that it touches") {
     Stepped f(attentionOver256Keys(), "attention");
     CHECK(f.program->stateAt(f.stop, false).footprints.empty());
