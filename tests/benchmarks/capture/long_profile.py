@@ -17,7 +17,7 @@ ROOT = Path(__file__).resolve().parents[3]
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("session", type=Path)
-    parser.add_argument("--steps", default="2700")
+    parser.add_argument("--steps", default="2800")
     parser.add_argument("--kdbg", default=os.environ.get("KDBG", ROOT / "build/stage/bin/kdbg"))
     arguments = parser.parse_args()
 
