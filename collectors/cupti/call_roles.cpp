@@ -55,7 +55,9 @@ Transfer transferNamed(std::string_view name) {
         return Transfer::Copy;
     }
     if (name.starts_with("cuMemset")) {
-        return name.find("Async") != name.npos || name.find("_v2") != name.npos ? Transfer::Memset : Transfer::Other;
+        return name.find("Async") != std::string_view::npos || name.find("_v2") != std::string_view::npos
+                   ? Transfer::Memset
+                   : Transfer::Other;
     }
     if (beginsWith({"cuMemcpy", "cuStreamWriteValue", "cuStreamBatchMemOp", "cuMemBatchDecompress", "cuLaunchGrid",
                     "cuLaunchCooperativeKernelMultiDevice"})) {

@@ -41,10 +41,10 @@ struct Argument {
     std::optional<MemorySpan> storage;
 
     /// Present only if the storage was allocated without values, as by `torch.empty`, and nothing but these earlier
-    /// calls can have written to it since.
+    /// calls, and autotune trials, can have written to it since. Their own `storage` may be another that is like it.
     std::optional<std::vector<StorageUse>> usesSinceAllocation;
-    /// For such a storage: the op, kernel or copy that was next to read it, if that was not one of the calls, and if
-    /// nothing else had written to the storage by then.
+    /// For such a storage: the op or copy that was next to read the whole tensor, if that was not one of the calls, and
+    /// if nothing else had written to the storage by then.
     std::string nextReader;
     /// Autotune trials changed the tensor, and nothing put it back before this call.
     bool isChangedByTrials = false;
@@ -63,8 +63,9 @@ struct Neighbour {
     bool operator==(const Neighbour&) const = default;
 };
 
-/// Triton launches that are alike: the same variant, grid, scalars, shapes, strides, alignment and overlap of
-/// arguments. The addresses are those of the first. Whatever data was kept is in the session's tensors of that launch.
+/// Triton launches that are alike: the same variant, grid, shapes, strides, alignment, overlap and history of
+/// arguments, and the same scalars and indices of those that can steer the kernel. The addresses and the other scalars
+/// are those of the first. Whatever data was kept is in the session's tensors of that launch.
 struct Call {
     KernelId kernel{};
     /// In programs: a cluster of blocks is one.

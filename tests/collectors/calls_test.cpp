@@ -213,6 +213,7 @@ TEST_CASE("A steady loop makes no new calls") {
 
 TEST_CASE("Neighbours have the names of the program's variables") {
     const Checked checked({"calls.py", "neighbours"});
+    CHECK(checked.run.out == "freed\n");
     const Call& call = checked.calls().front();
     const std::uint64_t out = call.arguments[kOut].address.value();
     CHECK(call.neighbours ==

@@ -5,6 +5,7 @@ import os
 import sys
 import threading
 import types
+import weakref
 
 import gpu
 import numpy
@@ -184,7 +185,9 @@ def steady(steps):
 def neighbours():
     x, out, bias, _unnamed = Block(), Block(), Block(), Block().data_ptr()
     run(x, out)
-    return bias
+    remains = weakref.ref(bias)
+    del bias
+    print("freed" if remains() is None else "kept alive")
 
 
 def tuned(reset):
