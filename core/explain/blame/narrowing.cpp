@@ -189,7 +189,11 @@ private:
         const std::optional<Trial::Outcome> same = again.outcomeOf(kSameSettings);
         std::optional<bool> isPtxWrong;
         if (same == Trial::Outcome::Wrong) {
-            watchOps();
+            if (std::ranges::find(again.trials(), kSameSettings, &Trial::setting)->error.empty()) {
+                watchOps();
+            } else {
+                note("No op can be named, because a launch that faults loses what its watches recorded.");
+            }
             // This trial assembles the same PTX.
             const std::optional<Trial::Outcome> unoptimised = again.outcomeOf(kWithoutPtxasOptimisation);
             if (unoptimised == Trial::Outcome::Right || unoptimised == Trial::Outcome::Wrong) {
