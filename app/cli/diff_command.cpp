@@ -168,7 +168,12 @@ int runTensorDiff(const DiffOptions& options, const Side& a, const Side* b) {
     } else if (options.exportTo) {
         printMessage("nothing was exported, since no dispatch of IREE's diverges");
     }
-    const auto line = b ? lineOfDivergence(a.session, b->session, diff) : std::nullopt;
+    std::optional<explain::Explanation> line;
+    try {
+        line = b ? lineOfDivergence(a.session, b->session, diff) : std::nullopt;
+    } catch (const Error& error) {
+        printMessage(fmt::format("note: the line that differs could not be found: {}", error.what()));
+    }
     printTensorDiff(a.session, (b ? *b : a).session, diff, options.inputs.json, exported, line ? &*line : nullptr);
     return diff.equal() == true ? kExitFine : kExitFinding;
 }

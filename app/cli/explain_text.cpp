@@ -107,7 +107,7 @@ void addStep(ChainLines& lines, const Step& step, std::size_t idWidth) {
     if (step.source || !step.opName.empty()) {
         add(fmt::format("{}{}  {}", placeOfStep(step),
                         step.iteration ? fmt::format(" (iteration {})", *step.iteration) : "",
-                        shortened(step.code, kLongestCode)));
+                        step.code.empty() && step.source ? step.opName : shortened(step.code, kLongestCode)));
     }
     const bool isPlainLoad = step.reads.size() == 1 && step.operands.empty() && step.summaries.empty() &&
                              !step.written && textOf(step.reads[0].value) == textOf(step.value);

@@ -85,9 +85,9 @@ private:
             const triton::Type& type = m_kernel.typeOf(value);
             const std::string& name = m_kernel.variables().nameOf(value);
             if (!name.empty() || isReturned(value)) {
-                const std::string_view held =
-                    type.isAddress() ? " pointer" : (type.isInteger() ? " integer" : " float");
-                sites.push_back({value, m_module[value].op, sort + std::string(held), name, code});
+                const char* const number = type.isInteger() ? " integer" : " float";
+                sites.push_back(
+                    {value, m_module[value].op, sort + (type.isAddress() ? " pointer" : number), name, code});
             }
         }
     }

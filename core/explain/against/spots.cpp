@@ -142,6 +142,18 @@ std::vector<ir::OpId> controlsEntered(const ProgramTrace& trace, EventId since, 
     return controls;
 }
 
+/// The last event before `event` that both programs have, and the first after that which the other lacks.
+std::pair<EventId, EventId> whereTheyPart(const EventPairing& pairing, EventId event) {
+    for (std::size_t at = indexOf(event); at-- > 0;) {
+        const auto earlier = static_cast<EventId>(at);
+        if (pairing.counterpartOf(earlier) != EventId::None) {
+            return {earlier, event};
+        }
+        event = pairing.isPairable(earlier) ? earlier : event;
+    }
+    return {EventId::None, event};
+}
+
 std::vector<Input> decidersOf(const ProgramTrace& trace, std::span<const ir::OpId> controls, EventId before) {
     const ir::Module& module = trace.module();
     std::vector<Input> inputs;
@@ -230,14 +242,7 @@ Trails whyOnlyOneRuns(const ProgramPair& pair, Side side, Cell store) {
     const CellFlow& flow = isOwn ? *pair.own : *pair.good;
     const ProgramTrace& trace = flow.trace();
     const EventPairing& pairing = isOwn ? pair.forward : pair.backward;
-    EventId first = store.event;
-    EventId shared = EventId::None;
-    for (std::size_t at = indexOf(store.event); at-- > 0 && shared == EventId::None;) {
-        const auto event = static_cast<EventId>(at);
-        if (pairing.isPairable(event)) {
-            (pairing.counterpartOf(event) == EventId::None ? first : shared) = event;
-        }
-    }
+    const auto [shared, first] = whereTheyPart(pairing, store.event);
     const std::vector<ir::OpId> controls = controlsEntered(trace, shared, first);
     const std::optional<SourcePlace> storeLine = trace.statementOf(store.event);
     const std::string what = isOwn ? fmt::format("the store to {} on line {} runs here, and not in the good session.",

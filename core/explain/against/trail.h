@@ -44,6 +44,10 @@ struct Trails {
     std::optional<Ending> ending;
 };
 
+/// Follows the trails to the first spot whose inputs agree, or to another ending. Absent if all turn out to be
+/// rounding.
+std::optional<Ending> searchTrails(Trails first, std::function<Trails(const Spot&)> trailsFrom);
+
 enum class Side : std::uint8_t { Own, Good };
 
 /// Walks back from these cells of one side to the nearest that have counterparts, and returns those that differ. The

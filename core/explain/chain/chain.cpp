@@ -1,4 +1,4 @@
-// Grows the tree of steps. selection.cpp chooses those that are shown.
+// Grows the tree of steps. following.cpp grows it along a difference, and selection.cpp chooses what is shown.
 
 #include "core/explain/chain/chain.h"
 
@@ -35,82 +35,21 @@ double weightOf(const CellFlow& flow, const Lead& lead) {
     return 0;
 }
 
-/// The same for every cell, iteration and program of one statement in one launch.
-using StatementKey = std::tuple<std::optional<LaunchId>, ir::OpId, ir::ValueId, ir::OpId>;
-
-StatementKey keyOf(const CellFlow& flow, Cell cell) {
-    const Event& event = flow.eventOf(cell);
-    ir::ValueId value = event.value;
-    // What a loop carries, and its result, are one variable.
-    if (const ir::Module& module = flow.trace().module(); flow.isCarried(cell) && module[value].isArgument()) {
-        const std::size_t position = module[value].index - (flow.kindOf(cell) == triton::Op::For ? 1 : 0);
-        value = position < module.results(event.op).size() ? module.results(event.op)[position] : value;
+/// `chosen` is the update to follow, if it is not to be the largest.
+Summary summariseUpdates(const Writer& writer, std::optional<std::int64_t> chosen, std::size_t listed) {
+    std::vector<Term> terms;
+    terms.reserve(writer.stores.size());
+    for (const Store& store : writer.stores) {
+        terms.push_back({std::ssize(terms), store.value});
     }
-    return {flow.trace().call().launch, event.op, value, event.call};
-}
-
-bool isLoadLane(const Spot& spot) {
-    const CellFlow& flow = *spot.pair->own;
-    return flow.eventOf(spot.cell).isAccess() && flow.laneOf(spot.cell).kind == interpreter::Access::Kind::Load;
-}
-
-/// A spot that gets a step.
-struct Stop : Spot {
-    /// The terms through which the chain goes on from it.
-    std::map<Cell, std::int64_t> focus;
-};
-
-/// Leaves out what has no step of its own, and each round of a loop but the last on the way back.
-std::vector<Stop> spotsWithSteps(std::span<const Spot> all) {
-    std::vector<Stop> spots;
-    std::map<StatementKey, std::size_t> places;
-    for (Spot spot : all) {
-        const CellFlow& flow = *spot.pair->own;
-        const bool sharesItsLine =
-            !spots.empty() && spots.back().pair == spot.pair &&
-            flow.trace().statementOf(spots.back().cell.event) == flow.trace().statementOf(spot.cell.event);
-        const bool isLast = spot.cell == all.back().cell && spot.pair == all.back().pair;
-        const bool hasStep =
-            flow.eventOf(spot.cell).isAccess() || (isVariable(flow, spot.cell) && !isPlumbing(flow, spot.cell));
-        if (isLoadLane(spot) && !sharesItsLine) {
-            spot.cell = holderOf(flow, spot.cell);
-            spot.goodCell = {};
-        } else if (!spots.empty() && (isLoadLane(spot) || (!hasStep && !isLast) ||
-                                      flow.eventOf(spot.cell).op == flow.trace().kernel().code().function)) {
-            spots.back().focus.merge(spot.terms);
-            continue;
-        }
-        if (!spots.empty()) {
-            spots.back().focus.insert(spot.terms.begin(), spot.terms.end());
-        }
-        const auto [place, isNew] = places.try_emplace(keyOf(flow, spot.cell), spots.size());
-        if (!isNew && place->second < spots.size() &&
-            keyOf(*spots[place->second].pair->own, spots[place->second].cell) == place->first) {
-            // The step of a loop stays, and gets the iteration from the spot that follows it.
-            const bool isLoop = flow.isCarried(spot.cell);
-            spots.resize(place->second + (isLoop ? 1 : 0));
-            if (isLoop && !isLast) {
-                continue;
-            }
-        }
-        place->second = spots.size();
-        spots.push_back({std::move(spot)});
+    if (chosen && (*chosen < 0 || *chosen >= std::ssize(terms))) {
+        fail("its updates are numbered 0 to {}", terms.size() - 1);
     }
-    return spots;
-}
-
-/// For a carried value, the iteration in which the next spot lies.
-void focusOnIteration(Stop& spot, const Spot& next) {
-    const CellFlow& flow = *spot.pair->own;
-    if (next.pair != spot.pair || !flow.isCarried(spot.cell)) {
-        return;
-    }
-    const std::vector<Cell> iterations = flow.iterationsOf(spot.cell);
-    const auto later = std::ranges::upper_bound(iterations, next.cell.event, {}, &Cell::event);
-    if (later != iterations.begin() && later != iterations.end()) {
-        spot.focus[spot.cell] =
-            numberOfIteration(flow, iterations, static_cast<std::size_t>(later - iterations.begin()) - 1);
-    }
+    const Value& last = terms.back().value;
+    Summary summary = summariseTerms(Summary::Kind::Atomic, terms,
+                                     writer.after ? writer.after->valueAs(last.type) : last, {}, listed);
+    summary.followed = chosen ? chosen : summary.followed;
+    return summary;
 }
 
 } // namespace
@@ -145,8 +84,7 @@ Chain::NodeId Chain::addCell(const FlowPtr& flow, Cell cell, std::optional<NodeI
     return add(std::move(node));
 }
 
-std::optional<Chain::NodeId> Chain::addWriter(Writer writer, std::optional<NodeId> user, const std::string& what,
-                                              std::optional<std::int64_t> update) {
+std::optional<Chain::NodeId> Chain::addWriter(Writer writer, std::optional<NodeId> user, const std::string& what) {
     if (user && writer.hole) {
         m_holes.push_back(*writer.hole);
         // With an earlier writer, it may well be a partial update, as of a cache.
@@ -173,19 +111,14 @@ std::optional<Chain::NodeId> Chain::addWriter(Writer writer, std::optional<NodeI
         }
         return std::nullopt;
     }
+    return addStore(std::move(writer), user, std::nullopt);
+}
+
+Chain::NodeId Chain::addStore(Writer writer, std::optional<NodeId> user, std::optional<std::int64_t> update) {
     std::optional<Summary> updates;
     const Store* store = &writer.stores.back();
     if (store->isAtomic) {
-        std::vector<Term> terms;
-        std::ranges::transform(writer.stores, std::back_inserter(terms),
-                               [&](const Store& it) { return Term{std::ssize(terms), it.value}; });
-        updates = summariseTerms(Summary::Kind::Atomic, terms,
-                                 writer.after ? writer.after->valueAs(store->value.type) : store->value, {},
-                                 m_question.terms);
-        if (update && (*update < 0 || *update >= std::ssize(terms))) {
-            fail("its updates are numbered 0 to {}", terms.size() - 1);
-        }
-        updates->followed = update ? update : updates->followed;
+        updates = summariseUpdates(writer, update, m_question.terms);
         store = &writer.stores[static_cast<std::size_t>(*updates->followed)];
     }
     const NodeId id =
@@ -361,35 +294,6 @@ void Chain::startWith(Step step, const std::optional<Location>& hole) {
     }
     const NodeId id = add({{.step = std::move(step), .isTrivial = false}});
     m_nodes[id].isRequired = true;
-}
-
-void Chain::follow(const Ending& difference) {
-    std::vector<Stop> spots = spotsWithSteps(difference.spots);
-    std::optional<NodeId> user = m_nodes.empty() ? std::nullopt : std::optional<NodeId>(0);
-    const auto append = [&](NodeId id) {
-        m_nodes[id].isUrgent = true;
-        m_nodes[id].isRequired = !user;
-        m_nodes[id].weight = static_cast<double>(id + 1);
-        user = id;
-    };
-    for (std::size_t at = 0; at < spots.size(); ++at) {
-        Stop& spot = spots[at];
-        if (at + 1 < spots.size()) {
-            focusOnIteration(spot, spots[at + 1]);
-        }
-        append(addCell(spot.pair->own, spot.cell, user, {.terms = spot.focus, .listed = m_question.terms},
-                       spot.goodCell.event == EventId::None ? std::nullopt : std::optional(spot.goodCell)));
-        if (!spot.note.empty()) {
-            m_nodes[*user].step.notes.push_back(spot.note);
-        }
-    }
-    if (difference.step) {
-        append(add({{.step = *difference.step, .isTrivial = false}, nullptr, {}, user}));
-    }
-    if (user) {
-        m_nodes[*user].isRequired = true;
-    }
-    m_difference = user;
 }
 
 void Chain::point(const FlowPtr& flow, Cell cell) {

@@ -68,9 +68,10 @@ private:
     NodeId add(Node node);
     NodeId addCell(const FlowPtr& flow, Cell cell, std::optional<NodeId> user, const Focus& focus,
                    std::optional<Cell> goodCell = {});
-    /// `what` names the element, and `update` chooses among atomics.
-    std::optional<NodeId> addWriter(Writer writer, std::optional<NodeId> user, const std::string& what = {},
-                                    std::optional<std::int64_t> update = {});
+    /// `what` names the element.
+    std::optional<NodeId> addWriter(Writer writer, std::optional<NodeId> user, const std::string& what = {});
+    /// `update` chooses among atomics.
+    NodeId addStore(Writer writer, std::optional<NodeId> user, std::optional<std::int64_t> update);
     std::optional<NodeId> nodeBehind(NodeId user, std::size_t lead);
     std::vector<bool> urgentLeads(NodeId id);
     void exploreFrom(NodeId root);

@@ -102,7 +102,7 @@ Chain::NodeId Chain::resolve(const std::string& id) {
             fail("step {} has no reduction, dot or loop", node.step.id);
         } else if (term) {
             const NodeId added = node.step.summaries.front().kind == Summary::Kind::Atomic
-                                     ? *addWriter(node.writer, user, {}, term)
+                                     ? addStore(node.writer, user, term)
                                      : addCell(node.flow, node.cell, user, {.term = term, .listed = m_question.terms});
             m_nodes[added].isShown = true;
             m_nodes[added].step.id = id;

@@ -349,6 +349,17 @@ private:
 
 } // namespace
 
+StatementKey keyOf(const CellFlow& flow, Cell cell) {
+    const Event& event = flow.eventOf(cell);
+    ir::ValueId value = event.value;
+    // What a loop carries, and its result, are one variable.
+    if (const ir::Module& module = flow.trace().module(); flow.isCarried(cell) && module[value].isArgument()) {
+        const std::size_t position = module[value].index - (flow.kindOf(cell) == triton::Op::For ? 1 : 0);
+        value = position < module.results(event.op).size() ? module.results(event.op)[position] : value;
+    }
+    return {flow.trace().call().launch, event.op, value, event.call};
+}
+
 bool isVariable(const CellFlow& flow, Cell cell) {
     const bool isHelperParameter = flow.kindOf(cell) == triton::Op::Function && !isParameter(flow, cell);
     return (!flow.nameOf(cell).empty() && !isHelperParameter) || flow.isCarried(cell);

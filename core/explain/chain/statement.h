@@ -52,6 +52,10 @@ struct Statement {
 /// the focus names a term that there is not.
 Statement statementOf(const CellFlow& flow, Cell cell, MaskedTerms& masked, const Focus& focus);
 
+/// The same for every cell, iteration and program of one statement in one launch.
+using StatementKey = std::tuple<std::optional<LaunchId>, ir::OpId, ir::ValueId, ir::OpId>;
+StatementKey keyOf(const CellFlow& flow, Cell cell);
+
 /// Whether a cell gets a step of its own: it is a variable's, and not just a helper's parameter.
 bool isVariable(const CellFlow& flow, Cell cell);
 /// Whether it only hands a value into or out of a block, and is no loop's sum of its iterations.

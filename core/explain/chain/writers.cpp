@@ -246,11 +246,10 @@ Writer Launches::writerOf(const Location& location) {
     };
     for (const LaunchId launch : m_snapshotted) {
         const bool isOwn = launch == location.launch() && location.snapshot->origin.source == Source::After;
-        const bool counts = isEarlier(launch, location.launch()) && shareMemory(launch, location.launch());
+
         const std::optional<Location> after =
-            isOwn ? location
-                  : (counts ? snapshotAt(launch, Source::After, location.address(), location.width) : std::nullopt);
-        if (!after) {
+            isOwn ? location : snapshotAt(launch, Source::After, location.address(), location.width);
+        if (!after || (!isOwn && !liesBetween(launch, std::nullopt, location))) {
             continue;
         }
         if (after->bytes() != wanted) {

@@ -150,17 +150,19 @@ void Variables::nameAssignments(const session::Session& session, const analysis:
 }
 
 /// A carried value may start as another variable (`at = first`), and be handed on from one (`peak = new_peak`).
+void Variables::inheritName(const ir::Module& module, ir::ValueId value) {
+    std::string& name = m_names[indexOf(value)];
+    const std::string spelled = module[value].isArgument() ? variableInSpelling(module, value) : std::string();
+    const std::vector<ir::ValueId> sources = triton::incomingValues(module, value);
+    for (const ir::ValueId source : sources) {
+        const bool isBetter = name.empty() || (!spelled.empty() && nameOf(source) == spelled);
+        name = isBetter ? nameOf(source) : name;
+    }
+    name = name.empty() && !sources.empty() ? spelled : name;
+}
+
 void Variables::nameCarriedValues(const ir::Module& module) {
-    const auto inherit = [&](ir::ValueId value) {
-        std::string& name = m_names[indexOf(value)];
-        const std::string spelled = module[value].isArgument() ? variableInSpelling(module, value) : std::string();
-        const std::vector<ir::ValueId> sources = triton::incomingValues(module, value);
-        for (const ir::ValueId source : sources) {
-            const bool isBetter = name.empty() || (!spelled.empty() && nameOf(source) == spelled);
-            name = isBetter ? nameOf(source) : name;
-        }
-        name = name.empty() && !sources.empty() ? spelled : name;
-    };
+    const auto inherit = [&](ir::ValueId value) { inheritName(module, value); };
     std::vector<ir::OpId> controls = module.allOps();
     std::erase_if(controls,
                   [&](ir::OpId op) { return !isStructuredControl(triton::kindOf(module, op)) || !statementOf(op); });

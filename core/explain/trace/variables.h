@@ -26,6 +26,7 @@ private:
     void placeOps(const session::Session& session, const ir::Module& module);
     void nameAssignments(const session::Session& session, const analysis::KernelCode& code);
     void nameParameters(const session::Session& session, const analysis::KernelCode& code);
+    void inheritName(const ir::Module& module, ir::ValueId value);
     void nameCarriedValues(const ir::Module& module);
     void nameReversedIndices(const ir::Module& module);
     bool leavesItsStatement(const ir::Module& module, ir::ValueId value) const;
