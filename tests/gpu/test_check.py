@@ -10,8 +10,11 @@ from conftest import KDBG, PROGRAMS, ROOT
 from record_faults import FAULTY, PROGRAM_OF, SOUND
 
 THIRD_PARTY = subprocess.check_output([sys.executable, PROGRAMS / "third_party.py", "--all"], text=True).split()
-# Real faults, as the kind and the file of each finding.
-THIRD_PARTY_FAULTS = {}
+# Real faults: on an H100, Triton 3.6's ptxas miscompiles a backward kernel of each. DISABLE_PTXAS_OPT=1 mends both.
+THIRD_PARTY_FAULTS = {
+    "awkward.fla.least_squares": {"gpu_mismatch", "gpu_fault"},
+    "awkward.fla.path_attention": {"gpu_mismatch", "gpu_fault"},
+}
 
 
 def check(*arguments):
@@ -20,8 +23,8 @@ def check(*arguments):
     return run, json.loads(run.stdout)
 
 
-def faults_in(report, severities=("error", "warning")):
-    findings = [finding for finding in report["findings"] if finding["severity"] in severities]
+def faults_in(report):
+    findings = [finding for finding in report["findings"] if finding["severity"] != "advice"]
     places = [(finding["kind"], finding["source"] or {"file": "", "line": 0}) for finding in findings]
     return {(kind, Path(source["file"]).name, source["line"]) for kind, source in places}
 
@@ -48,4 +51,4 @@ def test_a_sound_or_mended_program_is_right_and_clean(name):
 def test_third_party_kernels_raise_no_false_alarm(scene):
     _, report = check("--", sys.executable, "third_party.py", scene)
     assert report["checked"] > 0
-    assert {(kind, file) for kind, file, _ in faults_in(report)} <= THIRD_PARTY_FAULTS.get(scene, set())
+    assert {kind for kind, _, _ in faults_in(report)} <= THIRD_PARTY_FAULTS.get(scene, set())

@@ -5,6 +5,7 @@ result agrees with PyTorch's. The files whose names start with `sound` have no f
 
 A comment such as `# FAULT: race` marks a line where `kdbg check` must report that kind as an error or a warning, and
 `# ADVICE: overflow` one where it must give advice. `# ALSO: nan` marks a true consequence, which it may report.
+`# MISSED: nan` marks a fault that it is known not to report at that line.
 """
 
 import importlib

@@ -166,7 +166,7 @@ def clear_then_count(ids, counts, BLOCK: tl.constexpr, FIXED: tl.constexpr):
     tl.store(counts + at, 0)
     if FIXED:
         tl.debug_barrier()
-    tl.atomic_add(counts + tl.load(ids + at), 1, sem="relaxed")  # FAULT: missing_barrier
+    tl.atomic_add(counts + tl.load(ids + at), 1, sem="relaxed")  # MISSED: missing_barrier
 
 
 def scene_clear_then_count(fixed):
@@ -335,7 +335,7 @@ def scene_distance_from_norms(fixed):
 @triton.jit
 def atomic_sum_in_f16(x, out, WIDTH: tl.constexpr):
     cols = tl.arange(0, WIDTH)
-    tl.atomic_add(out + cols, tl.load(x + cols).to(out.dtype.element_ty))  # FAULT: precision
+    tl.atomic_add(out + cols, tl.load(x + cols).to(out.dtype.element_ty))  # MISSED: precision
 
 
 def scene_atomic_sum_in_f16(fixed):

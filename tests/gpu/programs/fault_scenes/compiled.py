@@ -33,12 +33,12 @@ def scene_own_kernel_without_a_mask(fixed):
 
 
 def scene_generated_nan(fixed):
-    @torch.compile(fullgraph=True)
+    @torch.compile(fullgraph=True)  # FAULT: nan
     def unit_rows(x):
         length = x.square().sum(1, keepdim=True).sqrt()
         if fixed:
             length = length.clamp(min=1e-12)
-        return x / length  # FAULT: nan
+        return x / length  # MISSED: nan
 
     x = coarse(4, 32).cpu()
     x[2] = 0

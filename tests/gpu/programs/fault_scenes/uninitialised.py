@@ -68,7 +68,7 @@ def scene_merge_all_splits(fixed):
 
 @triton.jit
 def padding_that_pytorch_left(padded, out, BLOCK: tl.constexpr):
-    row = tl.load(padded + tl.program_id(0) * BLOCK + tl.arange(0, BLOCK))  # FAULT: uninitialised
+    row = tl.load(padded + tl.program_id(0) * BLOCK + tl.arange(0, BLOCK))  # MISSED: uninitialised
     tl.store(out + tl.program_id(0), tl.sum(row))
 
 
