@@ -37,6 +37,8 @@ TEST_CASE("each cause of idle time is the first finding, at the line to blame") 
     const auto [name, kind, words] = GENERATE(table<std::string, std::string, std::string>({
         {"launch_bound", "launch_bound", "121 launches a step"},
         {"host_sync", "host_sync", "once a step to read one value"},
+        {"mask_index", "host_sync", "indexing with a mask"},
+        {"read_back", "pageable_copy", "32 MiB to pageable memory"},
         {"host_work", "host_work", "works on this line"},
         {"data_loader", "host_work", "num_workers"},
         {"garbage", "host_work", "collects garbage"},

@@ -80,6 +80,13 @@ struct Silence {
     const HostCall* next = nullptr;
 };
 
+/// Such as "torch/nn/modules/module.py", wherever Python is installed.
+std::string_view pathInPackages(const session::Frame& frame) {
+    constexpr std::string_view kPackages = "-packages/";
+    const std::size_t at = frame.file.rfind(kPackages);
+    return std::string_view(frame.file).substr(at == std::string::npos ? 0 : at + kPackages.size());
+}
+
 class HostReader {
 public:
     HostReader(const Recording& recording, const GpuRun& run)
@@ -217,6 +224,19 @@ private:
         return op.starts_with("c10d::") || op.starts_with("gloo:") || op.starts_with("_c10d_functional::");
     }
 
+    /// Whether a framework has been entered since the user's last line. A model's code runs below PyTorch's, but NumPy
+    /// or a tokeniser is called by the user.
+    bool isInFramework(const std::vector<session::FrameId>& frames) const {
+        for (auto id = frames.rbegin(); id != frames.rend() && m_host[*id].owner != session::CodeOwner::User; ++id) {
+            const std::string_view path = pathInPackages(m_host[*id]);
+            if (m_host[*id].owner == session::CodeOwner::Generated || path.starts_with("torch/") ||
+                path.starts_with("jax/") || path.starts_with("triton/")) {
+                return true;
+            }
+        }
+        return false;
+    }
+
     const Blame& blameOfSample(SiteId site) {
         const auto [entry, isNew] = m_sampleBlames.try_emplace(site, Blame{IdleCause::HostWork, {}, site});
         if (!isNew) {
@@ -224,16 +244,13 @@ private:
         }
         const std::vector<session::FrameId> frames = m_host.framesOf(m_host[site].stack);
         const auto isIn = [&](std::string_view part) {
-            return [this, part](session::FrameId frame) { return m_host[frame].file.find(part) != std::string::npos; };
+            return [this, part](session::FrameId frame) { return pathInPackages(m_host[frame]).starts_with(part); };
         };
         if (isOfCollective(site) || std::ranges::any_of(frames, isIn("torch/distributed/distributed_c10d"))) {
             entry->second.cause = IdleCause::Collective;
         } else if (std::ranges::any_of(frames, isIn("torch/utils/data/"))) {
             entry->second.detail = IdleDetail::DataLoader;
-        } else if (!frames.empty() && m_host[frames.back()].owner != session::CodeOwner::User &&
-                   (m_host[site].module || std::ranges::any_of(frames, isIn("torch/_dynamo/")) ||
-                    isIn("torch/")(frames.back()) || isIn("torchinductor")(frames.back()) ||
-                    isIn("jax/")(frames.back()) || isIn("triton/")(frames.back()))) {
+        } else if (isInFramework(frames)) {
             entry->second.detail = IdleDetail::Framework;
         }
         return entry->second;

@@ -62,6 +62,10 @@ void findLaunchBound(const IdleEvidence& evidence, std::vector<Finding>& finding
                     hasSteps ? " a step" : "",
                     formatDuration(static_cast<double>(evidence.time.steadyBusy) / static_cast<double>(launches))),
         std::string(remedyForLaunches(evidence)));
+    // Tracing each node makes a graph slower to launch, so some of this wait is kdbg's.
+    if (10 * evidence.time.graphLaunches >= 9 * launches) {
+        finding.severity = Severity::Advice;
+    }
     finding.evidence["launches"] = std::to_string(launches);
     evidence.report(std::move(finding), all, gain, findings);
 }

@@ -104,6 +104,15 @@ TEST_CASE("work on the host is blamed on its own line, and a DataLoader is known
     CHECK_THAT(finding.remedy, ContainsSubstring("num_workers"));
 }
 
+TEST_CASE("a library is no framework for lying in an environment named after one") {
+    theFindingOf(
+        [](SimulatedProgram& program, bool isFixed) {
+            program.work(5, isFixed ? 100 : 4000, "/envs/torch/lib/site-packages/numpy/sort.py");
+            largeOp(program);
+        },
+        FindingKind::HostWork, 5);
+}
+
 TEST_CASE("a pageable copy costs its own slowness and the wait") {
     const Finding finding = theFindingOf(
         [](SimulatedProgram& program, bool isFixed) {
