@@ -116,17 +116,27 @@ public:
         const std::uint64_t end = std::min(m_size, offset + length);
         // A small file can claim any size by repeating a piece.
         m_reader->database().checkRoomFor(end - std::min(offset, end));
-        std::string joined;
-        for (std::uint64_t at = offset; at < end;) {
-            const std::uint64_t index = at / kPieceSize;
-            Bytes part = m_reader->read(m_pieces[index], pieceSize(m_size, index)).slice(at % kPieceSize, end - at);
-            if (part.size() == end - offset) {
-                return part;
-            }
-            joined.reserve(end - offset);
-            joined += part.view();
-            at += part.size();
+        if (offset >= end) {
+            return {};
         }
+        const std::uint64_t first = offset / kPieceSize;
+        const std::uint64_t count = (end - 1) / kPieceSize - first + 1;
+        const auto beginOf = [&](std::uint64_t index) { return std::max(offset, index * kPieceSize); };
+        const auto partIn = [&](std::uint64_t index) {
+            return m_reader->read(m_pieces[index], pieceSize(m_size, index))
+                .slice(beginOf(index) % kPieceSize, end - beginOf(index));
+        };
+        if (count == 1) {
+            return partIn(first);
+        }
+        // A thread is only worth starting for several pieces.
+        constexpr std::uint64_t kPiecesAtOnce = 8;
+        std::string joined(end - offset, '\0');
+        parallelFor((count + kPiecesAtOnce - 1) / kPiecesAtOnce, [&](std::size_t batch) {
+            for (std::uint64_t at = batch * kPiecesAtOnce; at < std::min(count, (batch + 1) * kPiecesAtOnce); ++at) {
+                std::ranges::copy(partIn(first + at).view(), joined.data() + (beginOf(first + at) - offset));
+            }
+        });
         return Bytes(std::move(joined));
     }
 
