@@ -10,10 +10,15 @@ from conftest import KDBG, PROGRAMS, ROOT
 from record_faults import FAULTY, PROGRAM_OF, SOUND
 
 THIRD_PARTY = subprocess.check_output([sys.executable, PROGRAMS / "third_party.py", "--all"], text=True).split()
-# Real faults: on an H100, Triton 3.6's ptxas miscompiles a backward kernel of each. DISABLE_PTXAS_OPT=1 mends both.
+# The kinds of real fault in each scene.
 THIRD_PARTY_FAULTS = {
+    # On an H100, Triton 3.6's ptxas miscompiles a backward kernel of each. DISABLE_PTXAS_OPT=1 mends both.
     "awkward.fla.least_squares": {"gpu_mismatch", "gpu_fault"},
     "awkward.fla.path_attention": {"gpu_mismatch", "gpu_fault"},
+    # The matmuls load their rows' scales with no mask.
+    "torchao.blockwise": {"out_of_bounds"},
+    # The masks of the per-group scales leave out the block's offset, and one output's row stride is fixed at 1.
+    "torchao.experts": {"out_of_bounds", "race"},
 }
 
 
