@@ -320,6 +320,10 @@ Blame assignBlame(const session::Session& session, std::span<const Suspect> susp
     }
     const bool isFound = !verdicts.empty() && isConviction(verdicts.back());
     Blame blame = isFound ? std::move(verdicts.back()) : jointVerdict(session, verdicts);
+    if (blame.culprit == Culprit::Source &&
+        std::ranges::any_of(suspects, [](const Suspect& it) { return !it.programs.empty(); })) {
+        blame.summary.insert(blame.summary.size() - 1, " for this value");
+    }
     if (request.reproducer && !blame.reproducer) {
         blame.notes.emplace_back("No reproducer was written, since nothing points to the compiler.");
     }
