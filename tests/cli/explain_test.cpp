@@ -243,6 +243,28 @@ TEST_CASE("--against names the edited line, through renames and moved lines, and
     CHECK(explanationOf(name, {"--against", explained("wider")})["difference"]["source"] == step["source"]);
 }
 
+TEST_CASE("--against tells each kind of difference from the others") {
+    // tests/gpu/programs/explained/faults.sed has the edits.
+    const auto [kernel, line, words] = GENERATE(table<std::string, int, std::string>({
+        {"whole_grid", 0, "has a grid of (2, 1, 1), and (3, 1, 1) in the good session"},
+        {"given_stride", 16, "the argument stride = 16 where the good session has 32"},
+        {"masked_store", 23, "wanted[19] = false"},
+        {"early_return", 29, "does not run here"},
+        {"while_loop", 39, "after 6 iterations instead of 5"},
+        {"block_pointer", 51, "window has another shape, stride or offset"},
+        {"in_helper", 57, "return value * tl.sigmoid(value)"},
+        {"other_order", 72, "halved[0, 0]"},
+        {"split_sum", 81, "this is inferred"},
+        {"padded", 90, "64 cells of weights contribute to the result, and 32 in the good session"},
+        {"after_torch", 96, "sin_kernel"},
+    }));
+    INFO(kernel);
+    const json difference =
+        explanationOf("pairs_bad", {"--tensor", kernel + ":out", "--against", explained("pairs_good")})["difference"];
+    CHECK((difference["source"].is_null() ? 0 : difference["source"]["line"].get<int>()) == line);
+    CHECK_THAT(difference["message"].get<std::string>(), ContainsSubstring(words));
+}
+
 TEST_CASE("--against finds no difference between two sound configurations, in either direction") {
     const std::string cell = GENERATE("0,0,0,0", "0,17,1,9", "1,39,1,3", "1,32,0,15");
     for (const auto& [own, good] : {std::pair("wider", "passed"), std::pair("passed", "wider")}) {

@@ -83,9 +83,10 @@ struct Contributions {
 
 class ContributionComparison {
 public:
-    ContributionComparison(const ProgramPair& pair, std::span<const Cell> stores, std::span<const Cell> goodStores)
+    ContributionComparison(const ProgramPair& pair, std::span<const Cell> stores, std::span<const Cell> goodStores,
+                           bool areWhole)
         : m_pair(pair), m_own(*pair.own, stores), m_good(*pair.good, goodStores),
-          m_store{&pair, stores.back(), goodStores.back()} {}
+          m_store{&pair, stores.back(), goodStores.back()}, m_areWhole(areWhole) {}
 
     Trails run() && {
         std::set<Place> done;
@@ -145,15 +146,16 @@ private:
         const auto goodLanes =
             m_good.lanesByOffset({ir::ValueId::None, m_pair.forward.kernels().counterpartOf(place.second)});
         const std::optional<SourcePlace> source = m_own.flow.trace().statementOf(first.event);
-        const std::optional<Cell> missed = strangerAmong(goodLanes, m_good, lanes, m_own);
-        if (const std::optional<Cell> lane = strangerAmong(lanes, m_own, goodLanes, m_good)) {
+        const std::optional<Cell> missed = m_areWhole ? strangerAmong(goodLanes, m_good, lanes, m_own) : std::nullopt;
+        if (const std::optional<Cell> lane =
+                m_areWhole ? strangerAmong(lanes, m_own, goodLanes, m_good) : std::nullopt) {
             m_trails.ending = {.source = source,
                                .message =
                                    fmt::format("it reads {}, which the good session does not read for this cell{}.",
                                                textOf(m_own.flow.elementOf(*lane)),
                                                missed ? "; that reads " + textOf(m_good.flow.elementOf(*missed)) : ""),
                                .spots = {{.pair = &m_pair, .cell = *lane}},
-                               .readsOtherElements = true};
+                               .isInconclusive = true};
             // The right elements may have been loaded, and their result stored in the wrong place.
             if (!firstEditBehind(*lane) && m_pair.isEdited(m_store.cell)) {
                 blameEdit(m_store.cell.event);
@@ -185,7 +187,7 @@ private:
 
     void compareVariable(Cell first, bool isPartial) {
         const Event& event = m_own.flow.eventOf(first);
-        if (!tensor::isFloat(m_own.flow.valueOf(first).type)) {
+        if (!m_areWhole || !tensor::isFloat(m_own.flow.valueOf(first).type)) {
             return;
         }
         const Place place = m_own.placeOf(first.event);
@@ -221,10 +223,18 @@ private:
     /// The values on the way to the spot could not be compared, so the first edited line among them is the suspect.
     void endWithoutPair(const Spot& spot) {
         end(spot);
+        if (!m_areWhole) {
+            m_trails.ending = {
+                .source = m_own.flow.trace().statementOf(spot.cell.event),
+                .message = fmt::format("the programs that update {} leave another total than in the good session.",
+                                       textOf(m_own.flow.elementOf(spot.cell))),
+                .spots = {spot}};
+        }
         m_trails.ending->message += m_missed;
         const std::optional<EventId> edit = firstEditBehind(spot.cell);
         if (!edit) {
-            m_trails.ending->message += " The tiles differ, so the cause may lie in an earlier line.";
+            m_trails.ending->message += " The work is divided differently, so the cause may lie earlier.";
+            m_trails.ending->isInconclusive = !m_areWhole;
         } else if (m_own.flow.trace().statementOf(*edit) != m_trails.ending->source) {
             blameEdit(*edit);
         }
@@ -232,9 +242,9 @@ private:
 
     void blameEdit(EventId edit) {
         Ending& ending = *m_trails.ending;
-        ending.message = fmt::format(
-            "the tiles differ, so this is inferred: it is the first edited line that bears on line {}. There, {}",
-            ending.source.value_or(SourcePlace()).line, ending.message);
+        ending.message = fmt::format("the work is divided differently, so this is inferred: it is the first edited "
+                                     "line that bears on line {}. There, {}",
+                                     ending.source.value_or(SourcePlace()).line, ending.message);
         ending.source = m_own.flow.trace().statementOf(edit);
     }
 
@@ -256,6 +266,7 @@ private:
     Contributions m_own;
     Contributions m_good;
     Spot m_store;
+    bool m_areWhole;
     Trails m_trails;
     /// Values that rightly depend on how the work is divided, and variables that have been found not to.
     std::set<EventId> m_partial;
@@ -268,8 +279,9 @@ private:
 
 } // namespace
 
-Trails compareContributions(const ProgramPair& pair, std::span<const Cell> stores, std::span<const Cell> goodStores) {
-    return ContributionComparison(pair, stores, goodStores).run();
+Trails compareContributions(const ProgramPair& pair, std::span<const Cell> stores, std::span<const Cell> goodStores,
+                            bool areWhole) {
+    return ContributionComparison(pair, stores, goodStores, areWhole).run();
 }
 
 } // namespace kdbg::explain

@@ -149,12 +149,15 @@ Trails GoodSession::trailsOfStores(std::span<const Store> stores, std::span<cons
     const auto keepsItsValue = [](const Spot& it) {
         return relativeDistance(it.pair->own->valueOf(it.cell), it.pair->good->valueOf(it.goodCell)) == 0;
     };
-    if (hasAny(inPlace) && (!isSingle || std::ranges::any_of(inPlace.spots, keepsItsValue))) {
+    const bool hasSameGrid = pair.own->trace().call().grid == pair.good->trace().call().grid;
+    if (hasAny(inPlace) && (isSingle ? std::ranges::any_of(inPlace.spots, keepsItsValue) : hasSameGrid)) {
         return inPlace;
     }
-    Trails trails = compareContributions(pair, lanesOfProgram(stores, store.program),
-                                         lanesOfProgram(goodStores, goodStore.program));
-    if (hasAny(inPlace) && trails.ending->readsOtherElements) {
+    const std::vector<Cell> lanes = lanesOfProgram(stores, store.program);
+    const std::vector<Cell> goodLanes = lanesOfProgram(goodStores, goodStore.program);
+    Trails trails = compareContributions(pair, lanes, goodLanes,
+                                         lanes.size() == stores.size() && goodLanes.size() == goodStores.size());
+    if (hasAny(inPlace) && trails.ending->isInconclusive) {
         return inPlace;
     }
     return {{{.pair = &pair,

@@ -38,8 +38,9 @@ class SiteList {
 public:
     explicit SiteList(const TracedKernel& kernel) : m_kernel(kernel), m_module(kernel.module()), m_calls(m_module) {
         for (const ir::OpId op : m_module.allOps()) {
-            if (m_kernel.kernel().slice().has(op) &&
-                (m_module.isFunction(op) || triton::runsOncePerProgram(m_module, op))) {
+            const bool isRun =
+                m_kernel.kernel().slice().has(op) || m_kernel.kindOf(op) == triton::Op::ConditionalBranch;
+            if (isRun && (m_module.isFunction(op) || triton::runsOncePerProgram(m_module, op))) {
                 add(op);
             }
         }

@@ -34,8 +34,8 @@ struct Ending {
     std::optional<Step> step;
     /// It lies outside the kernels that kdbg can look into, so a difference inside one is the better answer.
     bool isOutside = false;
-    /// Of compareContributions(): the two cells are not computed from the same elements.
-    bool readsOtherElements = false;
+    /// Of compareContributions(): a store that has gone astray, or another grid, would explain it as well.
+    bool isInconclusive = false;
 };
 
 /// What a difference may come from. The ending holds if none of the spots leads anywhere.
@@ -61,6 +61,8 @@ Ending endingAt(const Spot& spot, const Spot* user);
 Trails whyOnlyOneRuns(const ProgramPair& pair, Side side, Cell store);
 
 /// For programs whose tiles do not line up, compares for each variable the values that contribute to the two stores.
-Trails compareContributions(const ProgramPair& pair, std::span<const Cell> stores, std::span<const Cell> goodStores);
+/// Unless `areWhole`, other programs add to the element too, so only what both programs load can be compared.
+Trails compareContributions(const ProgramPair& pair, std::span<const Cell> stores, std::span<const Cell> goodStores,
+                            bool areWhole);
 
 } // namespace kdbg::explain
