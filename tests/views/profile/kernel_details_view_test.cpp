@@ -28,7 +28,7 @@ struct SlowKernels {
         }
         view.setKernels(kernels);
         view.showKernel(0);
-        test::show(view, 1200, 620);
+        test::show(view, 1200, 520);
     }
 
     SelectionModel selection;

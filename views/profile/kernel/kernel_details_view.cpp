@@ -9,6 +9,7 @@
 #include <QSplitter>
 #include <QStackedWidget>
 #include <QTabWidget>
+#include <QTimer>
 #include <QVBoxLayout>
 
 #include <algorithm>
@@ -64,7 +65,8 @@ KernelDetailsView::KernelDetailsView(SelectionModel& selection, QWidget* parent)
 
 QWidget* KernelDetailsView::makeAccessesPage() {
     auto* splitter = new QSplitter(Qt::Vertical);
-    splitter->addWidget(inScrollArea(m_source));
+    m_sourceArea = inScrollArea(m_source);
+    splitter->addWidget(m_sourceArea);
     splitter->addWidget(inScrollArea(m_threads));
     splitter->setSizes({600, 400});
     return splitter;
@@ -120,6 +122,17 @@ void KernelDetailsView::refresh() {
     m_accesses->setCurrentIndex(m_scene.source.rows.empty() ? 0 : 1);
     for (KernelCanvas* const canvas : std::initializer_list<KernelCanvas*>{m_roofline, m_source, m_threads}) {
         canvas->refresh();
+    }
+    // After the scroll area has taken the new height.
+    QTimer::singleShot(0, this, &KernelDetailsView::revealAccess);
+}
+
+void KernelDetailsView::revealAccess() {
+    const auto& rows = m_scene.source.rows;
+    const auto row = std::ranges::find(rows, m_scene.access, &draw::AnnotatedSource::Row::access);
+    if (m_scene.access && row != rows.end()) {
+        const draw::Rect rect = m_source->picture().hits.at(row - rows.begin()).rect;
+        m_sourceArea->ensureVisible(0, qRound(rect.centre().y), 0, qRound(3 * rect.height));
     }
 }
 

@@ -4,6 +4,7 @@
 #include "views/profile/kernel/kernel_canvases.h"
 
 class QLabel;
+class QScrollArea;
 class QStackedWidget;
 
 namespace kdbg::views {
@@ -30,6 +31,7 @@ private:
     void selectRow(std::size_t row);
     void followSelection();
     void refresh();
+    void revealAccess();
 
     SelectionModel& m_selection;
     KernelScene m_scene;
@@ -39,6 +41,7 @@ private:
     RooflineCanvas* m_roofline;
     SourceCanvas* m_source;
     ThreadMapCanvas* m_threads;
+    QScrollArea* m_sourceArea = nullptr;
 };
 
 } // namespace kdbg::views
