@@ -141,6 +141,9 @@ private:
                             .vectorBytes = op.vectorBytes,
                             .elementBytes = op.elementBytes,
                             .isEstimate = isSampled() || m_call.arguments.empty()};
+        // There is no instruction for these, so they are loops that try again when another thread gets in between.
+        access.isEstimate =
+            access.isEstimate || (op.kind == GlobalAccess::Kind::Atomic && op.plan && op.vectorBytes < 4);
         Traffic traffic;
         bool hasRequests = op.plan || (op.path == GlobalAccess::Path::Tma && m_model.isForCuda);
         bool hasSectors = true;

@@ -70,7 +70,8 @@ void Traffic::add(const Traffic& other, double weight) {
 
 RequestPlan::RequestPlan(const Layout& layout, const Instruction& instruction)
     : m_vectorBytes(instruction.vectorCells * instruction.elementBytes),
-      m_isAtomic(instruction.kind == GlobalAccess::Kind::Atomic) {
+      m_isAtomic(instruction.kind == GlobalAccess::Kind::Atomic),
+      m_bypassesL1(instruction.path == GlobalAccess::Path::AsyncCopy && m_vectorBytes == kWidestVectorBytes) {
     Cells registers;
     std::ranges::remove_copy(layout.steps(Layout::Level::Register), std::back_inserter(registers), 0U);
     const auto inVector = std::min<std::ptrdiff_t>(std::countr_zero(instruction.vectorCells), std::ssize(registers));
@@ -81,9 +82,13 @@ RequestPlan::RequestPlan(const Layout& layout, const Instruction& instruction)
     // Where several threads hold a cell, all of them load it, but only the first stores or copies it.
     const bool skipsCopies =
         instruction.kind != GlobalAccess::Kind::Load || instruction.path != GlobalAccess::Path::Registers;
-    Cells warps(layout.steps(Layout::Level::Warp).begin(), layout.steps(Layout::Level::Warp).end());
-    std::ranges::copy(layout.steps(Layout::Level::Block), std::back_inserter(warps));
-    std::tie(m_warps, m_warpNumbers) = placesAlong(warps, skipsCopies);
+    const auto [warps, warpNumbers] = placesAlong(layout.steps(Layout::Level::Warp), skipsCopies);
+    // Each block of a cluster fills its own shared memory.
+    const bool writes = instruction.kind != GlobalAccess::Kind::Load;
+    for (const Layout::Cell block : placesAlong(layout.steps(Layout::Level::Block), writes).first) {
+        std::ranges::transform(warps, std::back_inserter(m_warps), [&](Layout::Cell warp) { return warp ^ block; });
+        m_warpNumbers.insert(m_warpNumbers.end(), warpNumbers.begin(), warpNumbers.end());
+    }
     std::tie(m_lanes, m_laneNumbers) = placesAlong(layout.steps(Layout::Level::Lane), skipsCopies);
 }
 
@@ -95,19 +100,25 @@ Layout RequestPlan::scalarLayout(std::int64_t warps) {
 }
 
 Traffic RequestPlan::count(Numbers addresses, Numbers mask) const {
+    // Without L1, only the lanes that are served in one cycle share a sector.
+    const std::uint32_t together = m_bypassesL1 ? kLineBytes / kWidestVectorBytes : kWarpLanes;
     Traffic traffic;
-    std::vector<std::uint64_t> active(m_lanes.size());
+    std::array<std::uint64_t, kWarpLanes> active{};
     for (const Layout::Cell instruction : m_instructions) {
         for (const Layout::Cell warp : m_warps) {
-            std::size_t lanes = 0;
-            for (const Layout::Cell lane : m_lanes) {
-                const Layout::Cell cell = instruction ^ warp ^ lane;
+            Traffic request;
+            for (std::size_t at = 0, lanes = 0; at < m_lanes.size(); ++at) {
+                const Layout::Cell cell = instruction ^ warp ^ m_lanes[at];
                 active[lanes] = static_cast<std::uint64_t>(addresses[cell]);
                 lanes += mask[cell] != 0 ? 1 : 0;
+                if (lanes > 0 &&
+                    (at + 1 == m_lanes.size() || (m_laneNumbers[at + 1] ^ m_laneNumbers[at]) >= together)) {
+                    request.add(
+                        trafficOfRequest(std::span(active).first(std::exchange(lanes, 0)), m_vectorBytes, m_isAtomic));
+                }
             }
-            if (lanes > 0) {
-                traffic.add(trafficOfRequest(std::span(active).first(lanes), m_vectorBytes, m_isAtomic));
-            }
+            request.requests = std::min(request.requests, 1.0);
+            traffic.add(request);
         }
     }
     return traffic;

@@ -37,6 +37,7 @@ public:
         triton::Layout::Cell sharedBits = 0;
     };
 
+    /// The layout must have 32 lanes.
     RequestPlan(const triton::Layout& layout, const Instruction& instruction);
     /// Of a scalar, which every thread holds.
     static triton::Layout scalarLayout(std::int64_t warps);
@@ -58,6 +59,7 @@ private:
     std::vector<std::uint32_t> m_laneNumbers;
     std::uint32_t m_vectorBytes;
     bool m_isAtomic;
+    bool m_bypassesL1;
 };
 
 /// Of one transfer by the tensor memory accelerator, which reads whole rows from L2 and involves no warp.
