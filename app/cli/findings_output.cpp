@@ -75,6 +75,9 @@ void printFindings(const session::Session& session, std::span<const Finding> fin
             fmt::print("    In {}\n", printable(details));
         }
         for (const SourcePlace& other : finding.related) {
+            if (other == finding.source) {
+                continue;
+            }
             fmt::print("    See also {}:{}\n", printable(ir::baseName(other.file)), other.line);
             printSourceLine(session, other);
         }

@@ -64,7 +64,7 @@ void AccessLog::Worker::onProgramEnd(const interpreter::Moment& moment) {
                 continue;
             }
             rereads = rereads || (other.access->reads && other.last > store.first);
-            if (!store.access->isAtomic && !other.access->isAtomic) {
+            if (!store.access->isAtomic) {
                 auto& programs =
                     revisits.try_emplace({store.access->op, other.access->op}, moment.program, moment.program)
                         .first->second;

@@ -98,7 +98,7 @@ std::optional<Threads> threadsOf(const ir::Module& module, const triton::GlobalA
     const triton::Type type = triton::typeOf(module, access.address);
     const auto results = module.results(access.op);
     const std::optional<Layout> layout = type.shape.empty() ? std::nullopt : triton::layoutOf(module, access.address);
-    if (access.isAtomic || type.kind != triton::Type::Kind::Pointers || (!layout && !type.shape.empty())) {
+    if (type.kind != triton::Type::Kind::Pointers || (!layout && !type.shape.empty())) {
         return std::nullopt;
     }
     const auto spreads = [&](Layout::Level level, std::int64_t count) {
@@ -157,6 +157,9 @@ public:
             const Visit now{&step, step.threads->first[cell]};
             Visits& visits = m_cells[address];
             meet(visits.store, now, address);
+            if (site.isAtomic) {
+                return;
+            }
             if (site.writes) {
                 meet(visits.load, now, address);
             }
@@ -226,6 +229,9 @@ std::vector<ir::OpId> barriersOf(const Subject& subject) {
 
 /// Whether the order of the two can change what the program stores.
 bool matters(const Subject& subject, const Meeting& meeting, const ByteSet& cells) {
+    if (subject.accessOf(meeting.spot.op).isAtomic) {
+        return true;
+    }
     const bool isLaterLoad = !subject.accessOf(meeting.spot.op).writes;
     if (isLaterLoad || !subject.accessOf(meeting.earlier.op).writes) {
         const Spot& load = isLaterLoad ? meeting.spot : meeting.earlier;
@@ -251,8 +257,8 @@ Finding missingBarrier(const Subject& subject, const Meeting& meeting, bool isOn
         fmt::format("This {} can overtake the {} on {}. In program {}, {} {}s {}, which {} {}s there, and no barrier "
                     "lies between them.{}",
                     subject.accessText(op), subject.accessText(earlier), line, programText(meeting.spot.program),
-                    who(meeting.thread), subject.accessText(op), subject.cellText(meeting.address),
-                    who(meeting.earlierThread), subject.accessText(earlier),
+                    who(meeting.thread), subject.accessOf(op).isAtomic ? "update" : subject.accessText(op),
+                    subject.cellText(meeting.address), who(meeting.earlierThread), subject.accessText(earlier),
                     isOneWarp ? " The lanes of one warp run together in practice, but other settings can part them."
                               : ""),
         fmt::format("Call tl.debug_barrier() between {} and this one.", line));

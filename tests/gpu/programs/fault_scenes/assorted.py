@@ -166,7 +166,7 @@ def clear_then_count(ids, counts, BLOCK: tl.constexpr, FIXED: tl.constexpr):
     tl.store(counts + at, 0)
     if FIXED:
         tl.debug_barrier()
-    tl.atomic_add(counts + tl.load(ids + at), 1, sem="relaxed")  # MISSED: missing_barrier
+    tl.atomic_add(counts + tl.load(ids + at), 1, sem="relaxed")  # FAULT: missing_barrier
 
 
 def scene_clear_then_count(fixed):
