@@ -128,8 +128,9 @@ std::vector<Touch> AccessLog::readsOfOldValues(const TensorView& view) const {
     const auto reads = [&](const Touch& touch) {
         const triton::GlobalAccess& access = *touch.event->access;
         const auto results = m_subject.module.results(access.op);
-        return access.reads && !(access.isAtomic && !results.empty() && m_subject.module.uses(results[0]).empty() &&
-                                 triton::updateOf(m_subject.module, access.op) == triton::Update::Exchange);
+        const bool onlyStores = access.isAtomic && !results.empty() && m_subject.module.uses(results[0]).empty() &&
+                                triton::updateOf(m_subject.module, access.op) == triton::Update::Exchange;
+        return access.reads && !onlyStores;
     };
     std::map<ir::OpId, bool> readers;
     const auto isRead = [&](const Touch& touch) {

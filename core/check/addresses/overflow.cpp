@@ -194,7 +194,7 @@ void OverflowCheck::Worker::onValue(const interpreter::Moment& moment, ir::Value
     const bool isWhole = tile.form == Tile::Form::Affine && !tile.isUniform();
     const ir::Module& module = m_check->m_subject.module;
     const Tile exact = isWhole ? tile : in64Bits(module, moment, *step);
-    const auto [lowest, highest] = rangeOf(exact, step->extent);
+    const auto [lowest, highest] = extremesOf(exact, step->extent);
     const std::int64_t limit = std::int64_t{1} << (tensor::bitsOf(step->element) - 1);
     if (lowest >= -limit && highest < limit) {
         largest[indexOf(step->op)] =

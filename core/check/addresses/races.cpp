@@ -283,7 +283,7 @@ private:
         if (std::ranges::any_of(m_subject.code.accesses, [](const triton::GlobalAccess& it) {
                 return it.isAtomic && !it.ordering.acquires && !it.ordering.releases;
             })) {
-            remedy = "Relaxed atomics order nothing. Signal with sem=\"release\", and wait with sem=\"acquire\".";
+            remedy = R"(Relaxed atomics order nothing. Signal with sem="release", and wait with sem="acquire".)";
         } else if (updates) {
             remedy = "Programs that update one cell need an atomic, such as tl.atomic_add.";
         }

@@ -1,6 +1,5 @@
 #include "core/check/run/access_cells.h"
 
-#include "core/interpreter/values/integers.h"
 #include "core/interpreter/values/rows.h"
 #include "core/tensor/codes.h"
 
@@ -80,11 +79,20 @@ Mark forEachRangeOfCells(const interpreter::Access& access, const std::function<
 
 } // namespace
 
+interpreter::NumberRange extremesOf(const Tile& tile, const interpreter::Extent& extent) {
+    if (tile.form == Tile::Form::Affine) {
+        return rangeOf(tile, extent);
+    }
+    const interpreter::CellReader<std::int64_t> in(tile, extent);
+    const auto [lowest, highest] = std::ranges::minmax(std::span(in.values.data, tile.isUniform() ? 1 : extent.cells));
+    return {lowest, highest};
+}
+
 std::optional<ByteRange> hullOf(const interpreter::Access& access) {
     if (isUnknown(markIn(access.addresses, access.extent.cells))) {
         return std::nullopt;
     }
-    const auto [lowest, highest] = rangeOf(access.addresses, access.extent);
+    const auto [lowest, highest] = extremesOf(access.addresses, access.extent);
     if (lowest < 0 || highest > INT64_MAX) {
         return ByteRange{0, UINT64_MAX};
     }

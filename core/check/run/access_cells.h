@@ -3,11 +3,15 @@
 #include "core/check/run/byte_set.h"
 #include "core/interpreter/observer.h"
 #include "core/interpreter/values/cellwise.h"
+#include "core/interpreter/values/integers.h"
 
 #include <functional>
 
 // The memory that one execution of a load or a store reaches.
 namespace kdbg::check {
+
+/// The lowest and the highest cell of a tile of integers or addresses, in any form.
+interpreter::NumberRange extremesOf(const interpreter::Tile& tile, const interpreter::Extent& extent);
 
 /// Holds all that it can reach, whatever its mask. Absent if an address is unknown.
 std::optional<ByteRange> hullOf(const interpreter::Access& access);

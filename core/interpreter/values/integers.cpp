@@ -271,16 +271,10 @@ Tile selectCells(const Tile& condition, const Tile& ifSet, const Tile& otherwise
 
 } // namespace
 
-NumberRange rangeOf(const Tile& tile, const Extent& extent) {
-    if (!isAffine(tile)) {
-        const Integers in(tile, extent);
-        const auto [lowest, highest] =
-            std::ranges::minmax(std::span(in.values.data, tile.isUniform() ? 1 : extent.cells));
-        return {lowest, highest};
-    }
-    NumberRange range{tile.base, tile.base};
+NumberRange rangeOf(const Tile& affine, const Extent& extent) {
+    NumberRange range{affine.base, affine.base};
     for (std::size_t axis = 0; axis < std::min(extent.shape.size(), kCompactAxes); ++axis) {
-        const __int128_t span = __int128_t{tile.strides[axis]} * (extent.shape[axis] - 1);
+        const __int128_t span = __int128_t{affine.strides[axis]} * (extent.shape[axis] - 1);
         (span < 0 ? range.lowest : range.highest) += span;
     }
     return range;
