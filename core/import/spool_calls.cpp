@@ -5,7 +5,10 @@
 #include "core/session/call_properties.h"
 #include "core/session/call_store.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <span>
 
 namespace kdbg::importer {
 namespace {
