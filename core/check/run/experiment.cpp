@@ -8,7 +8,6 @@
 namespace kdbg::check {
 namespace {
 
-using interpreter::Mark;
 using tensor::ElementType;
 
 constexpr std::size_t kMostStoredCells = 1 << 21;

@@ -78,7 +78,7 @@ Finding infinityFinding(const Subject& subject, const Birth& birth, const Change
     // The logarithm of zero is exact, and is often meant.
     const bool isLogOfZero = birth.operands == std::vector<double>{0} && birth.value < 0;
     if (isLogOfZero) {
-        finding.severity = stored.value == -INFINITY ? Severity::Advice : Severity::Warning;
+        finding.severity = stored.value == kMinusInfinity ? Severity::Advice : Severity::Warning;
     } else {
         finding.severity = Severity::Error;
     }

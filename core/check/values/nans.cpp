@@ -37,7 +37,7 @@ bool testsForNan(const ir::Module& module, const Maker& maker) {
 
 std::string nanRemedyFor(const ir::Module& module, const Birth& birth) {
     const Op kind = triton::kindOf(module, birth.spot.op);
-    if (kind == Op::SubF && birth.operands == std::vector<double>{-INFINITY, -INFINITY}) {
+    if (kind == Op::SubF && birth.operands == std::vector<double>{kMinusInfinity, kMinusInfinity}) {
         return "If all of a row can be masked, keep its maximum finite, as with tl.maximum(m, -1e30).";
     }
     if (isBetween(kind, Op::DivF, Op::ApproximateDivF) && birth.operands == std::vector<double>{0, 0}) {

@@ -2,8 +2,12 @@
 
 #include "core/check/run/observers.h"
 
+#include <limits>
+
 // What the checks for NaNs and for infinities share.
 namespace kdbg::check {
+
+constexpr double kMinusInfinity = -std::numeric_limits<double>::infinity();
 
 enum class Oddity : std::uint8_t { Nan, Infinity };
 

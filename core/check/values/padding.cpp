@@ -139,7 +139,7 @@ void followRows(const ir::Module& module, const interpreter::Moment& moment, con
             partial.add(operand.values[cell], operand.marks[cell]);
             if (maker.kind == Op::Scan) {
                 const bool isStillLane =
-                    isPadding(operand.marks[cell]) && !(isSum(combiner) && operand.values[cell] == 0);
+                    isPadding(operand.marks[cell]) && (!isSum(combiner) || operand.values[cell] != 0);
                 settle(cell, isStillLane ? operand.marks[cell] : partial.markFor(result[cell]));
             }
         }

@@ -274,10 +274,10 @@ private:
         const bool isTf32 = cutsToTf32(module, maker.op);
         const bool isRounding = culprit.operandSize * interpreter::roundoffOf(maker.element) > 1.0 / 256 &&
                                 undoesConstant(module, maker.op);
-        const bool isDiscontinuous = !(isBetween(maker.kind, Op::AddF, Op::ApproximateDivF) || maker.kind == Op::Fma ||
-                                       maker.kind == Op::Math || maker.kind == Op::ExternElementwise || sums);
+        const bool isSmooth = isBetween(maker.kind, Op::AddF, Op::ApproximateDivF) || maker.kind == Op::Fma ||
+                              maker.kind == Op::Math || maker.kind == Op::ExternElementwise || sums;
         if ((!accumulates && !store.deviation.exceeds(kRoundingsAllowed * rounding)) ||
-            (isTf32 && namesItsPrecision(m_subject, maker.op)) || isDiscontinuous || isRounding) {
+            (isTf32 && namesItsPrecision(m_subject, maker.op)) || !isSmooth || isRounding) {
             return std::nullopt;
         }
         Finding finding = m_subject.findingAt(FindingKind::Precision, culprit.spot,
@@ -286,7 +286,7 @@ private:
         if (isTf32) {
             finding.message = "This dot cuts its f32 operands to tf32, which keeps about three digits.";
             finding.remedy =
-                "Pass input_precision=\"ieee\" for full accuracy, or input_precision=\"tf32\" if this is enough.";
+                R"(Pass input_precision="ieee" for full accuracy, or input_precision="tf32" if this is enough.)";
             const bool isPlain = comesStraightFromLoad(m_subject, module.operand(maker.op, 0)) &&
                                  comesStraightFromLoad(m_subject, module.operand(maker.op, 1));
             // In a library, it is its authors' choice.
