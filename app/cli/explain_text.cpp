@@ -73,8 +73,7 @@ std::string placeOfStep(const Step& step) {
 std::string resultOfStep(const Step& step) {
     const explain::Operand own{.name = titleOf(step), .value = step.value, .pointsInto = step.pointsInto};
     const bool isUpdate = !step.summaries.empty() && step.summaries[0].kind == explain::Summary::Kind::Atomic;
-    const std::string text =
-        isUpdate ? fmt::format("{} is updated with {}", own.name, textOf(step.value)) : textOf(own);
+    std::string text = isUpdate ? fmt::format("{} is updated with {}", own.name, textOf(step.value)) : textOf(own);
     if (!step.good || !step.good->differs) {
         return text;
     }

@@ -38,6 +38,7 @@ std::string headOf(const Summary& summary) {
 
 std::string dominantOf(const Summary& summary) {
     std::vector<std::string> terms;
+    terms.reserve(summary.dominant.size());
     for (const Term& term : summary.dominant) {
         terms.push_back(fmt::format("{} ({})", textOf(term.value, 4),
                                     terms.empty() ? termName(summary, term.position) : std::to_string(term.position)));

@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <set>
 #include <unordered_map>
 
@@ -67,12 +68,14 @@ struct Contributions {
     std::vector<std::pair<Value, Cell>> valuesOf(const Place& variable) const {
         std::vector<std::pair<Value, Cell>> values;
         for (const Cell cell : cells.contains(variable) ? cells.at(variable) : std::vector<Cell>()) {
-            if (const Value value = flow.valueOf(cell); value.real != 0 && value.real != -INFINITY) {
+            if (const Value value = flow.valueOf(cell);
+                value.real != 0 && value.real != -std::numeric_limits<double>::infinity()) {
                 values.emplace_back(value, cell);
             }
         }
-        std::ranges::sort(values, {},
-                          [](const auto& it) { return std::isnan(it.first.real) ? INFINITY : it.first.real; });
+        std::ranges::sort(values, {}, [](const auto& it) {
+            return std::isnan(it.first.real) ? std::numeric_limits<double>::infinity() : it.first.real;
+        });
         return values;
     }
 
@@ -117,20 +120,20 @@ private:
     }
 
     /// An element that one side's cell uses, and that the other's program never loads.
-    static std::optional<Cell> strangerAmong(const std::unordered_map<std::int64_t, Cell>& lanes,
-                                             const Contributions& side,
-                                             const std::unordered_map<std::int64_t, Cell>& others,
+    static std::optional<Cell> strangerAmong(const std::unordered_map<std::int64_t, Cell>& used,
+                                             const Contributions& user,
+                                             const std::unordered_map<std::int64_t, Cell>& known,
                                              const Contributions& other) {
         std::vector<Cell> misses;
-        for (const auto& [offset, lane] : lanes) {
-            if (!others.contains(offset)) {
+        for (const auto& [offset, lane] : used) {
+            if (!known.contains(offset)) {
                 misses.push_back(lane);
             }
         }
         std::ranges::sort(misses);
         const std::size_t stride = misses.size() / kMostMissesChecked + 1;
         for (std::size_t at = 0; at < misses.size(); at += stride) {
-            if (!other.loads(side.flow.elementOf(misses[at]))) {
+            if (!other.loads(user.flow.elementOf(misses[at]))) {
                 return misses[at];
             }
         }

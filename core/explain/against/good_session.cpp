@@ -141,9 +141,9 @@ Trails GoodSession::trailsOfStores(std::span<const Store> stores, std::span<cons
     // Another program may write it because a store has gone astray, or because the work is shared out differently.
     Trails inPlace;
     for (const auto& [side, list] : {std::pair(Side::Own, stores), std::pair(Side::Good, goodStores)}) {
-        for (std::size_t at = list.size();
-             hasSameTiles && !hasAny(inPlace) && at-- > 0 && at + kMostRivalStores >= list.size();) {
-            inPlace = trailsInPlace(list[at], side);
+        for (std::size_t back = 1; hasSameTiles && !hasAny(inPlace) && back <= std::min(list.size(), kMostRivalStores);
+             ++back) {
+            inPlace = trailsInPlace(list[list.size() - back], side);
         }
     }
     const auto keepsItsValue = [](const Spot& it) {

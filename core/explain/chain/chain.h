@@ -77,7 +77,7 @@ private:
     void exploreFrom(NodeId root);
     void noteOddIndices(NodeId root);
 
-    double scoreOf(const Node& node) const;
+    static double scoreOf(const Node& node);
     void show(NodeId id, std::size_t room);
     std::vector<NodeId> shownInOrder() const;
     NodeId resolve(const std::string& id);

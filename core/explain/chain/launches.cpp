@@ -21,7 +21,7 @@ Launches::Launches(const session::Session& session, const Progress& progress)
         }
     }
     std::ranges::transform(m_snapshots, std::back_inserter(m_snapshotted), [](const auto& it) { return it.first; });
-    std::ranges::sort(m_snapshotted, [&](LaunchId first, LaunchId second) { return isEarlier(second, first); });
+    std::ranges::sort(m_snapshotted, [&](LaunchId later, LaunchId earlier) { return isEarlier(earlier, later); });
 }
 
 bool Launches::isEarlier(LaunchId first, LaunchId second) const {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <set>
 
 namespace kdbg::explain {
@@ -75,7 +76,8 @@ Summary::Kind kindOfReduction(const CellFlow& flow, Cell result, const Derivatio
     // As in an argmax, or in Inductor's maximum, which minds NaNs. Its first result tells which it is.
     const auto first =
         static_cast<EventId>(indexOf(result.event) - flow.trace().module()[flow.eventOf(result).value].index);
-    const double chosen = flow.trace()[first].op == op ? flow.valueOf({first, result.number}).real : NAN;
+    const double chosen = flow.trace()[first].op == op ? flow.valueOf({first, result.number}).real
+                                                       : std::numeric_limits<double>::quiet_NaN();
     if (std::ranges::all_of(terms, [&](const TermCells& term) { return term.value.real <= chosen; })) {
         return Summary::Kind::Maximum;
     }

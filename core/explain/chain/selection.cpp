@@ -18,7 +18,7 @@ constexpr double kUrgency = 1000;
 } // namespace
 
 /// Loads, summaries and conditions that fail say most, since the other steps' values also appear as operands.
-double Chain::scoreOf(const Node& node) const {
+double Chain::scoreOf(const Node& node) {
     const bool isConstant = node.flow && node.isTrivial && node.leads.empty() && node.step.operands.empty();
     const bool summarises = std::ranges::any_of(node.step.summaries, [](const Summary& it) { return it.terms > 1; });
     double worth = node.isTrivial || (!node.step.summaries.empty() && !summarises) ? 0.3 : 1;

@@ -1,7 +1,7 @@
 #include "core/explain/trace/dependences.h"
 
 #include <algorithm>
-#include <cmath>
+#include <limits>
 #include <set>
 
 namespace kdbg::explain {
@@ -16,8 +16,8 @@ void keepContributions(const CellFlow& flow, Derivation& derivation) {
     std::vector<std::int32_t> idle;
     for (const Input& input : derivation.inputs) {
         const Value value = input.term < 0 ? Value() : flow.valueOf(input.cell);
-        if (value.isKnown() &&
-            (value.real == 0 || (value.real == -INFINITY && derivation.kind != Derivation::Kind::Dot))) {
+        if (value.isKnown() && (value.real == 0 || (value.real == -std::numeric_limits<double>::infinity() &&
+                                                    derivation.kind != Derivation::Kind::Dot))) {
             idle.push_back(input.term);
         }
     }
