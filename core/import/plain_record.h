@@ -14,7 +14,7 @@ Plain plainRecord(std::string_view payload) {
         fail("a record has {} bytes where {} belong", payload.size(), sizeof(Plain));
     }
     Plain value;
-    std::memcpy(&value, payload.data(), sizeof value);
+    std::memcpy(&value, payload.data(), payload.size());
     return value;
 }
 

@@ -157,7 +157,7 @@ std::vector<SiteId> HostWorkBuilder::addAll(const HostWork& from, std::size_t fi
             ids.push_back(intern(std::move(row)));
         }
     };
-    const auto asItIs = [](const auto& /*row*/) {};
+    const auto asItIs = [](auto& /*row*/) {};
     internAll(from.frames, frames, asItIs);
     internAll(from.modules, modules, asItIs);
     internAll(from.functions, functions, asItIs);

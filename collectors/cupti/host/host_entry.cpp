@@ -14,7 +14,7 @@ constexpr std::size_t kDeallocatorOffset = 48;
 /// A shorter collection is lost among the launches around it.
 constexpr std::uint64_t kShortestCollection = 500'000;
 
-Target target;
+Target learnt;
 /// Null before CUDA starts, in a forked child, and after a failure.
 std::atomic<HostRecorder*> running = nullptr;
 void (*deallocateCode)(Object) = nullptr;
@@ -31,7 +31,7 @@ void withRecorder(const Work& work) noexcept {
         work(*recorder);
     } catch (const std::exception& error) {
         running = nullptr;
-        target.frames = nullptr;
+        learnt.frames = nullptr;
         recorder->recorder().warn(spool::kCollectorFailed,
                                   std::string("Later launches have no op or line: ") + error.what() + '.');
     }
@@ -55,7 +55,7 @@ void onCodeFreed(Object code) {
 
 void onOpStart(const void* record, bool isAutograd) {
     if (showOp) {
-        showOp(record, target.torch.load()->nameOf(record));
+        showOp(record, learnt.torch.load()->nameOf(record));
     }
     withRecorder([&](HostRecorder& recorder) { recorder.origins().beginOp(record, isAutograd); });
 }
@@ -73,7 +73,7 @@ Object onCollection(Object /*self*/, Object /*arguments*/) {
             recorder.addEvent(began, spool::FieldWriter().add("kind", "garbage_collection").bytes());
         });
     }
-    const PythonApi& python = *target.python;
+    const PythonApi& python = *learnt.python;
     python.Py_IncRef(python.None);
     return python.None;
 }
@@ -82,7 +82,7 @@ void sampleRegularly() {
     for (std::uint64_t pause = 0; running;) {
         std::this_thread::sleep_for(std::chrono::nanoseconds(pause));
         withRecorder([&](HostRecorder& recorder) { pause = recorder.sample(); });
-        if (!target.frames) {
+        if (!learnt.frames) {
             return;
         }
     }
@@ -94,7 +94,7 @@ HostRecorder* startHostRecorder(Collector& collector) {
     if (!collector::purposeIs("profile")) {
         return nullptr;
     }
-    running = new HostRecorder(collector, target);
+    running = new HostRecorder(collector, learnt);
     pthread_atfork(nullptr, nullptr, [] { running = nullptr; });
     collector::startThread(sampleRegularly);
     return running;
@@ -106,38 +106,38 @@ extern "C" {
 /// See PythonFrames. Returns null, or why the frames cannot be read.
 const char* kdbgLearnPython(Object marker) {
     return failureOf([&] {
-        target.python = new PythonApi;
-        const PythonApi& python = *target.python;
+        learnt.python = new PythonApi;
+        const PythonApi& python = *learnt.python;
         auto frames = std::make_unique<PythonFrames>(python, marker);
         // Stacks are known by the addresses of their code, so kdbg must hear when one of those is free again.
         auto* deallocator =
             static_cast<void (**)(Object)>(pointerTo(addressOf(python.PyCode_Type) + kDeallocatorOffset));
         deallocateCode = std::exchange(*deallocator, onCodeFreed);
-        target.mainThreadState = addressOf(python.PyGILState_GetThisThreadState());
-        target.frames = frames.release();
+        learnt.mainThreadState = addressOf(python.PyGILState_GetThisThreadState());
+        learnt.frames = frames.release();
     });
 }
 
 /// A new reference. Being native, the function is neither seen by Dynamo nor slow.
 Object kdbgCollectionCallback() {
     static constexpr PythonMethod kMethod{"kdbg_time_collection", onCollection, 1, nullptr};
-    return target.python.load()->PyCFunction_NewEx(&kMethod, nullptr, nullptr);
+    return learnt.python.load()->PyCFunction_NewEx(&kMethod, nullptr, nullptr);
 }
 
 void kdbgLeavePython() {
-    target.frames = nullptr;
+    learnt.frames = nullptr;
     withRecorder([](HostRecorder& recorder) { recorder.origins().leavePython(); });
 }
 
 /// Returns null, or why PyTorch's ops cannot be followed.
 const char* kdbgFollowTorch(const char* library, Object moduleCall) {
     return failureOf([&] {
-        if (PythonFrames* frames = target.frames) {
+        if (PythonFrames* frames = learnt.frames) {
             frames->setModuleCall(moduleCall);
         }
-        if (!target.torch) {
-            target.torch = new Torch(library);
-            target.torch.load()->listen(onOpStart, onOpEnd);
+        if (!learnt.torch) {
+            learnt.torch = new Torch(library);
+            learnt.torch.load()->listen(onOpStart, onOpEnd);
         }
     });
 }
@@ -147,8 +147,8 @@ void kdbgShowOps(void (*show)(const void* record, const char* name)) {
 }
 
 void kdbgTorchNumbers(std::uint64_t* nextSequence, std::uint64_t* thread) {
-    *nextSequence = target.torch.load()->nextSequence();
-    *thread = target.torch.load()->threadNumber();
+    *nextSequence = learnt.torch.load()->nextSequence();
+    *thread = learnt.torch.load()->threadNumber();
 }
 
 std::size_t kdbgPeek(Address address, void* bytes, std::size_t size) {
@@ -156,12 +156,12 @@ std::size_t kdbgPeek(Address address, void* bytes, std::size_t size) {
 }
 
 void kdbgSetTorchLayout(TorchLayout* layout) {
-    layout->undefinedTensor = addressOf(target.torch.load()->undefinedTensor);
-    failureOf([&] { target.torchLayout = new TorchLayout(*layout); });
+    layout->undefinedTensor = addressOf(learnt.torch.load()->undefinedTensor);
+    failureOf([&] { learnt.torchLayout = new TorchLayout(*layout); });
 }
 
 void kdbgCountCompilations(int change) {
-    target.compilations += change;
+    learnt.compilations += change;
 }
 
 void kdbgAddHostEvent(std::uint64_t start, const char* fields, std::size_t size) {

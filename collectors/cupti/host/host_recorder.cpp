@@ -69,8 +69,11 @@ void HostRecorder::onDriverCall(CUpti_CallbackId id, const CUpti_CallbackData& d
         if (call.depth++ == 0) {
             enter(id);
         }
-    } else if (call.depth > 0 && --call.depth == 0) {
-        leave(data);
+    } else if (call.depth > 0) {
+        --call.depth;
+        if (call.depth == 0) {
+            leave(data);
+        }
     }
 }
 

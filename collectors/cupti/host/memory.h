@@ -23,7 +23,7 @@ inline void* pointerTo(Address address) {
 template <typename Value = Address>
 Value load(Address address) {
     Value value;
-    std::memcpy(&value, pointerTo(address), sizeof value);
+    std::memcpy(static_cast<void*>(&value), pointerTo(address), sizeof value);
     return value;
 }
 

@@ -246,6 +246,7 @@ private:
         session::HostWorkBuilder& builder = m_maker.builder;
         std::ranges::sort(m_recorded.pageable);
         std::vector<session::HostFunctionId> functions;
+        functions.reserve(m_recorded.functions.size());
         for (const session::HostFunction& function : m_recorded.functions) {
             functions.push_back(builder.intern(function));
         }

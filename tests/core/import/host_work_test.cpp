@@ -16,7 +16,10 @@
 #include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+#include <array>
 #include <random>
+#include <set>
 
 namespace kdbg::importer {
 namespace {
