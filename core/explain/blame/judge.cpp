@@ -16,10 +16,10 @@ constexpr int kRunsOfTrial = 5;
 
 } // namespace
 
-Judge::Judge(replay::Job job, std::vector<Dim3> programs, const BlameRequest& request, const Progress& progress)
+Judge::Judge(replay::Job job, std::vector<Dim3> programs, const BlameRequest& request, Progress progress)
     : m_job(std::move(job)), m_programs(std::move(programs)),
       m_options{.python = request.python, .runs = kRunsOfTrial, .timeLimitSeconds = request.timeLimitSeconds},
-      m_progress(progress),
+      m_progress(std::move(progress)),
       m_sourceStage(replay::KernelStages(m_job, 0).firstOf({ir::Stage::Frontend, ir::Stage::Ttir, ir::Stage::Ttgir})) {}
 
 Bytes Judge::textOf(ir::Stage stage) const {

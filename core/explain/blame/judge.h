@@ -16,7 +16,7 @@ struct Judgement {
 class Judge {
 public:
     /// The job is a recorded launch. No programs means all. Throws Error if the job has no IR that can be interpreted.
-    Judge(replay::Job job, std::vector<Dim3> programs, const BlameRequest& request, const Progress& progress);
+    Judge(replay::Job job, std::vector<Dim3> programs, const BlameRequest& request, Progress progress);
 
     const replay::Job& job() const { return m_job; }
     const replay::Options& options() const { return m_options; }

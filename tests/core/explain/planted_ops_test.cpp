@@ -82,7 +82,8 @@ TEST_CASE("A wrong op that is planted in real TTGIR is found at its own line") {
     // In these the op is one that the compiler made, or feeds an async copy, so its first user is named.
     const std::set<std::string> indirect{"dot_scaled", "block_pointers", "gluon_running_sum"};
     std::erase_if(planted.missed, [&](const std::string& kernel) { return indirect.contains(kernel); });
-    CHECK(planted.missed == std::vector<std::string>());
+    CAPTURE(planted.missed);
+    CHECK(planted.missed.empty());
 }
 
 TEST_CASE("Wrong ops are planted in the sessions of the current folder", "[.planted_ops]") {
