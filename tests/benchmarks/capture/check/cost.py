@@ -26,9 +26,9 @@ def run(command):
     start = time.monotonic()
     result = subprocess.run(command, cwd=HERE, capture_output=True, text=True)
     seconds = time.monotonic() - start
+    print(f"{seconds:.1f} s:", *command, file=sys.stderr)
     if result.returncode != 0:
         sys.exit(f"{command} failed:\n{result.stdout[-3000:]}\n{result.stderr[-3000:]}")
-    print(f"{seconds:.1f} s:", *command, file=sys.stderr)
     step = re.search(r"^step: (.*)", result.stdout, re.MULTILINE)
     return seconds, float(step[1]) if step else None
 
@@ -61,9 +61,10 @@ def main():
     arguments = parser.parse_args()
 
     tools = {"none": [], "check": [arguments.kdbg, "check", "--"]}
-    if not arguments.no_sanitizer:
-        tools["compute-sanitizer"] = ["compute-sanitizer"]
     for name in arguments.work:
+        if not arguments.no_sanitizer:
+            # With its backtraces on, a training loop's tensors are not freed, and the GPU runs out of memory.
+            tools["compute-sanitizer"] = ["compute-sanitizer", *([] if name == "suite" else ["--show-backtrace", "no"])]
         if not arguments.warm:
             run([sys.executable, *WORK[name]])
         measure(name, tools, arguments.rounds)
