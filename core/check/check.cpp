@@ -10,6 +10,8 @@
 
 #include <fmt/ranges.h>
 
+#include <atomic>
+
 namespace kdbg::check {
 namespace {
 
@@ -72,6 +74,16 @@ bool isAboutCorrectness(FindingKind kind) {
     constexpr std::array kKinds{GpuFault, FailedCheck,    FailedComparison, Hazard,     FirstNan,
                                 Nan,      NothingChecked, UnknownSchedule,  LostRecords};
     return isSessionDoubt(kind) || std::ranges::count(kKinds, kind) > 0;
+}
+
+std::vector<bool> tritonKernelsOf(const session::Session& session) {
+    std::vector<bool> isTriton(session.kernels.size());
+    for (const session::Document& document : session.documents) {
+        if (document.kernel && (document.stage == ir::Stage::Ttir || document.stage == ir::Stage::Ttgir)) {
+            isTriton[indexOf(*document.kernel)] = true;
+        }
+    }
+    return isTriton;
 }
 
 class SessionChecker {
@@ -175,12 +187,7 @@ private:
             }
         }
         std::vector<std::uint64_t> launches(m_calls.size());
-        std::vector<bool> isTriton(m_session.kernels.size());
-        for (const session::Document& document : m_session.documents) {
-            if (document.kernel && (document.stage == ir::Stage::Ttir || document.stage == ir::Stage::Ttgir)) {
-                isTriton[indexOf(*document.kernel)] = true;
-            }
-        }
+        const std::vector<bool> isTriton = tritonKernelsOf(m_session);
         std::map<std::pair<KernelId, bool>, std::uint64_t> unrecorded;
         for (std::uint32_t number = 0; const timeline::Launch& launch : m_session.launches.all()) {
             const LaunchId id{number++};

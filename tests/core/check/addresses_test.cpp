@@ -158,7 +158,7 @@ TEST_CASE("A comment on its line silences a finding of the kinds that it names")
     CAPTURE(line);
     const check::Report report = check::checkSession(overrunSession("tile = tl.load(at)\n" + line + "\n"));
     CHECK(report.hasError() == !isSilenced);
-    CHECK(report.silenced == (isSilenced ? 1 : 0));
+    CHECK(report.silenced == (isSilenced ? 1U : 0U));
 }
 
 TEST_CASE("A grid that stops short is found, unless the input stops there too") {
