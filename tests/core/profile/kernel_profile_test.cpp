@@ -99,8 +99,9 @@ void checkTraffic(const KernelProfile& profile, const Metrics& metrics) {
     using enum GlobalAccess::Kind;
     for (const auto& [word, count] :
          {std::pair("requests", &GlobalAccess::requests), {"sectors", &GlobalAccess::sectors}}) {
+        const std::string_view counter = word;
         const auto measured = [&](std::string_view op) {
-            return metrics.at(fmt::format("l1tex__t_{}_pipe_lsu_mem_global_op_{}.sum", word, op));
+            return metrics.at(fmt::format("l1tex__t_{}_pipe_lsu_mem_global_op_{}.sum", counter, op));
         };
         const double tolerance = profile.isEstimate ? 0.001 : 0;
         INFO(word);

@@ -39,6 +39,18 @@ std::uint32_t repeatsIn(std::span<const std::uint64_t> sorted) {
     return repeats;
 }
 
+/// A copy that bypasses L1 takes a sector for each two lanes that are in one cache line, whatever their addresses.
+double pairsInLines(std::span<const std::uint64_t> sorted) {
+    double pairs = 0;
+    bool hasPartner = false;
+    for (std::size_t at = 0; at < sorted.size(); ++at) {
+        const bool joins = hasPartner && (sorted[at] ^ sorted[at - 1]) < kLineBytes;
+        pairs += joins ? 0 : 1;
+        hasPartner = !joins;
+    }
+    return pairs;
+}
+
 Traffic trafficOfRequest(std::span<std::uint64_t> addresses, std::uint32_t vectorBytes, bool isAtomic) {
     if (!std::ranges::is_sorted(addresses)) {
         std::ranges::sort(addresses);
@@ -113,8 +125,10 @@ Traffic RequestPlan::count(Numbers addresses, Numbers mask) const {
                 lanes += mask[cell] != 0 ? 1 : 0;
                 if (lanes > 0 &&
                     (at + 1 == m_lanes.size() || (m_laneNumbers[at + 1] ^ m_laneNumbers[at]) >= together)) {
-                    request.add(
-                        trafficOfRequest(std::span(active).first(std::exchange(lanes, 0)), m_vectorBytes, m_isAtomic));
+                    const std::span<std::uint64_t> served = std::span(active).first(std::exchange(lanes, 0));
+                    Traffic part = trafficOfRequest(served, m_vectorBytes, m_isAtomic);
+                    part.sectors = m_bypassesL1 ? pairsInLines(served) : part.sectors;
+                    request.add(part);
                 }
             }
             request.requests = std::min(request.requests, 1.0);
