@@ -72,11 +72,11 @@ std::string lineWithMostOf(IdleCause cause, const std::vector<IdleGroup>& groups
 
 std::vector<TimeShare> sharesOf(const Profile& profile, std::int64_t all) {
     std::vector<TimeShare> shares(1 + kIdleCauseCount);
-    for (std::size_t run = 0; run < profile.times.size(); ++run) {
-        shares.front().ns += profile.times[run].steadyBusy;
+    for (const GpuTime& time : profile.times) {
+        shares.front().ns += time.steadyBusy;
         for (std::size_t cause = 0; cause < kIdleCauseCount; ++cause) {
             shares[1 + cause].cause = static_cast<IdleCause>(cause);
-            shares[1 + cause].ns += profile.times[run].steadyIdle[cause];
+            shares[1 + cause].ns += time.steadyIdle[cause];
         }
     }
     const std::vector<IdleGroup> groups = groupIdleTime(profile);

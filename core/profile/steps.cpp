@@ -205,7 +205,7 @@ private:
         };
         const std::size_t last = steps.starts.size() - 2;
         const auto missing = at(last) - std::mismatch(at(last - 1), at(last), at(last), at(last + 1)).first;
-        if (missing > 0 && missing < steps.period && missing <= at(1) - at(0) &&
+        if (missing > 0 && std::cmp_less(missing, steps.period) && missing <= at(1) - at(0) &&
             std::cmp_less_equal(missing, steps.starts.front() - begin) &&
             std::equal(at(0) - missing, at(0), at(1) - missing)) {
             steps.starts.back() = 2 * steps.starts[last] - steps.starts[last - 1];

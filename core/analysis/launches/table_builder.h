@@ -11,12 +11,10 @@ namespace kdbg::analysis {
 
 template <typename Value>
 exporter::Cell cellOf(const Value& value) {
-    if constexpr (std::is_same_v<Value, exporter::Cell>) {
+    if constexpr (std::is_same_v<Value, exporter::Cell> || std::is_floating_point_v<Value>) {
         return value;
     } else if constexpr (std::is_integral_v<Value> || std::is_enum_v<Value>) {
         return static_cast<std::int64_t>(value);
-    } else if constexpr (std::is_floating_point_v<Value>) {
-        return value;
     } else if constexpr (std::is_convertible_v<Value, std::string_view>) {
         return std::string(value);
     } else if constexpr (requires { value.has_value(); }) {
@@ -63,7 +61,7 @@ public:
 
     /// `file` and `line` of a `const SourcePlace*`, after the prefix.
     template <typename Get>
-    void addPlace(const std::string& prefix, Get placeOf) {
+    void addPlace(const std::string& prefix, const Get& placeOf) {
         add(prefix + "file",
             [=](const auto& row) { return placeOf(row) ? std::optional(placeOf(row)->file) : std::nullopt; });
         add(prefix + "line",
@@ -72,7 +70,7 @@ public:
 
     /// For a LaunchOrigin.
     template <typename Get>
-    void addOrigin(Get originOf) {
+    void addOrigin(const Get& originOf) {
         using Text = std::pair<const char*, std::string_view LaunchOrigin::*>;
         for (const auto& [name, part] :
              {Text("op", &LaunchOrigin::op), {"shapes", &LaunchOrigin::shapes}, {"module", &LaunchOrigin::module}}) {

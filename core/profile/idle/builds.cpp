@@ -25,12 +25,12 @@ std::vector<session::Specialisation> constantsOf(const session::Kernel& kernel) 
 }
 
 std::vector<session::Compilation> inferredBuilds(const session::Session& session, const GpuRun& run) {
-    std::vector<bool> isNewTriton(session.kernels.size());
-    std::transform(session.kernels.begin(), session.kernels.end(), isNewTriton.begin(),
-                   [](const session::Kernel& kernel) {
-                       return kernel.properties.contains("num_warps") &&
-                              !kernel.properties.contains(importer::xla_property::kModule);
-                   });
+    std::vector<bool> isNewTriton;
+    isNewTriton.reserve(session.kernels.size());
+    for (const session::Kernel& kernel : session.kernels) {
+        isNewTriton.push_back(kernel.properties.contains("num_warps") &&
+                              !kernel.properties.contains(importer::xla_property::kModule));
+    }
     for (const LaunchId id : run.trials) {
         if (const std::optional<KernelId> kernel = session.launches.setupOf(id).kernel) {
             isNewTriton[indexOf(*kernel)] = false;

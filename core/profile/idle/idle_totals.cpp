@@ -70,9 +70,11 @@ GpuTime measureGpuTime(const Recording& recording, const GpuRun& run) {
     std::int64_t inCollectives = time.steadyIdle[indexOf(IdleCause::Collective)];
 
     const session::Session& session = recording.session;
-    std::vector<bool> isCollective(session.kernels.size());
-    std::transform(session.kernels.begin(), session.kernels.end(), isCollective.begin(),
-                   [](const auto& kernel) { return kernel.name.starts_with("nccl"); });
+    std::vector<bool> isCollective;
+    isCollective.reserve(session.kernels.size());
+    for (const session::Kernel& kernel : session.kernels) {
+        isCollective.push_back(kernel.name.starts_with("nccl"));
+    }
     for (const LaunchId id : run.launches) {
         if (const timeline::Launch& launch = session.launches[id]; run.isSteady(launch.start)) {
             const std::optional<KernelId> kernel = session.launches.setupOf(launch).kernel;

@@ -74,8 +74,10 @@ double broadcastElements(const std::vector<OpTensor>& tensors) {
     Sizes shape;
     for (const OpTensor& tensor : tensors) {
         shape.resize(std::max(shape.size(), tensor.shape.size()), 1);
-        std::transform(tensor.shape.rbegin(), tensor.shape.rend(), shape.begin(), shape.begin(),
-                       [](std::int64_t own, std::int64_t known) { return own == 1 ? known : own; });
+        for (std::size_t axis = 0; axis < tensor.shape.size(); ++axis) {
+            const std::int64_t own = tensor.shape[tensor.shape.size() - 1 - axis];
+            shape[axis] = own == 1 ? shape[axis] : own;
+        }
     }
     return productOf(shape);
 }

@@ -66,6 +66,7 @@ TEST_CASE("what happens twice is a loop only if it is long") {
     CHECK(repetitionOf({}).starts.empty());
     CHECK(repetitionOf({1, 2, 3, 1, 2, 3}).starts.empty());
     std::vector<std::uint32_t> tokens;
+    tokens.reserve(100);
     for (std::uint32_t op = 0; op < 2 * 50; ++op) {
         tokens.push_back(op % 50 < 10 ? 100 + op % 50 : op % 10);
     }
