@@ -300,12 +300,10 @@ void Workspace::showViewsFor(const session::Session& session) {
     ads::CDockWidget* front = m_launches;
     if (!session.bookmarks.empty()) {
         front = m_notes;
-    } else if (isFromCheck(session)) {
+    } else if (isFromCheck(session) || (hasTimeline && !draw::hasTiming(session))) {
         front = m_findings;
     } else if (!hasTimeline) {
         front = m_output;
-    } else if (!draw::hasTiming(session)) {
-        front = m_findings;
     }
     if (!front->isClosed()) {
         front->setAsCurrentTab();

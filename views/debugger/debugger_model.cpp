@@ -33,6 +33,16 @@ struct OpenedProgram {
     std::optional<stepping::StopId> stop;
 };
 
+/// A lane of an access is shown in the value that it stores or loads.
+draw::PickedCell cellOfValue(const stepping::DebuggedProgram& program, stepping::StopId stop, draw::PickedCell cell) {
+    const explain::EventId last = program.outline().stops[stop].last;
+    if (cell.event <= last && program.events()[cell.event].isAccess()) {
+        const explain::EventId stored = stepping::storedBy(program.events(), cell.event);
+        cell.event = stored != explain::EventId::None ? stored : last;
+    }
+    return cell;
+}
+
 } // namespace
 
 struct DebuggerModel::Target {
@@ -211,11 +221,7 @@ void DebuggerModel::open(const Target& target) {
         }
         const stepping::Outline& outline = m_program->outline();
         const StopId stop = opened.stop.value_or(isSame ? m_stop : stepping::endOfLine(outline, 0));
-        m_picked = target.cell;
-        if (m_picked.event <= outline.stops[stop].last && m_program->events()[m_picked.event].isAccess()) {
-            const explain::EventId stored = stepping::storedBy(m_program->events(), m_picked.event);
-            m_picked.event = stored != explain::EventId::None ? stored : outline.stops[stop].last;
-        }
+        m_picked = cellOfValue(*m_program, stop, target.cell);
         moveTo(stop, !outline.stops[stop].endsLine);
         if (target.isOwnChoice) {
             publish();

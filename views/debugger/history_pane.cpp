@@ -23,8 +23,8 @@ constexpr int kExpandsRole = Qt::UserRole + 1;
 /// What a step keeps when the list is made again.
 constexpr int kIdRole = Qt::UserRole + 2;
 
-const QTreeWidgetItem& rowOfStep(const QTreeWidgetItem& item) {
-    return item.parent() ? *item.parent() : item;
+const QTreeWidgetItem* rowOfStep(const QTreeWidgetItem* item) {
+    return item->parent() ? item->parent() : item;
 }
 
 } // namespace
@@ -241,7 +241,7 @@ void HistoryPane::showExplanation() {
     const explain::Explanation& explanation = *m_explanation;
     const QSignalBlocker quiet(m_list);
     const QTreeWidgetItem* current = m_list->currentItem();
-    const QVariant chosen = current ? rowOfStep(*current).data(StepColumn, kIdRole) : QVariant();
+    const QVariant chosen = current ? rowOfStep(current)->data(StepColumn, kIdRole) : QVariant();
     m_list->clear();
     const auto addRemark = [&](const std::string& text, draw::Color color, std::optional<std::size_t> step = {}) {
         auto* row = new QTreeWidgetItem(m_list, {toQString(text)});
@@ -284,7 +284,7 @@ void HistoryPane::showExplanation() {
 }
 
 void HistoryPane::choose(const QTreeWidgetItem* item) {
-    const QVariant step = item ? rowOfStep(*item).data(StepColumn, kStepRole) : QVariant();
+    const QVariant step = item ? rowOfStep(item)->data(StepColumn, kStepRole) : QVariant();
     if (m_explanation && step.isValid()) {
         m_model.goTo(m_explanation->steps[step.toULongLong()]);
     }

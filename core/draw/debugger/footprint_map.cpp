@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <limits>
 
 namespace kdbg::draw {
 namespace {
@@ -103,8 +104,8 @@ void addGround(const FootprintMap& map, FootprintMap::View& view) {
     const std::int64_t tries = std::min<std::int64_t>(view.window.columns() / view.columns, 4);
     std::vector<double> values(view.uses.size());
     view.ground.resize(view.uses.size());
-    double low = INFINITY;
-    double high = -INFINITY;
+    double low = std::numeric_limits<double>::infinity();
+    double high = -low;
     for (std::size_t block = 0; block < values.size() && map.tensorRows > 0; ++block) {
         const auto number = static_cast<std::int64_t>(block);
         const std::int64_t row = view.window.top + blockOf(number / view.columns, view.rows, view.window.rows());

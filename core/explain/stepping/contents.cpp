@@ -184,7 +184,7 @@ Contrast contrastOf(const Contents& own, ContentsPtr good) {
     });
     tile.marks = interpreter::sparsePlane<Mark>(extent.cells, [&](std::size_t cell) {
         const bool isKnown = own.cells[cell].isKnown() && other.cells[cell].isKnown();
-        return isKnown ? Mark::None : markOf(interpreter::Reason::UnrecordedMemory, ir::OpId{});
+        return isKnown ? Mark::None : markOf(interpreter::Reason::UnrecordedMemory, ir::OpId::None);
     });
     Contents difference{.type = own.type};
     addCells(difference, tile, ElementType::F64, extent);

@@ -71,6 +71,7 @@ StopId stepped(const Outline& outline, StopId from, Stride stride, bool isForwar
 std::optional<StopId> nextOnLine(const Outline& outline, StopId from, const SourcePlace& line) {
     // A statement may go on over several lines, and a call of a function need have no op of its own.
     std::vector<bool> isThere;
+    isThere.reserve(outline.sites.size());
     for (const Site& site : outline.sites) {
         isThere.push_back(std::ranges::any_of(
             site.frames, [&](const ir::Frame& it) { return it.line == line.line && it.file == line.file; }));

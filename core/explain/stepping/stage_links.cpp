@@ -50,6 +50,7 @@ struct Likeness {
 
 std::vector<Likeness> likenessesOf(const Outline& outline, const ir::Module& own) {
     std::vector<Likeness> all;
+    all.reserve(outline.sites.size());
     for (const Site& site : outline.sites) {
         all.emplace_back(own, site.op, site.frames);
     }

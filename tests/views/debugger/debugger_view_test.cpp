@@ -38,9 +38,9 @@ struct Debugging {
     std::string label(const char* name) { return test::child<QLabel>(view, name).text().toStdString(); }
     std::string code() const { return source.blockOf(source.currentLine()).text().simplified().toStdString(); }
 
-    void press(const char* keys, int times = 1) {
+    void press(const char* keys, int times = 1) const {
         for (int time = 0; time < times; ++time) {
-            QTest::keySequence(QApplication::focusWidget(), QKeySequence(keys));
+            QTest::keySequence(view.focusWidget(), QKeySequence(keys));
         }
         test::settle();
     }
