@@ -20,7 +20,7 @@ namespace {
 using Catch::Matchers::ContainsSubstring;
 
 std::string debuggedLineIn(MainWindow& window) {
-    const auto& source = test::child<views::SourcePane>(window);
+    auto& source = test::child<views::SourcePane>(window);
     return source.blockOf(source.currentLine()).text().simplified().toStdString();
 }
 
