@@ -193,7 +193,7 @@ Variant variantOf(std::string name, const Bytes& raw) {
         const Bytes text = cleanText(content);
         ir::Stage stage = ir::detectStage(text.view(), ir::detectSyntax(text.view()));
         if ((isTritonIr(stage) && name.ends_with(".source")) ||
-            (stage == ir::Stage::Ttir && isUnoptimised(ir::Module(text)))) {
+            (stage == ir::Stage::Ttir && !name.ends_with(".ttir") && isUnoptimised(ir::Module(text)))) {
             stage = ir::Stage::Frontend;
         }
         if (isTritonIr(stage) || stage == ir::Stage::Ptx) {

@@ -192,7 +192,7 @@ TEST_CASE("the default chain fits a screen") {
     }
 }
 
-TEST_CASE("--expand shows any term or iteration, and leaves the other steps' numbers alone") {
+TEST_CASE("explain --expand shows any term or iteration, and leaves the other steps' numbers alone") {
     const std::vector<std::string> cell{"--tensor", "decayed_attention:out", "--cell", "1,39,1,3", "--steps", "1"};
     const auto withExpansion = [&](const std::string& step) {
         std::vector<std::string> options = cell;
@@ -225,7 +225,7 @@ TEST_CASE("--expand shows any term or iteration, and leaves the other steps' num
     CHECK(withExpansion("1.").status == 2);
 }
 
-TEST_CASE("--against names the edited line, through renames and moved lines, and with other tiles") {
+TEST_CASE("explain --against names the edited line, through renames and moved lines, and with other tiles") {
     const auto [name, code] = GENERATE(table<std::string, std::string>({
         {"failed", "gates = tl.load(g + bos + "},
         {"edited", "decay = tl.where(rows[:, None] > cols"},
@@ -243,7 +243,7 @@ TEST_CASE("--against names the edited line, through renames and moved lines, and
     CHECK(explanationOf(name, {"--against", explained("wider")})["difference"]["source"] == step["source"]);
 }
 
-TEST_CASE("--against tells each kind of difference from the others") {
+TEST_CASE("explain --against tells each kind of difference from the others") {
     // tests/gpu/programs/explained/faults.sed has the edits.
     const auto [kernel, line, words] = GENERATE(table<std::string, int, std::string>({
         {"whole_grid", 0, "has a grid of (2, 1, 1), and (3, 1, 1) in the good session"},
@@ -265,7 +265,7 @@ TEST_CASE("--against tells each kind of difference from the others") {
     CHECK_THAT(difference["message"].get<std::string>(), ContainsSubstring(words));
 }
 
-TEST_CASE("--against finds no difference between two sound configurations, in either direction") {
+TEST_CASE("explain --against finds no difference between two sound configurations, in either direction") {
     const std::string cell = GENERATE("0,0,0,0", "0,17,1,9", "1,39,1,3", "1,32,0,15");
     for (const auto& [own, good] : {std::pair("wider", "passed"), std::pair("passed", "wider")}) {
         const Run run = runExplain(own, {"--against", explained(good), "--tensor", "out", "--cell", cell, "--json"});

@@ -35,7 +35,9 @@ std::map<ir::Stage, std::vector<instrument::Choice>>
 planWatches(const Job& job, KernelStages& stages, const CpuRequest& request, std::vector<std::string>& warnings) {
     using enum ir::Stage;
     const ir::Stage early = request.stage ? stages.firstOf({*request.stage}) : stages.firstOf({Frontend, Ttir, Ttgir});
-    const instrument::KernelIr kernel{*stages.find(early), stages.find(Frontend), &job.sources};
+    // A file that is named as TTIR may still be the unoptimised IR, where an assignment has several values.
+    const ir::Module* const frontend = stages.find(early == Ttir && !stages.find(Frontend) ? Ttir : Frontend);
+    const instrument::KernelIr kernel{*stages.find(early), frontend, &job.sources};
     const std::vector<instrument::Choice> variables = instrument::choicesOf(kernel);
     std::map<ir::Stage, std::vector<instrument::Choice>> plan;
     std::vector<std::string> problems;

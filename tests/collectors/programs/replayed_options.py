@@ -37,6 +37,7 @@ with tempfile.TemporaryDirectory() as name:
     compiling.import_triton(folder)
     (folder / "k.ttgir").write_text(kernel.asm["ttgir"])
     variant = {"file": "k.ttgir", "entry": "square", "arch": 90, "metadata": recorded | json.loads(sys.argv[1])}
+    variant |= {"keep_stages": False, "log_passes": False}
     assert list(compiling.build_all(folder, {0: variant}, 90, folder, 600)) == [(0, None)]
     replayed = json.loads((folder / "0.json").read_text())
 lacking = [key for key, value in recorded.items() if value and replayed.get(key) != value]
