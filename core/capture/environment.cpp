@@ -11,6 +11,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <array>
+
 #include <unistd.h>
 
 namespace kdbg::capture {
@@ -101,9 +103,8 @@ Environment targetEnvironment(Environment user, const Options& options, const st
     user[spool::kPassesVariable] = fmt::to_string(fmt::join(options.passes, "\n"));
     user[spool::kSampleVariable] = fmt::to_string(fmt::join(options.sample, "\n"));
     user[spool::kCheckNanVariable] = options.checkNan ? "1" : "";
-    user[spool::kPurposeVariable] = options.purpose == Purpose::Check     ? "check"
-                                    : options.purpose == Purpose::Profile ? "profile"
-                                                                          : "";
+    constexpr std::array kPurposeNames{"", "check", "profile"};
+    user[spool::kPurposeVariable] = kPurposeNames.at(static_cast<std::size_t>(options.purpose));
     addInstrumentVariables(user, options);
     if (options.checkNan || !options.snapshot.empty()) {
         // torch.compile's own launcher would bypass Triton's, where the hook reads the arguments.

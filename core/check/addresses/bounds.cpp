@@ -14,7 +14,7 @@ std::string_view verbOf(const triton::GlobalAccess& access) {
 }
 
 std::string tallyText(std::uint64_t elements) {
-    return elements > 1 ? fmt::format(" That happens to {} in this launch.", formatCount(elements, "element")) : "";
+    return elements > 1 ? fmt::format(" The launch makes {} such accesses.", formatCount(elements)) : "";
 }
 
 /// Sorts what the view lacks of a range into what is in its storage and what is not.
