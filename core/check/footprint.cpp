@@ -71,9 +71,8 @@ Spot otherSpotOf(const Subject& subject, const Finding& finding) {
 
 Footprint footprintIn(const Subject& subject, const Finding& finding, const TensorView& view,
                       const FootprintWatcher& own, const FootprintWatcher& other) {
-    const auto at = static_cast<std::size_t>(&view.argument() - subject.call.arguments.data());
     Footprint footprint{.tensor = view.argument()};
-    if (const tensor::Tensor* const before = subject.call.before[at]) {
+    if (const tensor::Tensor* const before = subject.beforeOf(view)) {
         footprint.values = static_cast<TensorId>(before - subject.session.tensors.data());
     }
     std::ranges::transform(other.reached, std::back_inserter(footprint.otherCells),

@@ -85,9 +85,8 @@ std::vector<OldRead> oldReadsOf(const Subject& subject, const AccessLog& log, co
 /// tensor of zeros may only have decayed that far.
 bool changesNothing(const Subject& subject) {
     const auto isKept = [&](const TensorView& view) {
-        const auto at = static_cast<std::size_t>(&view.argument() - subject.call.arguments.data());
-        const tensor::Tensor* const before = subject.call.before[at];
-        const tensor::Tensor* const after = subject.call.after[at];
+        const tensor::Tensor* const before = subject.beforeOf(view);
+        const tensor::Tensor* const after = subject.afterOf(view);
         return before && after && before->data->hash() == after->data->hash() &&
                !std::ranges::all_of(before->data->readAll().view(), std::logical_not());
     };

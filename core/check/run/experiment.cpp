@@ -30,7 +30,7 @@ public:
     void onAccess(const interpreter::Moment& moment, const interpreter::Access& access) override {
         if (access.kind == interpreter::Access::Kind::Load) {
             m_lacking.clear();
-            if (const TensorView* const view = m_subject.viewOf(access); view && !hasData(*view)) {
+            if (const TensorView* const view = m_subject.viewOf(access); view && !m_subject.beforeOf(*view)) {
                 AccessCells(access).forEach([&](std::size_t cell, std::uint64_t address) {
                     m_lacking.emplace_back(cell, standInAt(address, access.element));
                 });
@@ -55,10 +55,6 @@ public:
     StoredCells cells;
 
 private:
-    bool hasData(const TensorView& view) const {
-        return m_subject.call.before[&view.argument() - m_subject.call.arguments.data()] != nullptr;
-    }
-
     void record(const interpreter::Moment& moment, const interpreter::Access& access) {
         const triton::GlobalAccess& site = m_subject.accessOf(access.op);
         const triton::Type type = triton::typeOf(m_subject.module, site.data);

@@ -224,8 +224,7 @@ Finding Subject::findingAt(FindingKind kind, const Spot& spot, std::string messa
 void Subject::pointAt(Finding& finding, const TensorView& view, std::uint64_t address) const {
     finding.evidence["argument"] = view.argument().name;
     finding.evidence["offset"] = std::to_string(view.offsetOf(address));
-    const auto at = static_cast<std::size_t>(&view.argument() - call.arguments.data());
-    if (const tensor::Tensor* const values = call.after[at] ? call.after[at] : call.before[at]) {
+    if (const tensor::Tensor* const values = afterOf(view) ? afterOf(view) : beforeOf(view)) {
         finding.tensor = static_cast<TensorId>(values - session.tensors.data());
     }
 }

@@ -51,6 +51,9 @@ public:
     /// The tensor that the access's pointer came from, or else the one that it starts in. Null if there is none.
     const TensorView* viewOf(const interpreter::Access& access) const;
     const TensorView* viewAt(std::uint64_t address) const;
+    /// The view's recorded values; null where they were not kept.
+    const tensor::Tensor* beforeOf(const TensorView& view) const { return call.before[placeOfArgument(view)]; }
+    const tensor::Tensor* afterOf(const TensorView& view) const { return call.after[placeOfArgument(view)]; }
     /// As TensorView::cellText(), in whichever argument holds the address.
     std::string cellText(std::uint64_t address) const;
     /// The op must be one of KernelCode::accesses.
@@ -98,6 +101,9 @@ public:
     std::string_view accessText(ir::OpId op) const;
 
 private:
+    std::size_t placeOfArgument(const TensorView& view) const {
+        return static_cast<std::size_t>(&view.argument() - call.arguments.data());
+    }
     bool sharesMemory(const triton::GlobalAccess& first, const triton::GlobalAccess& second) const;
 
     double m_seconds;

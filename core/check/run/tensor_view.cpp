@@ -4,6 +4,7 @@
 #include "core/base/units.h"
 #include "core/tensor/codes.h"
 #include "core/tensor/shape.h"
+#include "core/tensor/strided_indices.h"
 
 #include <fmt/ranges.h>
 
@@ -89,16 +90,12 @@ std::int64_t TensorView::offsetOf(std::uint64_t address) const {
 }
 
 std::string TensorView::cellText(std::uint64_t address) const {
-    tensor::Shape index(m_argument->shape.size());
-    std::int64_t rest = offsetOf(address);
-    for (const std::size_t axis : movingAxesOf(*m_argument)) {
-        index[axis] = std::min(rest / m_argument->strides[axis], m_argument->shape[axis] - 1);
-        rest -= index[axis] * m_argument->strides[axis];
-    }
-    if (rest != 0 || !m_span.holds(address)) {
+    const std::optional<tensor::Shape> index =
+        tensor::StridedIndices(m_argument->shape, m_argument->strides).at(offsetOf(address));
+    if (!index || !m_span.holds(address)) {
         return fmt::format("element {} of '{}'", signedCount(offsetOf(address)), m_argument->name);
     }
-    return index.empty() ? m_argument->name : m_argument->name + tensor::indexText(index);
+    return index->empty() ? m_argument->name : m_argument->name + tensor::indexText(*index);
 }
 
 std::string TensorView::text() const {

@@ -1,7 +1,6 @@
 #include "core/check/values/undefined.h"
 
 #include "core/check/addresses/address_arithmetic.h"
-#include "core/check/run/experiment.h"
 #include "core/check/values/non_finite.h"
 #include "core/check/values/stored_marks.h"
 #include "core/triton/operands.h"
@@ -142,21 +141,34 @@ Finding UndefinedCheck::findingFor(ir::OpId load, const Arrival& arrival, bool i
     return finding;
 }
 
+/// A lane that counts in a maximum and again in a sum can cancel itself, which only a run shows.
+std::optional<Finding> UndefinedCheck::confirmHarm(const Experiment& experiment, ir::OpId load,
+                                                   const Arrival& arrival) const {
+    const std::optional<StoredCells> withZeros = experiment.storesOf(arrival.spot.program);
+    for (const Fill fill : {Fill::Fraction, Fill::Lowest, Fill::Highest}) {
+        LaneFiller filler(m_loads, load, fill);
+        if (firstChange(withZeros, experiment.storesOf(arrival.spot.program, &filler), kRoundingShare)) {
+            Finding finding = findingFor(load, arrival, true);
+            finding.iteration = filler.first ? filler.first->iteration : std::nullopt;
+            return finding;
+        }
+    }
+    return std::nullopt;
+}
+
 std::vector<Finding> UndefinedCheck::findings() const {
     std::map<ir::OpId, Finding> byLoad;
+    std::optional<Experiment> experiment;
     for (const auto& [key, entry] : m_arrivals.all()) {
         const auto [load, seemsHarmful] = key;
         Finding finding = findingFor(load, entry.first, false);
-        for (const Arrival* arrival : {&entry.last, &entry.first}) {
-            // A lane that counts in a maximum and again in a sum can cancel itself, which only a run shows.
-            for (const Fill fill :
-                 seemsHarmful ? std::vector{Fill::Fraction, Fill::Lowest, Fill::Highest} : std::vector<Fill>()) {
-                const Experiment experiment(m_subject, {.values = m_loads.values()});
-                LaneFiller filler(m_loads, load, fill);
-                if (firstChange(experiment.storesOf(arrival->spot.program),
-                                experiment.storesOf(arrival->spot.program, &filler), kRoundingShare)) {
-                    finding = findingFor(load, *arrival, true);
-                    finding.iteration = filler.first ? filler.first->iteration : std::nullopt;
+        if (seemsHarmful) {
+            const Experiment& trials =
+                experiment ? *experiment
+                           : experiment.emplace(m_subject, interpreter::Demand{.values = m_loads.values()});
+            for (const Arrival* arrival : {&entry.first, &entry.last}) {
+                if (std::optional<Finding> harm = confirmHarm(trials, load, *arrival)) {
+                    finding = std::move(*harm);
                     break;
                 }
             }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/check/run/experiment.h"
 #include "core/check/values/padding.h"
 
 namespace kdbg::check {
@@ -24,6 +25,7 @@ private:
     };
 
     Finding findingFor(ir::OpId load, const Arrival& arrival, bool isHarmful) const;
+    std::optional<Finding> confirmHarm(const Experiment& experiment, ir::OpId load, const Arrival& arrival) const;
 
     const Subject& m_subject;
     Makers m_loads;

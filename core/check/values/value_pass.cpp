@@ -47,7 +47,7 @@ Finding mismatchIn(const Subject& subject, const TensorView& view, const tensor:
 void compareWithGpu(const Subject& subject, const interpreter::Kernel& kernel, const interpreter::Memory& memory,
                     bool isExplained, ValueVerdict& verdict) {
     for (const TensorView& view : subject.views()) {
-        const tensor::Tensor* const after = subject.call.after[&view.argument() - subject.call.arguments.data()];
+        const tensor::Tensor* const after = subject.afterOf(view);
         if (!after || view.span().isEmpty() || !memory.isTouched(view.span().begin)) {
             continue;
         }
